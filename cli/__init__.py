@@ -1,0 +1,1 @@
+"""The msc command: arguments in, rendered results out, and no compiler logic."""

@@ -1,0 +1,1 @@
+"""From a model's source to IR, and from IR to machine code."""

@@ -1,0 +1,1 @@
+"""The abstract interpreter that turns a model's Python into typed IR."""

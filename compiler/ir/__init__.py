@@ -1,0 +1,1 @@
+"""The intermediate representation: types, operations, builder, text form and verifier."""

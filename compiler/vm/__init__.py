@@ -1,0 +1,1 @@
+"""The reference machine, which runs the IR at any stage."""

@@ -1,0 +1,66 @@
+"""What a model file imports from msc. It stays light: the compiler is imported only by `build`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+__all__ = ["build", "constexpr", "export", "load"]
+__version__ = "0.1.0"
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def export(signature: str) -> Callable[[_Function], _Function]:
+    """Marks a function as an entry of the artifact, as in `@msc.export("f32[batch, 784], int")`.
+
+    The function itself is returned, so the file still runs. Stack the decorator for several signatures.
+    """
+    if not isinstance(signature, str):
+        raise TypeError('msc.export takes the types of the arguments as a string, as in @msc.export("f32[n], int")')
+
+    def mark(function: _Function) -> _Function:
+        # A new list each time: functools.wraps shares the old one between a wrapper and what it wraps.
+        vars(function)["__msc_exports__"] = [*getattr(function, "__msc_exports__", ()), signature]
+        return function
+
+    return mark
+
+
+def constexpr(function: _Function) -> _Function:
+    """Marks a pure function that CPython runs at build time, on arguments that are constants."""
+    vars(function)["__msc_constexpr__"] = True
+    return function
+
+
+def build(
+    path: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    exports: Sequence[str] = (),
+    target: str | None = None,
+    cpu: str | None = None,
+    strict: bool = False,
+    fast_math: bool = False,
+    strip: bool = False,
+    cache: bool = True,
+) -> Path:
+    """Does what `msc build` does, and returns the artifact's folder.
+
+    Raises `msc.compiler.diagnostics.ModelError` for a fault in the model.
+    """
+    from msc import driver
+    from msc.settings import Settings
+
+    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache)
+    return driver.build(Path(path), None if output is None else Path(output), settings).directory
+
+
+def load(directory: str | os.PathLike[str]) -> ModuleType:
+    """Imports the artifact in `directory`: a module with one function for each export."""
+    from msc.importing import import_artifact
+
+    return import_artifact(Path(directory))

@@ -1,0 +1,1 @@
+"""What an artifact is made of: the C runtime, the loader and the formats."""
