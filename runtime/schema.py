@@ -1,0 +1,240 @@
+"""The types that cross an artifact's boundary, and the description of an export made from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Final, TypeAlias
+
+NUMPY_NAMES: Final[Mapping[str, str]] = MappingProxyType(
+    {
+        "bool": "bool",
+        **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+        **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+        **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+        **{f"c{bits}": f"complex{bits}" for bits in (64, 128)},
+    }
+)
+"""NumPy's name for each dtype. The order is that of `msc_dtype` in the C API."""
+
+
+def _joined(items: tuple[object, ...]) -> str:
+    return ", ".join(map(str, items))
+
+
+@dataclass(frozen=True)
+class NoneType:
+    def __str__(self) -> str:
+        return "None"
+
+
+@dataclass(frozen=True)
+class PythonType:
+    """One of Python's `bool`, `int`, `float`, `complex`, `str` and `bytes`."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class ScalarType:
+    """A NumPy scalar; `dtype` is a key of `NUMPY_NAMES`."""
+
+    dtype: str
+
+    def __str__(self) -> str:
+        return "bool_" if self.dtype == "bool" else self.dtype
+
+
+@dataclass(frozen=True)
+class Dim:
+    """One axis: a fixed `size`, or else any size up to `bound` that is equal wherever its `name` recurs."""
+
+    size: int | None = None
+    name: str | None = None
+    bound: int | None = None
+
+    def __str__(self) -> str:
+        if self.size is not None:
+            return str(self.size)
+        return (self.name or "?") + ("" if self.bound is None else f"<={self.bound}")
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    dtype: str
+    dims: tuple[Dim, ...]
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{_joined(self.dims)}]"
+
+
+@dataclass(frozen=True)
+class TupleType:
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return f"({_joined(self.items)}{',' if len(self.items) == 1 else ''})"
+
+
+@dataclass(frozen=True)
+class ListType:
+    item: Type
+
+    def __str__(self) -> str:
+        return f"list[{self.item}]"
+
+
+@dataclass(frozen=True)
+class SetType:
+    item: Type
+
+    def __str__(self) -> str:
+        return f"set[{self.item}]"
+
+
+@dataclass(frozen=True)
+class DictType:
+    """A dict whose keys are known only at run time."""
+
+    key: Type
+    value: Type
+
+    def __str__(self) -> str:
+        return f"dict[{self.key}, {self.value}]"
+
+
+@dataclass(frozen=True)
+class FixedDictType:
+    """A dict with exactly these string keys."""
+
+    keys: tuple[str, ...]
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        keys = (key if key.isidentifier() else repr(key) for key in self.keys)
+        return "{" + ", ".join(f"{key}: {item}" for key, item in zip(keys, self.items, strict=True)) + "}"
+
+
+@dataclass(frozen=True)
+class RecordType:
+    """A dataclass or named tuple: any object with these attributes goes in, and a named tuple comes out."""
+
+    name: str
+    keys: tuple[str, ...]
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class UnionType:
+    options: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return " | ".join(map(str, self.options))
+
+
+Type: TypeAlias = (
+    NoneType
+    | PythonType
+    | ScalarType
+    | ArrayType
+    | TupleType
+    | ListType
+    | SetType
+    | DictType
+    | FixedDictType
+    | RecordType
+    | UnionType
+)
+
+NONE: Final = NoneType()
+BOOL: Final = PythonType("bool")
+INT: Final = PythonType("int")
+FLOAT: Final = PythonType("float")
+COMPLEX: Final = PythonType("complex")
+STR: Final = PythonType("str")
+BYTES: Final = PythonType("bytes")
+
+
+def children(type_: Type) -> tuple[Type, ...]:
+    """The types directly inside `type_`, in wire order."""
+    match type_:
+        case TupleType() | FixedDictType() | RecordType():
+            return type_.items
+        case ListType(item) | SetType(item):
+            return (item,)
+        case DictType(key, value):
+            return key, value
+        case UnionType(options):
+            return options
+        case _:
+            return ()
+
+
+def walk(*types: Type) -> Iterator[Type]:
+    """Every type within `types`, depth first, each before its children."""
+    for type_ in types:
+        yield type_
+        yield from walk(*children(type_))
+
+
+def array_types(*types: Type) -> tuple[ArrayType, ...]:
+    """The array types within `types`; for a signature's parameters, the position of each is its slot."""
+    return tuple(type_ for type_ in walk(*types) if isinstance(type_, ArrayType))
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A request to export the callable at the dotted `path` for arguments of `types`."""
+
+    path: str
+    types: tuple[Type, ...]
+
+    @property
+    def name(self) -> str:
+        return self.path.replace(".", "_")
+
+    def __str__(self) -> str:
+        return f"{self.path}({_joined(self.types)})"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of an export; `default` is the source text of a literal that a caller may leave it at."""
+
+    name: str
+    type: Type
+    default: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.type}" + ("" if self.default is None else f" = {self.default}")
+
+
+@dataclass(frozen=True)
+class ExportSpec:
+    """One compiled signature of an export. Several may share a `name`; each has its own `entry` function.
+
+    `written_slots` are the array slots that the entry may write to. `updated` are the positions of the list, set,
+    dict and record parameters that it may change: it outputs their final values, as results of the parameters' own
+    types, before its result, and also before it raises.
+    """
+
+    name: str
+    entry: str
+    parameters: tuple[Parameter, ...]
+    result: Type
+    written_slots: frozenset[int] = field(default_factory=frozenset)
+    updated: tuple[int, ...] = ()
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return tuple(parameter.type for parameter in self.parameters)
+
+    def __str__(self) -> str:
+        return f"{self.name}({_joined(self.parameters)}) -> {self.result}"

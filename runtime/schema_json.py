@@ -1,0 +1,90 @@
+"""Writes boundary types and exports as the JSON of `manifest.json`, and reads them back."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+from msc.runtime import schema
+from msc.runtime.schema import ExportSpec, Parameter, Type
+
+Json: TypeAlias = dict[str, Any]
+
+
+def type_to_json(type_: Type) -> Json:
+    items = [type_to_json(child) for child in schema.children(type_)]
+    match type_:
+        case schema.NoneType():
+            return {"kind": "none"}
+        case schema.PythonType(name):
+            return {"kind": name}
+        case schema.ScalarType(dtype):
+            return {"kind": "scalar", "dtype": dtype}
+        case schema.ArrayType(dtype, dims):
+            axes = [{key: value for key, value in vars(dim).items() if value is not None} for dim in dims]
+            return {"kind": "array", "dtype": dtype, "dims": axes}
+        case schema.TupleType():
+            return {"kind": "tuple", "items": items}
+        case schema.ListType():
+            return {"kind": "list", "items": items}
+        case schema.SetType():
+            return {"kind": "set", "items": items}
+        case schema.DictType():
+            return {"kind": "dict", "items": items}
+        case schema.UnionType():
+            return {"kind": "union", "items": items}
+        case schema.FixedDictType(keys):
+            return {"kind": "fixed_dict", "keys": list(keys), "items": items}
+        case schema.RecordType(name, keys):
+            return {"kind": "record", "name": name, "keys": list(keys), "items": items}
+
+
+def type_from_json(data: Json) -> Type:
+    items = tuple(type_from_json(item) for item in data.get("items", ()))
+    match data["kind"]:
+        case "none":
+            return schema.NONE
+        case "bool" | "int" | "float" | "complex" | "str" | "bytes" as name:
+            return schema.PythonType(name)
+        case "scalar":
+            return schema.ScalarType(data["dtype"])
+        case "array":
+            return schema.ArrayType(data["dtype"], tuple(schema.Dim(**dim) for dim in data["dims"]))
+        case "tuple":
+            return schema.TupleType(items)
+        case "list":
+            return schema.ListType(*items)
+        case "set":
+            return schema.SetType(*items)
+        case "dict":
+            return schema.DictType(*items)
+        case "union":
+            return schema.UnionType(items)
+        case "fixed_dict":
+            return schema.FixedDictType(tuple(data["keys"]), items)
+        case "record":
+            return schema.RecordType(data["name"], tuple(data["keys"]), items)
+        case kind:
+            raise ValueError(f"unknown kind of type {kind!r}")
+
+
+def export_to_json(export: ExportSpec) -> Json:
+    return {
+        "name": export.name,
+        "signature": str(export),
+        "entry": export.entry,
+        "parameters": [{"name": p.name, "type": type_to_json(p.type), "default": p.default} for p in export.parameters],
+        "result": type_to_json(export.result),
+        "written_slots": sorted(export.written_slots),
+        "updated": list(export.updated),
+    }
+
+
+def export_from_json(data: Json) -> ExportSpec:
+    return ExportSpec(
+        name=data["name"],
+        entry=data["entry"],
+        parameters=tuple(Parameter(p["name"], type_from_json(p["type"]), p["default"]) for p in data["parameters"]),
+        result=type_from_json(data["result"]),
+        written_slots=frozenset(data["written_slots"]),
+        updated=tuple(data["updated"]),
+    )
