@@ -13,7 +13,7 @@ def _normal(*shape, scale):
 
 def _weights():
     weights = {"words": _normal(VOCABULARY, WIDTH, scale=1), "positions": _normal(POSITIONS, WIDTH, scale=1)}
-    shapes = {name: (WIDTH, WIDTH) for name in ("query", "key", "value", "output")}
+    shapes = dict.fromkeys(("query", "key", "value", "output"), (WIDTH, WIDTH))
     shapes |= {"up": (HIDDEN, WIDTH), "down": (WIDTH, HIDDEN)}
     for i in range(LAYERS):
         for name, (outputs, inputs) in shapes.items():
