@@ -1,1 +1,1 @@
-"""The intermediate representation: types, operations, builder, text form and verifier."""
+"""The intermediate representation: its types, values and operations, and their text form."""

@@ -1,1 +1,1 @@
-"""The operations of the IR, each with its type rule and its meaning."""
+"""The IR's operations. Each has its type rule, its effects and its reference meaning in one place."""
