@@ -52,15 +52,15 @@ def build(
 
     Raises `msc.compiler.diagnostics.ModelError` for a fault in the model.
     """
-    from msc import driver
+    from msc.driver import Compilation
     from msc.settings import Settings
 
     settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache)
-    return driver.build(Path(path), None if output is None else Path(output), settings).directory
+    return Compilation(Path(path), settings).write(None if output is None else Path(output))
 
 
 def load(directory: str | os.PathLike[str]) -> ModuleType:
     """Imports the artifact in `directory`: a module with one function for each export."""
-    from msc.importing import import_artifact
+    from msc.runtime import loading
 
-    return import_artifact(Path(directory))
+    return loading.load(Path(directory))

@@ -1,0 +1,36 @@
+# Each target first installs msc into ./.venv, with Python 3.11 or later. Choose another with `make PYTHON=python3.13`.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed-msc
+	$(BIN)/msc build samples/poisson.py
+	$(BIN)/msc run dist/poisson solve '[[0, 0, 0], [0, 1, 0], [0, 0, 0]]'
+	$(BIN)/msc verify samples/poisson.py --artifact dist/poisson
+	$(BIN)/msc bench samples/poisson.py --artifact dist/poisson
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks.minilm
+	$(BIN)/python -m benchmarks.costs
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "msc needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed-msc: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,5 @@
+"""Makes `python -m msc` the `msc` command."""
+
+from msc.cli.main import main
+
+main()

@@ -1,0 +1,199 @@
+"""The whole way from a model file to an artifact.
+
+Later parts are imported where they are first needed, so that `msc check` doesn't wait for MLIR to load.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msc
+from msc.cache import Cache, default_directory, toolchain_versions
+from msc.compiler.frontend.analysis import Analysis, analyse
+from msc.compiler.ir.nodes import Module
+from msc.compiler.ir.printer import print_module
+from msc.compiler.ir.types import is_counted
+from msc.compiler.ir.verifier import verify
+from msc.faults import blaming
+from msc.runtime.schema import ExportSpec
+from msc.settings import Settings, UsageError
+
+if TYPE_CHECKING:
+    from msc.passes.options import Options
+    from msc.passes.pipeline import Pass
+    from msc.runtime.program import Program
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """One model under one set of flags. Each stage is made from the one above it, once, when it is first asked for.
+
+    `progress` is told of each step as it starts.
+    """
+
+    path: Path
+    settings: Settings
+    progress: Callable[[str], None] = lambda step: None
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        with self._step("analysis"):
+            return analyse(self.path, self.settings.exports)
+
+    @cached_property
+    def typed(self) -> Module:
+        with self._step("verification", self.analysis.module):
+            verify(self.analysis.module)
+        return self.analysis.module
+
+    @cached_property
+    def optimized(self) -> Module:
+        from msc.passes.pipeline import OPTIMIZE
+
+        return self._run(OPTIMIZE, self.typed)
+
+    @cached_property
+    def kernels(self) -> Module:
+        from msc.passes.pipeline import LOWER
+
+        return self._run(LOWER, self.optimized)
+
+    @cached_property
+    def mlir(self) -> str:
+        from msc.compiler.codegen.lowering import emit_mlir
+
+        with self._step("mlir", self.kernels):
+            return emit_mlir(self.kernels, self.options)
+
+    @cached_property
+    def llvm(self) -> str:
+        from msc.compiler.codegen.toolchain import to_llvm
+
+        with self._step("llvm", self.mlir):
+            return to_llvm(self.mlir, self.options.machine)
+
+    @cached_property
+    def asm(self) -> str:
+        from msc.compiler.codegen.toolchain import to_assembly
+
+        with self._step("machine code", self.llvm):
+            return to_assembly(self.llvm, self.options.machine)
+
+    @cached_property
+    def object_code(self) -> bytes:
+        from msc.compiler.codegen import toolchain
+
+        def compile_object() -> bytes:
+            with self._step("machine code", self.llvm):
+                return toolchain.to_object(self.llvm, self.options.machine)
+
+        if not self.settings.cache:
+            return compile_object()
+        # Weights are not in the MLIR, so a retrained model finds its code here too.
+        recipe = Path(toolchain.__file__).read_text(encoding="utf-8")
+        inputs = (self.mlir, repr(self.options.machine), recipe, *toolchain_versions())
+        return Cache(default_directory()).get(inputs, compile_object)
+
+    def write(self, directory: Path | None = None) -> Path:
+        """Builds the artifact in `directory`, by default dist/MODEL, and returns where it is."""
+        from msc.runtime.artifact import ArtifactError, check_destination, write_artifact
+
+        directory = directory or Path("dist", self.path.stem)
+        try:
+            check_destination(directory)
+            program = self._program()
+            with self._step("linking", passing=(ArtifactError,)):
+                write_artifact(directory, program)
+        except ArtifactError as error:
+            raise UsageError(str(error)) from None
+        return directory
+
+    @cached_property
+    def options(self) -> Options:
+        from msc.passes.machine import machine_for
+        from msc.passes.options import Options
+
+        try:
+            machine = machine_for(self.settings.target, self.settings.cpu)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        return Options(machine, self.settings.strict, self.settings.fast_math)
+
+    @cached_property
+    def exports(self) -> tuple[ExportSpec, ...]:
+        """The signatures, each with the array arguments that it may write to."""
+        from msc.passes.aliasing import written_slots
+
+        with self._step("aliasing", self.typed):
+            return tuple(
+                dataclasses.replace(export, written_slots=frozenset(written_slots(self.typed, export.entry)))
+                for export in self.analysis.exports
+            )
+
+    def after_each_pass(self) -> Iterator[tuple[str, Module]]:
+        """The name of each pass in turn, with the IR that it leaves."""
+        module = self.typed
+        for each in _all_passes():
+            module = self._run((each,), module)
+            yield each.name, module
+
+    def text_of(self, stage: str) -> str:
+        """The model as it stands at one of `settings.STAGES`."""
+        form: Module | str = getattr(self, stage)
+        return form if isinstance(form, str) else print_module(form)
+
+    def text_after(self, pass_name: str) -> str:
+        names = [each.name for each in _all_passes()]
+        if pass_name not in names:
+            raise UsageError(f"there is no pass {pass_name!r}; the passes are {', '.join(names)}")
+        return print_module(next(module for name, module in self.after_each_pass() if name == pass_name))
+
+    def _run(self, passes: Sequence[Pass], module: Module) -> Module:
+        from msc.passes.pipeline import run_passes
+
+        options = self.options
+        for each in passes:
+            with self._step(each.name, module):
+                module = run_passes(module, (each,), options)
+        return module
+
+    def _program(self) -> Program:
+        from msc.runtime.program import Global, Program
+
+        machine, objects, module = self.options.machine, (self.object_code,), self.kernels
+        return Program(
+            name=self.path.stem,
+            objects=objects,
+            exports=self.exports,
+            globals=tuple(
+                Global(name, array.data, array in module.writable_globals) for name, array in module.globals.items()
+            ),
+            state_slots=len(module.state),
+            state_pointers=sum(map(is_counted, module.state)),
+            initializer=module.initializer,
+            target=machine.target,
+            cpu=machine.cpu,
+            cpu_features=machine.features,
+            ir=None if self.settings.strip else print_module(self.typed),
+            sources=self.analysis.sources,
+            options={"strict": self.settings.strict, "fast_math": self.settings.fast_math},
+            compiler_version=msc.__version__,
+        )
+
+    def _step(
+        self, name: str, given: Module | str = "", passing: tuple[type[Exception], ...] = ()
+    ) -> AbstractContextManager[None]:
+        self.progress(name)
+        return blaming(name, given, passing)
+
+
+def _all_passes() -> tuple[Pass, ...]:
+    from msc.passes.pipeline import LOWER, OPTIMIZE
+
+    return (*OPTIMIZE, *LOWER)

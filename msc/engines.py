@@ -1,0 +1,53 @@
+"""Makes callables, by export name, of IR on the reference VM and of a built library."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msc
+from msc.compiler.ir.nodes import Module
+from msc.compiler.vm.machine import ModelRaised, VirtualMachine
+from msc.faults import blaming
+from msc.outcomes import Function
+from msc.runtime import wire
+from msc.runtime.schema import ExportSpec
+
+Engine = Mapping[str, Function]
+
+
+def on_vm(module: Module, exports: Sequence[ExportSpec]) -> Engine:
+    """The exports of `module`, from any stage. They take, return and raise what the loader's functions would."""
+    with blaming("vm", module):
+        machine = VirtualMachine(module)
+
+    def run(entry: str, words: list[wire.Word]) -> Sequence[wire.Word]:
+        with blaming("vm", module, passing=(ModelRaised,)):
+            return machine.call(entry, words)
+
+    def call(name: str, /, *args: Any, **kwargs: Any) -> object:
+        try:
+            return wire.call([export for export in exports if export.name == name], run, args, kwargs)
+        except ModelRaised as raised:
+            raise wire.exception_for(raised.kind, raised.message, raised.place) from None
+
+    return {export.name: functools.partial(call, export.name) for export in exports}
+
+
+def in_library(directory: Path, exports: Sequence[ExportSpec]) -> Engine:
+    library = msc.load(directory)
+    return {export.name: getattr(library, export.name) for export in exports}
+
+
+def check_arguments(signatures: Sequence[ExportSpec], arguments: Sequence[object]) -> None:
+    """Raises what the loader would raise for these arguments, and runs nothing."""
+
+    class AcceptedError(Exception):
+        pass
+
+    def stop(entry: str, words: list[wire.Word]) -> NoReturn:
+        raise AcceptedError
+
+    with contextlib.suppress(AcceptedError):
+        wire.call(signatures, stop, arguments)

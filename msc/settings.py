@@ -1,0 +1,24 @@
+"""What a user asks of a build."""
+
+from dataclasses import dataclass
+from typing import Final
+
+STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm")
+"""The forms that a model takes on its way to machine code, in order."""
+
+
+class UsageError(ValueError):
+    """A request that can't be met as it was made, through no fault of the model's or of msc's."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The build flags. A `target` or `cpu` of None means the default for this machine."""
+
+    exports: tuple[str, ...] = ()
+    target: str | None = None
+    cpu: str | None = None
+    strict: bool = False
+    fast_math: bool = False
+    strip: bool = False
+    cache: bool = True

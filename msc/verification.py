@@ -1,0 +1,66 @@
+"""Runs compiled exports beside CPython, and traces a wrong result to the stage that made it wrong."""
+
+import bisect
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msc.comparison import Comparison
+from msc.compiler.diagnostics import CompilerFault
+from msc.compiler.ir.nodes import Module
+from msc.driver import Compilation
+from msc.engines import Engine, on_vm
+from msc.outcomes import Outcome, copy_arguments, observe
+from msc.runtime.schema import ExportSpec
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One call, what CPython did with it, and how the compiled code differed."""
+
+    export: ExportSpec
+    arguments: tuple[object, ...]
+    expected: Outcome
+    differences: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """Makes every call on both sides, which keeps the globals that calls change in step."""
+
+    compiled: Engine
+    reference: Engine
+    comparison: Comparison
+
+    def attempt(self, export: ExportSpec, arguments: tuple[object, ...]) -> Trial:
+        expected = observe(self.reference[export.name], arguments)
+        got = observe(self.compiled[export.name], arguments)
+        # The result may be a global that a later call changes.
+        kept = dataclasses.replace(expected, result=_snapshot(expected.result))
+        return Trial(export, arguments, kept, tuple(self.comparison.of_outcomes(got, expected)))
+
+
+def first_wrong_stage(compilation: Compilation, trials: Sequence[Trial], comparison: Comparison) -> str:
+    """Replays `trials` on the VM, to name what first makes the last of them go wrong: "analysis", a pass or "codegen".
+
+    The earlier trials are replayed for the state that they leave.
+    """
+
+    def is_wrong(stage: tuple[str, Module]) -> bool:
+        try:
+            engine = on_vm(stage[1], compilation.exports)
+            outcomes = [observe(engine[trial.export.name], trial.arguments) for trial in trials]
+        except CompilerFault:
+            return True
+        return bool(comparison.of_outcomes(outcomes[-1], trials[-1].expected))
+
+    stages = [("analysis", compilation.typed), *compilation.after_each_pass()]
+    first = bisect.bisect_left(stages, True, key=is_wrong)
+    return stages[first][0] if first < len(stages) else "codegen"
+
+
+def _snapshot(result: object) -> object:
+    try:
+        return copy_arguments([result])[0]
+    except TypeError:  # It holds something that can't be copied, such as a generator.
+        return result

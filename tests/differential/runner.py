@@ -1,0 +1,108 @@
+"""Builds a program once and runs its cases on each engine, in a child process that may crash or hang."""
+
+import functools
+import multiprocessing
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from msc import engines
+from msc.compiler.diagnostics import CompilerFault, ModelError
+from msc.driver import Compilation
+from msc.faults import save_evidence
+from msc.settings import Settings
+from tests.differential.cases import Case
+
+ENGINES = ("vm_typed", "vm_optimized", "vm_kernels", "native")
+USUAL_ENGINES = ("vm_typed", "vm_kernels", "native")
+HANG_SECONDS = 300
+
+
+class Runner:
+    """Runs cases of one program. Call `close` at the end."""
+
+    def __init__(self, path: Path, cases: Sequence[Case], scratch: Path, hang_seconds: float = HANG_SECONDS) -> None:
+        self.compilation = Compilation(path, Settings(tuple(dict.fromkeys(case.signature for case in cases))))
+        self._cases, self._artifact, self._hang_seconds = cases, scratch / "artifact", hang_seconds
+        self._children: dict[str, Child] = {}
+        self._refusals: dict[str, str] = {}
+
+    def differences(self, case: Case, engine: str) -> list[str]:
+        """How `engine` departs from CPython. Failing to build, crashing and hanging count as differences."""
+        if engine not in self._children and engine not in self._refusals:
+            try:
+                self._children[engine] = Child(self._cases, self._prepare(engine))
+            except (ModelError, CompilerFault) as error:
+                self._refusals[engine] = describe(error)
+        if engine in self._refusals:
+            return [self._refusals[engine]]
+        return self._children[engine].differences(case, self._hang_seconds)
+
+    def close(self) -> None:
+        for child in self._children.values():
+            child.stop()
+
+    def _prepare(self, engine: str) -> Callable[[], engines.Engine]:
+        """Compiles here, where the engines share the work, and returns what the child does to load the result."""
+        exports = self.compilation.exports
+        if engine == "native":
+            return functools.partial(engines.in_library, self.compilation.write(self._artifact), exports)
+        return functools.partial(engines.on_vm, getattr(self.compilation, engine.removeprefix("vm_")), exports)
+
+
+class Child:
+    """A forked process that runs each case both under CPython and on an engine, so that their globals stay in step."""
+
+    def __init__(self, cases: Sequence[Case], load: Callable[[], engines.Engine]) -> None:
+        self._cases, self._load = cases, load
+        self._start()
+
+    def differences(self, case: Case, hang_seconds: float) -> list[str]:
+        self._connection.send(self._cases.index(case))
+        try:
+            if self._connection.poll(hang_seconds):
+                return self._connection.recv()
+            ending = f"no answer in {hang_seconds} s"
+        except EOFError:
+            self._process.join()
+            code = self._process.exitcode
+            ending = f"crashed with {signal.Signals(-code).name if code < 0 else f'exit status {code}'}"
+        self.stop()
+        self._start()
+        return [ending]
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._connection.close()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("fork")
+        self._connection, theirs = context.Pipe()
+        sys.stdout.flush()
+        self._process = context.Process(target=self._serve, args=(theirs,), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def _serve(self, connection: Connection) -> None:
+        self._connection.close()  # So that this process ends when its parent does.
+        load = functools.cache(self._load)
+        while True:
+            case = self._cases[connection.recv()]
+            try:
+                connection.send(case.differences(load()[case.name]))
+            except Exception as error:
+                connection.send([describe(error)])
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, ModelError):
+        notes = [f"\n  {note.location}: {note.message}" for each in error.diagnostics for note in each.notes]
+        return f"refused: {error}{''.join(notes)}"
+    text = "".join(traceback.format_exception(error.__cause__ or error, limit=-8))
+    if isinstance(error, CompilerFault):
+        return f"fault in {error}\n{text}saved: {', '.join(map(str, save_evidence(error)))}"
+    return text
