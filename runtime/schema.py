@@ -18,6 +18,8 @@ NUMPY_NAMES: Final[Mapping[str, str]] = MappingProxyType(
 )
 """NumPy's name for each dtype. The order is that of `msc_dtype` in the C API."""
 
+MAX_RANK: Final = 32
+
 
 def _joined(items: tuple[object, ...]) -> str:
     return ", ".join(map(str, items))

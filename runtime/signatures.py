@@ -17,7 +17,7 @@ Resolver: TypeAlias = Callable[[str], Type | None]
 """Gives the type that a name of the model's own stands for, or None if there is no such name."""
 
 MAX_NESTING: Final = 32
-MAX_RANK: Final = 32
+
 
 _T = TypeVar("_T")
 _TOKEN: Final = re.compile(
@@ -205,8 +205,8 @@ class _Parser:
             hint = f"write {usual}[...]" if usual else f"the dtypes are {' '.join(schema.NUMPY_NAMES)}"
             raise self._error(f"{name!r} is not an array dtype; {hint}", token)
         dims = self.sequence(self._dim, "]")
-        if len(dims) > MAX_RANK:
-            raise self._error(f"an array has at most {MAX_RANK} axes", token)
+        if len(dims) > schema.MAX_RANK:
+            raise self._error(f"an array has at most {schema.MAX_RANK} axes", token)
         return schema.ArrayType(dtype, dims)
 
     def _dim(self) -> Dim:

@@ -1,0 +1,150 @@
+"""Lays out a model's C API: a function for each signature, and a struct for each compound type."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from msc.runtime import schema
+from msc.runtime.bindings.names import Namespace, symbol_prefix
+from msc.runtime.schema import ExportSpec, Type
+
+PYTHON_DTYPES: Final[Mapping[str, str]] = {"bool": "bool", "int": "i64", "float": "f64", "complex": "c128"}
+_SCALAR_SPELLINGS: Final[Mapping[str, str]] = {
+    **{dtype: f"{name}_t" for dtype, name in schema.NUMPY_NAMES.items() if dtype[0] in "iu"},
+    **{dtype: f"msc_{dtype}" for dtype in ("f16", "c64", "c128")},
+    **{"bool": "bool", "f32": "float", "f64": "double"},
+}
+_OWN_NAMES: Final = ("context", "context_create", "context_destroy", "context_statistics", "python_host")
+
+
+@dataclass(frozen=True)
+class CValue:
+    """How a value of `type` is spelled in C.
+
+    `members` are its items, each under the path that leads to it in the struct; None takes no room and has the path "".
+    A list, set or dict has one member, `items`, and that of a dict is the pair of a key and its value.
+    """
+
+    type: Type
+    spelling: str
+    members: tuple[tuple[str, CValue], ...] = ()
+
+    @property
+    def is_sequence(self) -> bool:
+        return isinstance(self.type, schema.ListType | schema.SetType | schema.DictType)
+
+    @property
+    def is_passed_by_value(self) -> bool:
+        return isinstance(self.type, schema.PythonType | schema.ScalarType)
+
+
+@dataclass(frozen=True)
+class CFunction:
+    """The function of one signature. A parameter of type None has the name "", and is left out of the prototype."""
+
+    name: str
+    export: ExportSpec
+    parameters: tuple[tuple[str, CValue], ...]
+    outputs: CValue
+
+    @property
+    def has_result(self) -> bool:
+        return self.outputs.type != schema.NONE
+
+
+@dataclass(frozen=True)
+class Interface:
+    """`structs` are in the order in which they must be declared."""
+
+    prefix: str
+    structs: tuple[CValue, ...]
+    functions: tuple[CFunction, ...]
+
+    def prototype(self, function: CFunction) -> str:
+        parameters = [f"{self.prefix}_context *context"]
+        for name, value in function.parameters:
+            if name:
+                parameters.append(
+                    f"{value.spelling} {name}" if value.is_passed_by_value else f"const {value.spelling} *{name}"
+                )
+        if function.has_result:
+            parameters.append(f"{function.name}_result *result")
+        return f"msc_status {function.name}({', '.join(parameters)}, msc_error *error)"
+
+
+def dtype_of(type_: Type) -> str | None:
+    """The dtype of a number or an array."""
+    if isinstance(type_, schema.PythonType):
+        return PYTHON_DTYPES.get(type_.name)
+    return type_.dtype if isinstance(type_, schema.ScalarType | schema.ArrayType) else None
+
+
+def design_interface(model: str, exports: Sequence[ExportSpec]) -> Interface:
+    prefix = symbol_prefix(model)
+    designer = _Designer(prefix)
+    # Functions are named first, so that no struct takes a name that one of them wants.
+    names = [designer.names.claim(f"{prefix}_{export.name}", "_result", "_release") for export in exports]
+    functions = tuple(designer.function(name, export) for name, export in zip(names, exports))
+    return Interface(prefix, tuple(designer.structs), functions)
+
+
+class _Designer:
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._records: dict[Type, CValue] = {}
+        self.names = Namespace(f"{prefix}_{name}" for name in _OWN_NAMES)
+        self.structs: list[CValue] = []
+
+    def function(self, name: str, export: ExportSpec) -> CFunction:
+        labels = [parameter.name for parameter in export.parameters]
+        parameters = self._members(name, labels, export.types, taken=("context", "result", "error"))
+        result = self._value(export.result, f"{name}_value")
+        if not export.updated:
+            return CFunction(name, export, parameters, result)
+        members = (
+            *(parameters[at] for at in export.updated),
+            ("result" if export.result != schema.NONE else "", result),
+        )
+        outputs = self._struct(schema.TupleType(tuple(value.type for _, value in members)), f"{name}_outputs", members)
+        return CFunction(name, export, parameters, outputs)
+
+    def _members(
+        self, owner: str, labels: Sequence[str], types: Sequence[Type], taken: Sequence[str] = ()
+    ) -> tuple[tuple[str, CValue], ...]:
+        values = [self._value(type_, f"{owner}_{label}") for label, type_ in zip(labels, types)]
+        names = Namespace([*taken, *(value.spelling for value in values), f"{self._prefix}_context", f"{owner}_result"])
+        return tuple(("" if v.type == schema.NONE else names.claim(label), v) for label, v in zip(labels, values))
+
+    def _struct(self, type_: Type, name: str, members: tuple[tuple[str, CValue], ...]) -> CValue:
+        self.structs.append(CValue(type_, self.names.claim(name), members))
+        return self.structs[-1]
+
+    def _value(self, type_: Type, name: str) -> CValue:
+        match type_:
+            case schema.NoneType():
+                return CValue(type_, "char")
+            case schema.PythonType() | schema.ScalarType():
+                dtype = dtype_of(type_)
+                return CValue(type_, _SCALAR_SPELLINGS[dtype] if dtype else "msc_text")
+            case schema.ArrayType():
+                return CValue(type_, "msc_array")
+            case schema.TupleType(items):
+                return self._struct(type_, name, self._members(name, [f"item{at}" for at in range(len(items))], items))
+            case schema.FixedDictType(keys, items):
+                return self._struct(type_, name, self._members(name, keys, items))
+            case schema.RecordType(record, keys, items):
+                if type_ not in self._records:
+                    name = f"{self._prefix}_{record}"
+                    self._records[type_] = self._struct(type_, name, self._members(name, keys, items))
+                return self._records[type_]
+            case schema.ListType(item) | schema.SetType(item):
+                return self._struct(type_, name, (("items", self._value(item, f"{name}_item")),))
+            case schema.DictType(key, value):
+                members = self._members(name, ("key", "value"), (key, value))
+                entry = self._struct(schema.TupleType((key, value)), f"{name}_entry", members)
+                return self._struct(type_, name, (("items", entry),))
+            case schema.UnionType(options):
+                members = self._members(name, [f"option{at}" for at in range(len(options))], options)
+                return self._struct(type_, name, tuple((path and f"as.{path}", value) for path, value in members))

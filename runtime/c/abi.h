@@ -1,0 +1,58 @@
+/* What generated code may rely on. A function that returns int32_t gives 0, or 1 with an exception pending. */
+#ifndef MSC_ABI_H
+#define MSC_ABI_H
+
+#include <stdint.h>
+
+/* A ref, tensor or record. Generated code changes `count` inline, not atomically: a context runs one call at a time. */
+typedef struct msc_block {
+    int64_t count;
+    void *data;
+    int64_t bytes;
+    int64_t pointers; /* the first `pointers` words of `data` are blocks that this one owns */
+    /* Private to the runtime from here. */
+    void *device;        /* reserved for a mirror in an accelerator's memory */
+    uint32_t outputs;    /* how much of `count` the current call's outputs hold */
+    uint16_t size_class;
+    uint16_t origin;     /* an msc_origin */
+} msc_block;
+
+/* The runtime keeps `null`, the globals, the state and the argument blocks alive. */
+typedef struct msc_context {
+    msc_block *null;
+    msc_block **globals;
+    msc_block *state;
+    const uint64_t *input; /* the next argument word; blocks among them are borrowed */
+    int64_t depth_left;    /* recursive functions count this down */
+} msc_context;
+
+/* An entry function or the initializer, named msc_fn_<name>. */
+typedef int32_t (*msc_entry)(msc_context *);
+
+/* A block with count 1 and null in its pointer slots. From 256 bytes on, its data is 64-aligned.
+   NULL, with MemoryError pending, if there is no room or `bytes` is negative. */
+msc_block *msc_rt_alloc(msc_context *, int64_t bytes, int64_t pointers);
+/* For a block whose count has reached 0. */
+void msc_rt_free(msc_context *, msc_block *);
+
+/* Makes an exception pending. Each "{}" in `message` takes the next of `values`. */
+void msc_rt_fail(msc_context *, const char *kind, const char *place, const char *message, const int64_t *values);
+/* Makes the record (kind, message, place, payload) pending, and retains it. */
+void msc_rt_raise(msc_context *, msc_block *exception);
+/* Takes the pending exception; the caller owns it. */
+msc_block *msc_rt_catch(msc_context *);
+
+int32_t msc_rt_output(msc_context *, uint64_t word);
+int32_t msc_rt_output_block(msc_context *, msc_block *); /* retains it */
+
+/* Runs `task` once on each piece of [0, count), which are `grain` long but for the last, however many threads there
+   are. `scratch` belongs to the thread and is 64-aligned. A task may not call the runtime. */
+typedef void (*msc_task)(void *env, int64_t begin, int64_t end, void *scratch);
+int32_t msc_rt_parallel(msc_context *, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch_bytes);
+
+/* The functions that the IR's `extern` op names. Text is a block of UTF-8 of exact length. */
+int32_t msc_rt_print(msc_context *, msc_block *text);
+msc_block *msc_rt_format_float(msc_context *, double number, int64_t code, int64_t precision);
+msc_block *msc_rt_format_float32(msc_context *, float number);
+
+#endif

@@ -1,0 +1,130 @@
+/* Lends a model's contexts to Python threads, and connects them to sys.stdout. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "extension.h"
+
+static int64_t forks; /* that this process descends from */
+
+static void count_fork(void) { forks++; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+void clear_print_error(py_context *context) {
+    for (int part = 0; part < 3; part++) {
+        Py_DecRef(context->print_error[part]);
+        context->print_error[part] = NULL;
+    }
+}
+
+static int print_to_stdout(void *user, const char *text, size_t size) {
+    py_context *context = user;
+    if (context->thread_state) PyEval_RestoreThread(context->thread_state);
+    PyObject *file = retained(PySys_GetObject("stdout"));
+    PyObject *string = PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogatepass");
+    bool failed = !string || (file && file != Py_None && PyFile_WriteObject(string, file, Py_PRINT_RAW));
+    if (failed) {
+        PyObject *error[3];
+        PyErr_Fetch(&error[0], &error[1], &error[2]);
+        clear_print_error(context);
+        memcpy(context->print_error, error, sizeof error);
+    }
+    Py_DecRef(string);
+    Py_DecRef(file);
+    if (context->thread_state) context->thread_state = PyEval_SaveThread();
+    return failed;
+}
+
+/* Takes over the reference to `kind_message_place`, a tuple of three bytes objects; NULL means that it has raised. */
+void raise_exception(py_model *model, PyObject *kind_message_place) {
+    PyObject *exception = kind_message_place ? PyObject_CallObject(model->make_exception, kind_message_place) : NULL;
+    if (exception) PyErr_SetObject(exception->type, exception);
+    Py_DecRef(exception);
+    Py_DecRef(kind_message_place);
+}
+
+static msc_options options_for(const py_model *model, py_context *context) {
+    msc_options options = model->settings;
+    options.print = print_to_stdout;
+    options.print_user = context;
+    context->settings_version = model->settings_version;
+    return options;
+}
+
+static bool add_context(py_model *model, const char *weights_path) {
+    py_context *context = calloc(1, sizeof *context);
+    if (!context) return PyErr_NoMemory();
+    msc_options options = options_for(model, context);
+    options.weights_path = weights_path;
+    msc_error error;
+    const msc_session *sibling = model->contexts ? model->contexts->session : NULL;
+    msc_status status = model->host->open(&options, sibling, &context->session, &error);
+    clear_print_error(context);
+    if (status) {
+        free(context);
+        raise_exception(model, Py_BuildValue("yyy", error.kind, error.message, error.place));
+        return false;
+    }
+    context->next = model->contexts;
+    context->next_idle = model->idle;
+    model->contexts = model->idle = context;
+    return true;
+}
+
+static bool has_state(const msc_model *model) {
+    for (int32_t index = 0; index < model->global_count; index++) {
+        if (model->globals[index].writable) return true;
+    }
+    return model->state_slots > 0;
+}
+
+bool open_contexts(py_model *model, const char *weights_path) {
+    if (has_state(model->host->model) && !(model->turn = PyThread_allocate_lock())) return PyErr_NoMemory();
+    return add_context(model, weights_path);
+}
+
+static bool take_turn(py_model *model) {
+    unsigned long thread = PyThread_get_thread_ident();
+    if (!PyThread_acquire_lock(model->turn, 0)) {
+        if (model->holder_forks != forks) {
+            return PyErr_Format(PyExc_RuntimeError, "the process was forked while a call was changing this model's state");
+        }
+        if (model->holder == thread) {
+            return PyErr_Format(PyExc_RuntimeError, "a model that has state cannot be called from within its own call");
+        }
+        void *thread_state = PyEval_SaveThread();
+        PyThread_acquire_lock(model->turn, 1);
+        PyEval_RestoreThread(thread_state);
+    }
+    model->holder = thread;
+    model->holder_forks = forks;
+    return true;
+}
+
+py_context *acquire_context(py_model *model) {
+    if (model->turn ? !take_turn(model) : !model->idle && !add_context(model, NULL)) return NULL;
+    py_context *context = model->idle;
+    model->idle = context->next_idle;
+    if (context->settings_version != model->settings_version) {
+        msc_options options = options_for(model, context);
+        model->host->configure(context->session, &options);
+    }
+    return context;
+}
+
+void release_context(py_model *model, py_context *context) {
+    context->next_idle = model->idle;
+    model->idle = context;
+    model->holder = 0;
+    if (model->turn) PyThread_release_lock(model->turn);
+}
+
+void close_contexts(py_model *model) {
+    for (py_context *context = model->contexts, *next; context; context = next) {
+        next = context->next;
+        model->host->close(context->session);
+        free(context);
+    }
+    if (model->turn) PyThread_free_lock(model->turn);
+}

@@ -1,0 +1,76 @@
+/* What the parts of the Python extension share. Unless a comment says otherwise, the GIL guards all of it. */
+#ifndef MSC_EXTENSION_H
+#define MSC_EXTENSION_H
+
+#include "../host.h"
+#include "python_abi.h"
+
+typedef struct numpy_api {
+    PyObject *array_type;
+    numpy_descr *descrs[MSC_C128 + 1];
+    PyObject *(*new_scalar)(void *data, numpy_descr *, PyObject *base);
+    void (*read_scalar)(PyObject *, void *data);
+    PyObject *(*new_array)(PyObject *type, numpy_descr *, int rank, const int64_t *shape, const int64_t *strides,
+                           void *data, int flags, PyObject *parent);
+    int (*set_base)(PyObject *array, PyObject *base);
+} numpy_api;
+
+bool import_numpy(numpy_api *);
+bool has_dtype(const numpy_array *, msc_dtype);
+
+/* A context, with what the extension keeps for the call that is using it. */
+typedef struct py_context {
+    msc_session *session;
+    struct py_context *next, *next_idle;
+    int64_t settings_version;
+    void *thread_state;       /* while the GIL is released */
+    PyObject *print_error[3]; /* what sys.stdout.write raised */
+} py_context;
+
+/* The Python objects that go with a fixed dict or a record type. */
+typedef struct py_fields {
+    PyObject *keys, *record_class;
+} py_fields;
+
+/* One loaded artifact. If it has state, it has one context and calls take turns; if not, one for each concurrent call. */
+typedef struct py_model {
+    const msc_host *host;
+    numpy_api numpy;
+    PyObject *make_exception;
+    py_fields *fields; /* by position in the model's type table; borrowed from the functions that use them */
+    py_context *contexts, *idle;
+    msc_options settings;
+    int64_t settings_version;
+    void *turn; /* a lock, or NULL if there is no state */
+    unsigned long holder;
+    int64_t holder_forks;
+} py_model;
+
+/* `weights_path` is used for the first context only. These set a Python exception when they fail. */
+bool open_contexts(py_model *, const char *weights_path);
+py_context *acquire_context(py_model *);
+void release_context(py_model *, py_context *);
+void close_contexts(py_model *);
+void raise_exception(py_model *, PyObject *kind_message_place);
+void clear_print_error(py_context *);
+
+/* Adds a value of exactly the type asked for, or of a wider number if `widen`. Never sets a Python exception: when it
+   fails, the loader's Python code works out why. */
+bool encode_value(const py_model *, msc_session *, const msc_type *, PyObject *, bool widen);
+/* Takes back all but the first `arguments` and `inputs` of the call. */
+void rewind_arguments(msc_session *, int64_t arguments, int64_t inputs);
+PyObject *decode_value(const py_model *, msc_session *, const msc_type *, const uint64_t **words);
+
+py_model *model_in(PyObject *capsule);
+PyObject *new_function(PyObject *self, PyObject *args);
+
+static inline py_fields *fields_of(const py_model *model, const msc_type *type) {
+    return &model->fields[type - model->host->model->types];
+}
+
+static inline PyObject *retained(PyObject *object) {
+    Py_IncRef(object);
+    return object;
+}
+
+#endif

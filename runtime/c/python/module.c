@@ -1,0 +1,89 @@
+/* The extension module `_native`, which opens an artifact's library for the loader. It is the same for every model. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "extension.h"
+
+#define MODEL_CAPSULE "msc model"
+
+py_model *model_in(PyObject *capsule) { return PyCapsule_GetPointer(capsule, MODEL_CAPSULE); }
+
+static void free_model(py_model *model) {
+    close_contexts(model);
+    Py_DecRef(model->make_exception);
+    free(model->fields);
+    free(model);
+}
+
+static void free_model_capsule(PyObject *capsule) { free_model(model_in(capsule)); }
+
+static PyObject *new_model(const msc_host *host, const char *weights_path, PyObject *make_exception) {
+    py_model *model = malloc(sizeof *model);
+    if (!model) return PyErr_NoMemory();
+    *model = (py_model){.host = host, .make_exception = retained(make_exception), .settings = MSC_DEFAULT_OPTIONS};
+    model->fields = calloc((size_t)host->model->type_count + 1, sizeof(py_fields));
+    bool fine = (model->fields || PyErr_NoMemory()) && import_numpy(&model->numpy) && open_contexts(model, weights_path);
+    PyObject *capsule = fine ? PyCapsule_New(model, MODEL_CAPSULE, free_model_capsule) : NULL;
+    if (!capsule) free_model(model);
+    return capsule;
+}
+
+static PyObject *open_model(PyObject *self, PyObject *args) {
+    (void)self;
+    const char *library_path, *weights_path, *symbol, *build_id;
+    PyObject *make_exception;
+    if (!PyArg_ParseTuple(args, "yyssO", &library_path, &weights_path, &symbol, &build_id, &make_exception)) return NULL;
+    void *library = dlopen(library_path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) return PyErr_Format(PyExc_ImportError, "%s", dlerror());
+    const msc_host *(*get_host)(void) = dlsym(library, symbol);
+    const msc_host *host = get_host ? get_host() : NULL;
+    bool matches = host && host->runtime_id == MSC_RUNTIME_ID && strcmp(host->model->build_id, build_id) == 0;
+    return matches ? new_model(host, weights_path, make_exception) : retained(Py_None);
+}
+
+static PyObject *configure_model(PyObject *self, PyObject *args) {
+    (void)self;
+    PyObject *capsule;
+    long long threads, recursion_limit, memory_limit;
+    if (!PyArg_ParseTuple(args, "OLLL", &capsule, &threads, &recursion_limit, &memory_limit)) return NULL;
+    py_model *model = model_in(capsule);
+    if (!model) return NULL;
+    model->settings.threads = threads;
+    model->settings.recursion_limit = recursion_limit;
+    model->settings.memory_limit = memory_limit;
+    model->settings_version++;
+    return retained(Py_None);
+}
+
+static PyObject *model_statistics(PyObject *self, PyObject *args) {
+    (void)self;
+    PyObject *capsule;
+    py_model *model = PyArg_ParseTuple(args, "O", &capsule) ? model_in(capsule) : NULL;
+    if (!model) return NULL;
+    /* Taking a context waits for a model with state to be idle, and applies any new settings. */
+    py_context *taken = acquire_context(model);
+    if (!taken) return NULL;
+    release_context(model, taken);
+    long long allocations = 0, live = 0, cached = 0, peak = 0;
+    for (const py_context *context = model->idle; context; context = context->next_idle) {
+        msc_statistics own;
+        model->host->statistics(context->session, &own);
+        allocations += own.allocations, live += own.live_bytes, cached += own.cached_bytes, peak += own.peak_bytes;
+    }
+    return Py_BuildValue("LLLLL", allocations, live, cached, peak, (long long)taken->session->threads);
+}
+
+static PyMethodDef module_methods[] = {
+    {"open", open_model, METH_VARARGS,
+     "open(library_path, weights_path, symbol, build_id, make_exception): a model, or None if it is another build"},
+    {"function", new_function, METH_VARARGS,
+     "function(model, module_name, name, doc, signatures, bind, write_back): the function of an export"},
+    {"configure", configure_model, METH_VARARGS, "configure(model, threads, recursion_limit, memory_limit)"},
+    {"statistics", model_statistics, METH_VARARGS, "statistics(model): the fields of msc_statistics"},
+    {0},
+};
+
+static PyModuleDef module_definition = {.head = {1}, .name = "_native", .methods = module_methods};
+
+__attribute__((visibility("default"))) PyObject *PyInit__native(void) { return PyModuleDef_Init(&module_definition); }

@@ -1,0 +1,123 @@
+/* Opens and closes a context: its globals, its state and its settings. */
+#include "session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "errors.h"
+#include "machine.h"
+
+enum { DEFAULT_RECURSION_LIMIT = 1000 };
+
+static msc_block *made_permanent(msc_block *block) {
+    if (block) {
+        block->count = MSC_PERMANENT_COUNT;
+        block->origin = MSC_PERMANENT;
+    }
+    return block;
+}
+
+/* Each context has its own blocks, because their counts are not atomic. Only read-only data is shared. */
+static msc_block *open_global(msc_session *session, const msc_global *global) {
+    const void *data = global->embedded ? global->embedded : session->weights->bytes + global->offset;
+    if (!global->writable) return made_permanent(msc_arena_borrow(&session->arena, (void *)data, global->bytes));
+    msc_block *block = msc_arena_take(&session->arena, global->bytes);
+    if (block) memcpy(block->data, data, (size_t)global->bytes);
+    return made_permanent(block);
+}
+
+static bool open_blocks(msc_session *session) {
+    const msc_model *model = &msc_the_model;
+    msc_context *context = &session->context;
+    if (!(context->null = made_permanent(msc_arena_take(&session->arena, 0)))) return false;
+    if (!(session->out_of_memory = msc_new_exception(session, "MemoryError", "", "out of memory"))) return false;
+
+    msc_block *table = msc_arena_take(&session->arena, model->global_count * (int64_t)sizeof(msc_block *));
+    if (!table) return false;
+    context->globals = table->data;
+    for (int32_t index = 0; index < model->global_count; index++) {
+        if (!(context->globals[index] = open_global(session, &model->globals[index]))) return false;
+    }
+
+    context->state = made_permanent(msc_rt_alloc(context, 8 * model->state_slots, model->state_pointers));
+    if (!context->state) return false;
+    size_t plain_slots = (size_t)(model->state_slots - model->state_pointers);
+    memset((uint64_t *)context->state->data + model->state_pointers, 0, 8 * plain_slots);
+    return true;
+}
+
+static msc_status start(msc_session *session, const msc_options *options, const msc_session *sibling,
+                        msc_error *error) {
+    const msc_model *model = &msc_the_model;
+    if (sibling) {
+        session->weights = msc_weights_share(sibling->weights);
+    } else if (model->weights_bytes && !(session->weights = msc_weights_map(model, options->weights_path, error))) {
+        return MSC_LOAD_FAILED;
+    }
+    if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
+    msc_session_configure(session, options);
+    session->context.depth_left = session->recursion_limit;
+    if (model->initializer && model->initializer(&session->context)) return msc_report_pending(session, error);
+    return MSC_OK;
+}
+
+msc_status msc_session_open(const msc_options *given, const msc_session *sibling, msc_session **opened,
+                            msc_error *error) {
+    *opened = NULL;
+    msc_options options = MSC_DEFAULT_OPTIONS;
+    if (given) memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
+    if (options.size < sizeof options || options.threads < 0 || options.recursion_limit < 0 ||
+        options.memory_limit < 0) {
+        return msc_report(error, MSC_INVALID_ARGUMENT, "ValueError",
+                          "options must start from MSC_DEFAULT_OPTIONS, and none may be negative");
+    }
+    const char *missing = msc_missing_cpu_feature(msc_the_model.cpu_features);
+    if (missing) {
+        return msc_report(error, MSC_LOAD_FAILED, "ImportError",
+                          "this library was built for %s, and this processor lacks %s; build it with an older --cpu",
+                          msc_the_model.cpu, missing);
+    }
+
+    msc_session *session = calloc(1, sizeof *session);
+    if (!session) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for a context");
+    msc_arena_open(&session->arena);
+    pthread_mutex_init(&session->turn, NULL);
+    msc_status status = start(session, &options, sibling, error);
+    if (status == MSC_OK) {
+        *opened = session;
+    } else {
+        msc_session_close(session);
+    }
+    return status;
+}
+
+void msc_session_close(msc_session *session) {
+    if (!session) return;
+    msc_call_close(&session->call);
+    msc_arena_close(&session->arena);
+    msc_weights_release(session->weights);
+    pthread_mutex_destroy(&session->turn);
+    free(session);
+}
+
+void msc_session_configure(msc_session *session, const msc_options *options) {
+    int64_t threads = options->threads ? options->threads : msc_default_threads();
+    session->threads = threads < MSC_MAX_THREADS ? threads : MSC_MAX_THREADS;
+    if (session->scratch) msc_release(&session->context, session->scratch);
+    session->scratch = NULL;
+    session->recursion_limit = options->recursion_limit ? options->recursion_limit : DEFAULT_RECURSION_LIMIT;
+    session->print = options->print;
+    session->print_user = options->print_user;
+    msc_arena_set_limit(&session->arena, options->memory_limit);
+}
+
+void msc_session_statistics(const msc_session *session, msc_statistics *statistics) {
+    const msc_arena *arena = &session->arena;
+    *statistics = (msc_statistics){
+        .allocations = arena->allocations,
+        .live_bytes = arena->held - arena->cached,
+        .cached_bytes = arena->cached,
+        .peak_bytes = arena->peak,
+        .threads = session->threads,
+    };
+}

@@ -1,0 +1,38 @@
+/* The whole of a context, of which generated code sees only the start. */
+#ifndef MSC_SESSION_H
+#define MSC_SESSION_H
+
+#include <pthread.h>
+
+#include "arena.h"
+#include "call.h"
+#include "weights.h"
+
+enum { MSC_EXCEPTION_KIND, MSC_EXCEPTION_MESSAGE, MSC_EXCEPTION_PLACE, MSC_EXCEPTION_PAYLOAD, MSC_EXCEPTION_SLOTS };
+
+typedef struct msc_session {
+    msc_context context;
+    msc_block *pending;       /* the exception on its way up, or NULL */
+    msc_block *out_of_memory; /* made beforehand, for when there is no room to make an exception */
+    msc_arena arena;
+    msc_call call;
+    msc_block *scratch; /* one equal part for each thread */
+    int64_t scratch_stride;
+    int64_t threads, recursion_limit;
+    msc_printer print;
+    void *print_user;
+    msc_weights *weights;
+    bool broken;          /* its state refers to an argument that is gone */
+    pthread_mutex_t turn; /* taken by the C API for the length of a call */
+} msc_session;
+
+static inline msc_session *msc_session_of(msc_context *context) { return (msc_session *)context; }
+
+/* Shares the mapped weights of `sibling`, unless that is NULL. */
+msc_status msc_session_open(const msc_options *, const msc_session *sibling, msc_session **opened, msc_error *);
+void msc_session_close(msc_session *);
+/* Applies everything but the weights' path. */
+void msc_session_configure(msc_session *, const msc_options *);
+void msc_session_statistics(const msc_session *, msc_statistics *);
+
+#endif

@@ -1,0 +1,106 @@
+"""Compiles the C runtime and links libraries, with the C compiler and linker inside `zig`."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import importlib.util
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Final
+
+from msc.runtime.cache import cache_folder, cached
+from msc.runtime.sources import C_FOLDER, extension_sources, library_sources, runtime_digest
+from msc.runtime.targets import ZIG_TARGETS
+
+EXTENSION_NAME: Final = "_native.abi3.so"
+
+# The runtime keeps to the target's baseline instructions, so that it can report a processor that is too old.
+_C_FLAGS: Final = (
+    *("-std=gnu11", "-O2", "-g0", "-fPIC", "-mcpu=baseline", "-D_GNU_SOURCE", "-fvisibility=hidden"),
+    *("-ffunction-sections", "-fdata-sections", "-fno-sanitize=undefined", "-fno-strict-aliasing"),
+)
+
+
+class LinkError(RuntimeError):
+    """The C compiler or the linker failed, which no model should be able to cause."""
+
+
+def run_zig(target: str, arguments: Sequence[str], inputs: Mapping[str, bytes], output: str) -> bytes:
+    """Runs `zig cc` in an empty folder that holds `inputs`, so that no path of this machine gets into `output`."""
+    if target not in ZIG_TARGETS:
+        raise LinkError(f"cannot link for {target}; the targets are {', '.join(ZIG_TARGETS)}")
+    command = [
+        _zig_binary(),
+        "cc",
+        "-target",
+        ZIG_TARGETS[target],
+        *_C_FLAGS,
+        f"-I{C_FOLDER}",
+        *arguments,
+        "-o",
+        output,
+    ]
+    with tempfile.TemporaryDirectory(prefix="msc-link-") as name:
+        folder = Path(name)
+        for file, content in inputs.items():
+            (folder / file).write_bytes(content)
+        shared = cache_folder()
+        done = _run(command, folder, (shared or folder) / "zig")
+        if done.returncode and shared and "undefined symbol" not in done.stderr:
+            done = _run(command, folder, folder / "zig")  # in case zig's own cache is damaged
+        if done.returncode:
+            raise LinkError(f"zig cc failed for {target}:\n{done.stderr.strip()}")
+        return (folder / output).read_bytes()
+
+
+def link_library(
+    target: str, name: str, objects: Sequence[bytes], tables: str, header: str, prefix: str, keep_symbols: bool
+) -> bytes:
+    """The shared library `name`, which shows only the symbols that start with `prefix`."""
+    inputs = {f"model{index}.o": code for index, code in enumerate(objects)}
+    inputs |= {"runtime.o": _runtime_object(target), "tables.c": tables.encode()}
+    arguments = ["-shared", *inputs, *([] if keep_symbols else ["-s"])]
+    if target.endswith("macos"):
+        arguments += ["-install_name", f"@rpath/{name}", "-Wl,-dead_strip"]
+    else:
+        inputs["visible.map"] = f"{{ global: {prefix}_*; local: *; }};".encode()
+        # Never unloaded, because workers run its code and results call it to be freed.
+        arguments += ["-Wl,--version-script=visible.map,--gc-sections,-z,nodelete,-z,defs"]
+        arguments += ["-Xlinker", "-soname", "-Xlinker", name]
+    return run_zig(target, arguments, {**inputs, "interface.h": header.encode()}, "library.so")
+
+
+def extension_module(target: str) -> bytes:
+    """The Python extension, whose references to CPython are left for the interpreter to satisfy."""
+    undefined = ["-undefined", "dynamic_lookup"] if target.endswith("macos") else ["-Wl,-z,nodelete"]
+    return _compile_once(target, extension_sources(), ["-shared", "-s", *undefined], EXTENSION_NAME)
+
+
+def _runtime_object(target: str) -> bytes:
+    return _compile_once(target, library_sources(), ["-c"], "runtime.o")
+
+
+def _compile_once(target: str, sources: Sequence[Path], flags: Sequence[str], output: str) -> bytes:
+    """As one translation unit, which starts the compiler once and lets it inline across files."""
+    digest = runtime_digest()
+    unit = "".join(f'#include "{source.relative_to(C_FOLDER)}"\n' for source in sources)
+    arguments = [*flags, f"-DMSC_RUNTIME_ID=0x{digest[:16]}u", "unit.c"]
+    key = repr((digest, importlib.metadata.version("ziglang"), target, _C_FLAGS, arguments, output))
+    return cached(key, lambda: run_zig(target, arguments, {"unit.c": unit.encode()}, output))
+
+
+def _zig_binary() -> str:
+    spec = importlib.util.find_spec("ziglang")
+    if spec is None or spec.origin is None:
+        raise LinkError("the ziglang package, which msc links with, is not installed")
+    return str(Path(spec.origin).with_name("zig"))
+
+
+def _run(command: Sequence[str], folder: Path, shared_cache: Path) -> subprocess.CompletedProcess[str]:
+    caches = {"ZIG_GLOBAL_CACHE_DIR": str(shared_cache), "ZIG_LOCAL_CACHE_DIR": str(folder / "local")}
+    return subprocess.run(
+        command, cwd=folder, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False
+    )

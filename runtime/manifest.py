@@ -1,0 +1,78 @@
+"""Reads `manifest.json`, and checks an artifact's files against it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from msc.runtime.loader._format import read_manifest_json
+from msc.runtime.schema import ExportSpec
+from msc.runtime.schema_json import export_from_json
+
+
+class ArtifactError(Exception):
+    """An artifact cannot be written or read. The message says why, in terms that its user can act on."""
+
+
+@dataclass(frozen=True)
+class StoredGlobal:
+    """`file` is the weights file, or the library if that embeds it."""
+
+    name: str
+    dtype: str
+    size: int
+    bytes: int
+    writable: bool
+    file: str
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format_version: int
+    compiler_version: str
+    name: str
+    library: str
+    symbol_prefix: str
+    target: str
+    cpu: str
+    options: Mapping[str, str | bool | int]
+    exports: tuple[ExportSpec, ...]
+    globals: tuple[StoredGlobal, ...]
+    sources: Mapping[str, str]
+    files: Mapping[str, StoredFile]
+
+
+def read_manifest(directory: Path | str) -> Manifest:
+    try:
+        data = read_manifest_json(str(directory))
+        plain = ("format_version", "compiler_version", "name", "library", "symbol_prefix", "target", "cpu", "options")
+        return Manifest(
+            **{key: data[key] for key in plain},
+            exports=tuple(map(export_from_json, data["exports"])),
+            globals=tuple(StoredGlobal(**entry) for entry in data["parameters"]),
+            sources=data["sources"],
+            files={name: StoredFile(**entry) for name, entry in data["files"].items()},
+        )
+    except ImportError as fault:
+        raise ArtifactError(str(fault)) from None
+
+
+def check_files(directory: Path | str) -> None:
+    """Reads every file whole, which loading does not, and raises ArtifactError for the first that has changed."""
+    for name, stored in read_manifest(directory).files.items():
+        path = Path(directory, name)
+        try:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as fault:
+            raise ArtifactError(f"cannot read {path}: {fault.strerror}") from None
+        if digest != stored.sha256:
+            raise ArtifactError(f"{path} is damaged or from another build: its hash is not the one in the manifest")

@@ -1,0 +1,45 @@
+"""A compiled model, as the compiler hands it over to be written as an artifact."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from msc.runtime.schema import ExportSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Global:
+    """An array captured at build time. Each context gets its own copy of one that is `writable`."""
+
+    name: str
+    data: NDArray[Any]
+    writable: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`objects` define `msc_fn_<name>` for the `initializer` and for each export's entry.
+
+    The state has `state_slots` words, of which the first `state_pointers` are counted. `cpu_features` are LLVM's names
+    for what the code needs beyond what an x86-64 level in `cpu` implies. `sources` maps file names to their SHA-256.
+    """
+
+    name: str
+    objects: tuple[bytes, ...]
+    exports: tuple[ExportSpec, ...]
+    globals: tuple[Global, ...]
+    state_slots: int
+    state_pointers: int
+    initializer: str | None
+    target: str
+    cpu: str
+    cpu_features: tuple[str, ...] = ()
+    ir: str | None = None
+    sources: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str | bool | int] = field(default_factory=dict)
+    compiler_version: str = ""
+    keep_symbols: bool = False
