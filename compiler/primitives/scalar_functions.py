@@ -14,6 +14,7 @@ import numpy as np
 
 from msc.compiler.ir.nodes import InvalidIR, Op, Primitive
 from msc.compiler.ir.types import BOOL, I64, DType, Type
+from msc.compiler.primitives.fused import fused_multiply_add
 from msc.compiler.primitives.rules import require, require_signature, types_of
 
 
@@ -31,7 +32,7 @@ def _define(name: str, meaning: Callable[..., Any], result_type: Callable[..., T
     return ScalarFunction(name, check, evaluate=lambda op, *args: meaning(*args), result_type=result_type)
 
 
-def _ufunc(ufunc: np.ufunc) -> ScalarFunction:
+def _ufunc(ufunc: np.ufunc, meaning: Callable[..., Any] | None = None) -> ScalarFunction:
     @functools.cache
     def result_type(*types: DType) -> DType:
         given = tuple(dtype.numpy for dtype in types if isinstance(dtype, DType))
@@ -42,7 +43,7 @@ def _ufunc(ufunc: np.ufunc) -> ScalarFunction:
         require(len(given) == len(types) and tuple(taken) == given, f"{ufunc.__name__} has no loop for {types}")
         return DType.of(result)
 
-    return _define(ufunc.__name__, ufunc, result_type)
+    return _define(ufunc.__name__, meaning or ufunc, result_type)
 
 
 def _uniform(arity: int, kinds: str, result: DType | None = None) -> Callable[..., Type]:
@@ -51,6 +52,14 @@ def _uniform(arity: int, kinds: str, result: DType | None = None) -> Callable[..
         if len(types) != arity or len(set(types)) != 1 or not isinstance(first, DType) or first.kind not in kinds:
             raise InvalidIR(f"takes {arity} of one type of kind '{kinds}', not {types}")
         return result or first
+
+    return result_type
+
+
+def _of_words(arity: int) -> Callable[..., Type]:
+    def result_type(*types: Type) -> Type:
+        require(types == (DType.U64,) * arity, f"takes {arity} of u64, not {types}")
+        return DType.U64
 
     return result_type
 
@@ -70,15 +79,14 @@ def _overflows(exact: Callable[[int, int], int]) -> Callable[..., Any]:
     return _pointwise(lambda a, b: not -(2**63) <= exact(a, b) < 2**63, np.bool_)
 
 
-def _fma(a: Any, b: Any, c: Any) -> Any:
-    dtype = np.asarray(a).dtype
-    wide = np.longdouble if dtype == np.float64 else np.float64
-    return (np.asarray(a, wide) * np.asarray(b, wide) + np.asarray(c, wide)).astype(dtype)[()]
+def _power(base: Any, exponent: Any) -> Any:
+    """A negative power of an integer is for the front end to refuse. Here it counts as 0, so nothing raises."""
+    return np.power(base, np.maximum(exponent, 0) if np.asarray(exponent).dtype.kind == "i" else exponent)
 
 
 def _log_gamma(x: float) -> float:
     try:
-        return math.lgamma(x)
+        return math.lgamma(x) if math.isfinite(x) else x  # as in SciPy, -inf stays
     except (ValueError, OverflowError):
         return math.inf
 
@@ -123,7 +131,7 @@ BITCAST = ScalarFunction("bitcast", _check_conversion, evaluate=_bitcast)
 
 _NATIVE_UFUNCS = """add subtract multiply divide negative absolute sqrt floor ceil trunc rint copysign minimum maximum
     fmin fmax bitwise_and bitwise_or bitwise_xor invert left_shift right_shift equal not_equal less less_equal"""
-_EXPANDED_UFUNCS = """floor_divide remainder fmod power reciprocal sign conjugate heaviside gcd lcm isnan isinf isfinite
+_EXPANDED_UFUNCS = """floor_divide remainder fmod reciprocal sign conjugate heaviside gcd lcm isnan isinf isfinite
     signbit nextafter spacing ldexp bitwise_count exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 cbrt hypot
     sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh"""
 
@@ -132,12 +140,12 @@ _NATIVE = (
     CAST,
     BITCAST,
     _define("select", _select, _select_type),
-    _define("fma", _fma, _uniform(3, "f")),
+    _define("fma", fused_multiply_add, _uniform(3, "f")),
     # Integer division that rounds towards zero, and its remainder. Both give 0 for a zero divisor.
     _define("quotient", lambda a, b: np.floor_divide(a - np.fmod(a, b), b), _uniform(2, "iu")),
     _define("truncated_remainder", np.fmod, _uniform(2, "iu")),
-    _define("multiply_high", _pointwise(lambda a, b: a * b >> 64), lambda *types: DType.U64),
-    _define("leading_zeros", _pointwise(lambda a: 64 - a.bit_length()), lambda *types: DType.U64),
+    _define("multiply_high", _pointwise(lambda a, b: a * b >> 64), _of_words(2)),
+    _define("leading_zeros", _pointwise(lambda a: 64 - a.bit_length()), _of_words(1)),
     _define("add_overflows", _overflows(operator.add), _uniform(2, "i", BOOL)),
     _define("subtract_overflows", _overflows(operator.sub), _uniform(2, "i", BOOL)),
     _define("multiply_overflows", _overflows(operator.mul), _uniform(2, "i", BOOL)),
@@ -149,6 +157,7 @@ _NATIVE = (
 )
 _EXPANDED = (
     *(_ufunc(getattr(np, name)) for name in _EXPANDED_UFUNCS.split()),
+    _ufunc(np.power, _power),
     _define("erf", _pointwise(math.erf), _uniform(1, "f")),
     _define("erfc", _pointwise(math.erfc), _uniform(1, "f")),
     _define("gammaln", _pointwise(_log_gamma), _uniform(1, "f")),
