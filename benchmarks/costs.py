@@ -31,10 +31,10 @@ def double(x):
 
 
 def build_costs(model: Path, folder: Path) -> dict[str, str]:
-    """Builds with every cache empty, the C compiler's included, and then once more with the caches that this left."""
+    """Builds with an empty cache, which also compiles the C runtime; then the model alone; then from the cache."""
     artifact = folder / "artifact"
     command = [sys.executable, "-m", "msc", "build", str(model), "-o", str(artifact)]
-    caches = {"MSC_CACHE_DIR": str(folder / "msc"), "ZIG_GLOBAL_CACHE_DIR": str(folder / "zig")}
+    caches = {"MSC_CACHE_DIR": str(folder / "msc")}
 
     def timed(*flags: str) -> str:
         start = time.perf_counter()

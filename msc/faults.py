@@ -17,7 +17,9 @@ def blaming(stage: str, given: Module | str = "", passing: tuple[type[Exception]
     """Turns an exception into a `CompilerFault` of `stage`, which was `given` that IR, unless it is among `passing`."""
     try:
         yield
-    except (ModelError, CompilerFault, *passing):
+    except (ModelError, CompilerFault):
+        raise
+    except passing:
         raise
     except Exception as error:
         text = given if isinstance(given, str) else print_module(given)

@@ -4,8 +4,8 @@ import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keeps the tests out of the user's cache, and the user's cache out of the tests."""
+def private_cache(pytestconfig):
+    """Keeps the tests out of the user's cache. Workers and runs share this one, so the C runtime compiles once."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MSC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MSC_CACHE_DIR", str(pytestconfig.rootpath / ".pytest_cache" / "msc"))
         yield

@@ -1,0 +1,137 @@
+"""The work of `msc run`: one call, on the engine that was asked for."""
+
+import contextlib
+import inspect
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from msc.cli import opening
+from msc.cli.arguments import read_arguments
+from msc.cli.building import compiling
+from msc.cli.reporting import Reporter
+from msc.comparison import Comparison, as_loaded
+from msc.compiler.diagnostics import CompilerFault, ModelError
+from msc.engines import check_arguments, on_vm
+from msc.importing import find_export
+from msc.outcomes import Function, copy_arguments, redirected_output
+from msc.runtime.schema import NONE, ExportSpec
+from msc.runtime.signatures import SignatureError, parse_signature, parse_types
+from msc.settings import Settings, UsageError
+
+
+def call_once(
+    source: Path,
+    name: str,
+    words: Sequence[str],
+    engine: str,
+    save: Path | None,
+    settings: Settings,
+    reporter: Reporter,
+) -> None:
+    name = name.replace(".", "_")
+    if source.is_dir():
+        if engine != "native":
+            raise UsageError(f"--engine {engine} runs a model file, and {source} is a folder")
+        signatures = opening.signatures_named(name, opening.open_manifest(source).exports)
+        arguments = checked_arguments(words, signatures)
+        function = opening.open_library(source, signatures)[name]
+    elif engine == "python":
+        function, arguments = _under_cpython(source, name, words, settings)
+    else:
+        with compiling(source, settings, reporter) as compilation:
+            signatures = opening.signatures_named(name, compilation.exports)
+            arguments = checked_arguments(words, signatures)
+            exports = on_vm(compilation.typed, signatures) if engine == "vm" else opening.open_fresh_build(compilation)
+        function = exports[name]
+    before, printed = copy_arguments(arguments), io.StringIO()
+    try:
+        with redirected_output(printed) if reporter.as_json else contextlib.nullcontext():
+            result = function(*arguments)
+    except CompilerFault:
+        raise
+    except Exception as error:
+        raise ModelError(opening.describe_exception(error, source.parent)) from None
+    finally:
+        reporter.record(printed=printed.getvalue())
+    _report(result, before, arguments, reporter)
+    if save is not None:
+        _save(result, save)
+
+
+def checked_arguments(
+    words: Sequence[str], signatures: Sequence[ExportSpec], model: ModuleType | None = None
+) -> tuple[object, ...]:
+    """Checking before the call tells wrong usage from a TypeError or ValueError of the model's own."""
+    arguments = read_arguments(words, [signature.types for signature in signatures], model)
+    try:
+        check_arguments(signatures, arguments)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise UsageError(str(error)) from None
+    return arguments
+
+
+def _under_cpython(
+    path: Path, name: str, words: Sequence[str], settings: Settings
+) -> tuple[Function, tuple[object, ...]]:
+    """Compiles nothing, so that it also runs a model that msc refuses."""
+    model = opening.open_model(path)
+    if (function := find_export(model, name)) is None:
+        marked = (key for key, value in vars(model).items() if hasattr(value, "__msc_exports__"))
+        raise opening.no_such_export(name, marked)
+    try:
+        signatures = [parse_types(text, lambda name: NONE) for text in getattr(function, "__msc_exports__", ())]
+        requested = [parse_signature(text, lambda name: NONE) for text in settings.exports]
+    except SignatureError as error:
+        raise UsageError(str(error)) from None
+    signatures += [signature.types for signature in requested if signature.name == name]
+    arguments = read_arguments(words, signatures, model)
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        raise UsageError(f"{name}(): {error}") from None
+    return function, arguments
+
+
+def _report(result: object, before: Sequence[object], after: Sequence[object], reporter: Reporter) -> None:
+    changed = {
+        position: new
+        for position, (old, new) in enumerate(zip(before, after), start=1)
+        if any(Comparison(exact=True).of_values("", new, old))
+    }
+    if result is not None or not changed:
+        reporter.show(_text(result))
+    for position, value in changed.items():
+        reporter.show(f"argument {position} is now\n{_text(value)}")
+    if reporter.as_json:
+        reporter.record(result=_as_json(result), changed_arguments=_as_json(changed))
+
+
+def _text(value: object) -> str:
+    with np.printoptions(legacy="1.25"):  # A scalar within a tuple then reads 0.5, not np.float64(0.5).
+        return str(value)
+
+
+def _as_json(value: object) -> object:
+    """JSON has no infinities, NaN, complex numbers or bytes, so those become their text."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else as_loaded(value)
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, tuple | list | set):
+        return [_as_json(item) for item in value]
+    if value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)
+
+
+def _save(result: object, path: Path) -> None:
+    if not isinstance(result, np.ndarray | np.generic | int | float | complex):
+        raise UsageError(f"--save needs an array or a number, and the result is a {type(result).__name__}")
+    try:
+        np.save(path, result)
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {error.strerror}") from None

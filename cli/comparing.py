@@ -1,0 +1,170 @@
+"""The work of `msc verify` and `msc bench`: a build and CPython, side by side."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from msc.cli import opening
+from msc.cli.building import compiling
+from msc.cli.calling import checked_arguments
+from msc.cli.reporting import Reporter
+from msc.comparison import Comparison
+from msc.compiler.diagnostics import Diagnostic, ModelError, Note
+from msc.driver import Compilation
+from msc.engines import check_arguments
+from msc.importing import find_export
+from msc.inputs import generate
+from msc.runtime.schema import ExportSpec
+from msc.settings import Settings
+from msc.timing import median_seconds
+from msc.verification import Trial, Verifier, first_wrong_stage
+
+_MOST_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A model under CPython and a build of it. `compilation` is None for a build that was made earlier."""
+
+    model: ModuleType
+    exports: Sequence[ExportSpec]
+    verifier: Verifier
+    compilation: Compilation | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`words` are an export's name and arguments, or only its name, or nothing. The rest is generated."""
+
+    words: Sequence[str]
+    count: int = 12
+    seed: int = 0
+    size: int | None = None
+
+    def calls(self, pair: Pair) -> Iterator[tuple[ExportSpec, Iterator[tuple[object, ...]]]]:
+        exports = opening.signatures_named(self.words[0], pair.exports) if self.words else pair.exports
+        if len(self.words) > 1:
+            arguments = checked_arguments(self.words[1:], exports, pair.model)
+            yield next(export for export in exports if _accepts(export, arguments)), iter([arguments])
+            return
+        for export in exports:
+            yield export, generate(export.types, pair.model, self.count if export.types else 1, self.seed, self.size)
+
+
+def paired(path: Path, artifact: Path | None, tolerance: float | None, settings: Settings, reporter: Reporter) -> Pair:
+    comparison = Comparison(tolerance=tolerance)
+    if artifact is None:
+        with compiling(path, settings, reporter) as compilation:
+            built = opening.open_fresh_build(compilation)
+        # The very import that was compiled: another might draw other random weights.
+        verifier = Verifier(built, compilation.analysis.functions, comparison)
+        return Pair(compilation.analysis.python_module, compilation.exports, verifier, compilation)
+    manifest, model = opening.open_manifest(artifact, checking_files=True), opening.open_model(path)
+    if hashlib.sha256(path.read_bytes()).hexdigest() not in manifest.sources.values():
+        reporter.diagnose([Diagnostic(f"{artifact} was not built from this version of {path}", severity="warning")])
+    reference = {}
+    for export in manifest.exports:
+        if (function := find_export(model, export.name)) is None:
+            raise ModelError(Diagnostic(f"{artifact} exports `{export.name}`, which {path} does not define"))
+        reference[export.name] = function
+    verifier = Verifier(opening.open_library(artifact, manifest.exports), reference, comparison)
+    return Pair(model, manifest.exports, verifier, None)
+
+
+def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> None:
+    history: list[Trial] = []
+    failures: list[Diagnostic] = []
+    summaries: list[dict[str, object]] = []
+    for export, calls in inputs.calls(pair):
+        trials: list[Trial] = []
+        for arguments in calls:
+            trials.append(pair.verifier.attempt(export, arguments))
+            if trials[-1].differences:
+                break
+        history += trials
+        raised = sum(trial.expected.error is not None for trial in trials)
+        agrees = not trials[-1].differences
+        summaries.append({"export": str(export), "agrees": agrees, "inputs": len(trials), "raised": raised})
+        if not agrees:
+            failures.append(_disagreement(trials[-1], _culprit(pair, history, reporter) if bisect else ""))
+        elif raised == len(trials):
+            failures.append(_only_raised(trials[0]))
+        else:
+            counts = f"{len(trials)} input{'s' * (len(trials) != 1)}" + (f" (both raise on {raised})" if raised else "")
+            reporter.show(f"{export}\n  agrees with CPython on {counts}")
+    reporter.record(exports=summaries)
+    if failures:
+        raise ModelError(failures)
+
+
+def bench_all(pair: Pair, inputs: Inputs, seconds: float, reporter: Reporter) -> None:
+    timings: list[dict[str, object]] = []
+    reporter.record(timings=timings)
+    for export, calls in inputs.calls(pair):
+        for arguments in calls:
+            trial = pair.verifier.attempt(export, arguments)
+            if trial.differences:
+                raise ModelError(_disagreement(trial, ""))
+            if trial.expected.error is None:
+                break
+        else:
+            raise ModelError(_only_raised(trial))
+        functions = pair.verifier.reference[export.name], pair.verifier.compiled[export.name]
+        with reporter.progress(f"timing {export.name}"):
+            python, native = median_seconds(functions, arguments, bool(export.written_slots or export.updated), seconds)
+        verdict = f"{python / native:.1f}x faster" if native <= python else f"{native / python:.1f}x slower"
+        reporter.show(f"{_call(trial)}\n  CPython {_duration(python)}, msc {_duration(native)}: {verdict}")
+        timings.append({"call": _call(trial), "python_seconds": python, "native_seconds": native})
+
+
+def _accepts(export: ExportSpec, arguments: Sequence[object]) -> bool:
+    try:
+        check_arguments([export], arguments)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
+def _culprit(pair: Pair, history: Sequence[Trial], reporter: Reporter) -> str:
+    assert pair.compilation is not None
+    with reporter.progress("bisecting"):
+        stage = first_wrong_stage(pair.compilation, history, pair.verifier.comparison)
+    reporter.record(first_wrong_stage=stage)
+    if stage == "analysis":
+        return "the typed IR is already wrong on the VM, before any pass; see `msc dump-ir --stage typed`"
+    if stage == "codegen":
+        return "the VM is right after every pass, so the fault is in code generation or the runtime"
+    return f"the result first goes wrong in the pass `{stage}`; see `msc dump-ir --after {stage}`"
+
+
+def _disagreement(trial: Trial, hint: str) -> Diagnostic:
+    notes = tuple(map(Note, trial.differences[:_MOST_NOTES]))
+    return Diagnostic(f"{_call(trial)} differs from CPython", notes=notes, help=hint)
+
+
+def _only_raised(trial: Trial) -> Diagnostic:
+    return Diagnostic(
+        f"every input to `{trial.export.name}` only raised, so no result was compared",
+        notes=(Note(f"{_call(trial)} raised {trial.expected.error!r}"),),
+        help=f"give arguments that it accepts after the model's file: {trial.export.name} ARG...",
+    )
+
+
+def _call(trial: Trial) -> str:
+    return f"{trial.export.name}({', '.join(map(_brief, trial.arguments))})"
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
+    text = f"{value:.6g}" if isinstance(value, float) else repr(value)
+    return text if len(text) <= 40 and "\n" not in text else f"a {type(value).__name__}"
+
+
+def _duration(seconds: float) -> str:
+    scale, unit = next((pair for pair in ((1.0, "s"), (1e-3, "ms")) if seconds >= pair[0]), (1e-6, "us"))
+    return f"{seconds / scale:.3g} {unit}"

@@ -1,0 +1,24 @@
+"""The `msc` command. Its subcommands import the compiler and NumPy only when they run, so that help comes at once."""
+
+import click
+
+import msc
+from msc.cli import building, inspecting, running
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(msc.__version__, prog_name="msc")
+def main() -> None:
+    """Compiles ordinary Python and NumPy, ahead of time, into a self-contained native library.
+
+    Exit status: 0 done, 1 a fault in the model, 2 wrong usage, 3 a fault in msc.
+    """
+
+
+main.add_command(building.build)
+main.add_command(building.check)
+main.add_command(building.dump_ir)
+main.add_command(running.run)
+main.add_command(running.verify)
+main.add_command(running.bench)
+main.add_command(inspecting.inspect)

@@ -1,0 +1,120 @@
+"""msc run, verify and bench."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from msc.cli.arguments import read_arguments
+from msc.compiler.ir.parser import parse_module
+from msc.compiler.ir.printer import print_module
+from msc.compiler.primitives.table import PRIMITIVES
+from msc.passes import pipeline
+from msc.runtime.signatures import parse_types
+
+pytestmark = pytest.mark.xdist_group("cli")
+
+
+@pytest.mark.parametrize("engine", ["native", "vm", "python"])
+def test_each_engine(command, model, engine):
+    assert command("run", model, "scale", "[1, 2]", -3, "--engine", engine).stdout == "[-3. -6.]\n"
+    assert "ValueError: negative" in command("run", model, "halve", -1, "--engine", engine, status=1).stderr
+
+
+def test_files_in_and_out(command, artifact):
+    np.save("x.npy", np.float32([1, 2]))
+    command("run", artifact, "scale", "x.npy", 0.5, "--save", "y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), np.float32([0.5, 1]), strict=True)
+
+
+def test_changed_arguments_are_shown(command, artifact):
+    assert command("run", artifact, "clear", "[1, 2]").stdout == "argument 1 is now\n[1. 0.]\n"
+
+
+def test_native_output_comes_before_the_result(artifact):
+    words = [sys.executable, "-m", "msc", "run", artifact, "halve", "7.0"]
+    assert subprocess.run(words, capture_output=True, text=True, check=True).stdout == "halving 7.0\n3.0\n"
+    report = json.loads(subprocess.run([*words, "--json"], capture_output=True, check=True).stdout)
+    assert (report["printed"], report["result"]) == ("halving 7.0\n", 3.0)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["scael"], "did you mean `scale`"),
+        (["scale", "[1]"], "factor"),
+        (["scale", "[[1]]", "1"], "x"),
+        (["scale", "f64.npy", "1"], "float64"),
+        (["scale", "absent.npy", "1"], "absent.npy"),
+        (["pick", "[1]", "[0.5]"], "pick"),
+    ],
+)
+def test_wrong_arguments(command, artifact, words, expected):
+    np.save("f64.npy", np.ones(2))
+    assert expected in command("run", artifact, *words, status=2).stderr
+
+
+def test_literals_take_the_types_of_the_signature():
+    types = parse_types("u8[n], f32, str, (float, list[i32[?]]), {w: f64[]}, int | None")
+    words = ["[1, 255]", "-inf", "12", "(1, [[2]])", "{'w': nan}", "None"]
+    assert repr(read_arguments(words, [types])) == (
+        "(array([  1, 255], dtype=uint8), np.float32(-inf), '12', (1.0, [array([2], dtype=int32)]), "
+        "{'w': array(nan)}, None)"
+    )
+
+
+def test_verify_generates_indices_that_are_in_range(command, model):
+    report = json.loads(command("verify", model, "--json").stdout)
+    assert [(each["agrees"], each["inputs"], each["raised"]) for each in report["exports"][:3]] == [(True, 12, 0)] * 3
+
+
+def test_verify_fails_if_every_input_only_raised(command, model, artifact):
+    assert "only raised" in command("verify", model, "--artifact", artifact, "halve", -4, status=1).stderr
+    assert "agrees with CPython" in command("verify", model, "--artifact", artifact, "halve", 4).stdout
+
+
+def test_verify_catches_a_stale_artifact(command, write, model, artifact):
+    edited = write(model.read_text().replace("x[1:] = 0", "x[2:] = 0"))
+    result = command("verify", edited, "--artifact", artifact, status=1)
+    assert "was not built from this version" in result.stderr
+    assert "argument 1[1] is 0.0" in result.stderr
+    assert result.stdout.count("agrees with CPython") == 4
+
+
+def test_verify_keeps_state_and_random_weights_in_step(command, write):
+    source = """
+        import numpy as np
+        TOTAL = np.random.rand(3)
+        def add(x):
+            TOTAL[:] += x
+            return TOTAL.copy()
+    """
+    command("verify", write(source), "--export", "add(f64[3])")
+
+
+def test_bisect_names_the_pass_that_broke_the_result(command, write, monkeypatch):
+    guilty, run_passes = pipeline.OPTIMIZE[-1], pipeline.run_passes
+
+    def sabotaged(module, passes, options):
+        module = run_passes(module, passes, options)
+        if passes[0] is guilty:
+            return parse_module(print_module(module).replace("1.25", "1.75"), PRIMITIVES)
+        return module
+
+    monkeypatch.setattr(pipeline, "run_passes", sabotaged)
+    model = write("def f(x):\n    return x + 1.25\n")
+    assert f"pass `{guilty.name}`" in command("verify", model, "--export", "f(float)", "--bisect", status=1).stderr
+
+
+def test_bench_times_each_signature(command, model, artifact):
+    report = json.loads(command("bench", model, "--artifact", artifact, "--seconds", 0, "--size", 9, "--json").stdout)
+    assert len(report["timings"]) == 5
+    assert report["timings"][1]["call"] == "clear(float64[9])"
+    assert all(timing["python_seconds"] > 0 and timing["native_seconds"] > 0 for timing in report["timings"])
+
+
+def test_bench_refuses_to_time_a_wrong_build(command, write, model, artifact):
+    edited = write(model.read_text().replace("x * factor", "x / factor"))
+    assert "differs from CPython" in command("bench", edited, "--artifact", artifact, status=1).stderr
