@@ -1,0 +1,62 @@
+"""Run-time checks with NumPy's and CPython's exception types, and the conditions that they test."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msc.compiler.builder import Builder
+from msc.compiler.frontend.context import Context
+from msc.compiler.ir.index import Index, IndexLike
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.values import FALSE, TRUE
+from msc.compiler.library import numpy as library
+
+_LIBRARY = str(Path(library.__file__).parent)
+
+
+def is_trusted(cx: Context) -> bool:
+    """Whether the NumPy library is running, whose arithmetic on Python numbers needs no checks."""
+    return cx.filename.startswith(_LIBRARY)
+
+
+def all_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
+    return functools.reduce(lambda first, second: b.apply("bitwise_and", first, second), conditions, TRUE)
+
+
+def any_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
+    return functools.reduce(lambda first, second: b.apply("bitwise_or", first, second), conditions, FALSE)
+
+
+def shape_holes(ndim: int) -> str:
+    """A shape as NumPy's messages spell it, with a hole for each size."""
+    return "(" + ",".join(["{}"] * ndim) + ("," if ndim == 1 else "") + ")"
+
+
+def _kind(error: type[BaseException]) -> str:
+    names = []
+    for cls in error.__mro__:
+        names.append(cls.__name__)
+        if cls.__module__ == "builtins":
+            break
+    return " ".join(names)
+
+
+def _filled(cx: Context, message: str, numbers: Sequence[IndexLike]) -> str:
+    known = [cx.builder.facts.simplify(Index.of(number)).constant for number in numbers]
+    return message.format(*("?" if number is None else number for number in known))
+
+
+def check(cx: Context, holds: Operand, error: type[BaseException], message: str, *numbers: IndexLike) -> None:
+    """Raises at run time unless `holds`. Each "{}" in the message takes the next number."""
+    b = cx.builder
+    if b.current(holds) == FALSE:
+        b.check(FALSE, _kind(error), message, *numbers)
+        cx.throw(error, _filled(cx, message, numbers))  # never reached, but it ends the interpreter's path
+    b.check(holds, _kind(error), message, *numbers)
+
+
+def check_sizes(cx: Context, holds: Operand, error: type[BaseException], message: str, *numbers: IndexLike) -> None:
+    """As `check`, but sizes that can never match are an error of the build."""
+    if cx.builder.current(holds) == FALSE:
+        cx.reject(error, _filled(cx, message, numbers))
+    check(cx, holds, error, message, *numbers)

@@ -1,0 +1,128 @@
+"""Where an array's elements lie: addressing, NumPy's choice of memory order, and making and filling buffers."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from msc.compiler.builder import Builder
+from msc.compiler.frontend.context import Context
+from msc.compiler.frontend.numeric.checks import all_of
+from msc.compiler.frontend.values import Array
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import ONE, ZERO, Index, row_major
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.types import DType
+from msc.compiler.primitives import memory
+from msc.compiler.primitives.rules import element_of
+
+Shape = tuple[Index, ...]
+Order = tuple[int, ...]
+"""An array's axes, from the outermost in memory to the innermost."""
+Element = Callable[[Sequence[Index]], Operand]
+
+_TYPICAL_SIZE = 1_000_003
+
+
+def typical(index: Index, size: int = _TYPICAL_SIZE) -> int:
+    """The value of `index` when every unknown is a large size: good for choices that are right for any sizes."""
+    return int(forms.evaluate(index, lambda _: size))
+
+
+def position(array: Array, indices: Sequence[Index]) -> Index:
+    return sum((index * stride for index, stride in zip(indices, array.strides, strict=True)), array.offset)
+
+
+def load(b: Builder, array: Array, indices: Sequence[Index]) -> Operand:
+    return b.load(array.ref, position(array, indices))
+
+
+def permuted(array: Array, axes: Sequence[int]) -> Array:
+    shape, strides = (tuple(items[axis] for axis in axes) for items in (array.shape, array.strides))
+    return dataclasses.replace(array, shape=shape, strides=strides)
+
+
+def c_order(ndim: int) -> Order:
+    return tuple(range(ndim))
+
+
+def kept_order(ndim: int, arrays: Sequence[Array]) -> Order:
+    """NumPy's order "K" for a result of `arrays`, which have `ndim` axes. C order wins a disagreement."""
+    steps = [[0 if n == 1 else abs(typical(s)) for n, s in zip(a.shape, a.strides)] for a in arrays]
+    inward = list(reversed(range(ndim)))
+    for at in range(1, ndim):
+        axis, place = inward[at], at
+        for before in reversed(range(at)):
+            votes = [s[inward[before]] > s[axis] for s in steps if s[axis] and s[inward[before]]]
+            if votes and not all(votes):
+                break
+            place = before if votes else place
+        inward.insert(place, inward.pop(at))
+    return tuple(reversed(inward))
+
+
+def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand | None:
+    """The `c_known` of a result in order "K": NumPy's order follows the caller's strides, which we don't have."""
+
+    def spans(array: Array) -> int:
+        return sum(n != 1 and stride != 0 for n, stride in zip(array.shape, array.strides))
+
+    long_axes = sum(size != 1 for size in shape)
+    if any(array.c_known is None and spans(array) == long_axes for array in arrays):
+        return None
+    flags = [array.c_known for array in arrays if array.c_known is not None and spans(array) > 1]
+    return all_of(b, dict.fromkeys(flags)) if flags else None
+
+
+def dense_strides(shape: Shape, order: Order) -> Shape:
+    strides, step = [ZERO] * len(shape), ONE
+    for axis in reversed(order):
+        strides[axis], step = step, step * shape[axis]
+    return tuple(strides)
+
+
+def regrouped(b: Builder, array: Array, as_numpy_does: Operand | None) -> Array:
+    """Marks an array that shares memory, or doesn't, as NumPy's would only if `as_numpy_does`."""
+    if as_numpy_does is None:
+        return array
+    return dataclasses.replace(array, ref=b.emit(memory.REGROUP, [array.ref, as_numpy_does], [array.ref.type])[0])
+
+
+def _by_axis(indices: Sequence[Index], order: Order) -> list[Index]:
+    return [indices[order.index(axis)] for axis in range(len(order))]
+
+
+def _dense(b: Builder, ref: Operand, shape: Shape, order: Order) -> Array:
+    dtype, sizes = element_of(ref), tuple(map(b.facts.simplify, shape))
+    assert isinstance(dtype, DType)
+    return Array(ref, dtype, ZERO, sizes, dense_strides(sizes, order))
+
+
+def allocate(b: Builder, dtype: DType, shape: Shape, order: Order | None = None) -> Array:
+    order = order or c_order(len(shape))
+    return _dense(b, b.alloc(dtype, [shape[axis] for axis in order if shape[axis] != 1]), shape, order)
+
+
+def tabulate(b: Builder, shape: Shape, element: Element, order: Order | None = None) -> Array:
+    """A new array of `element(indices)`."""
+    axes = order or c_order(len(shape))
+    tensor = b.build([shape[axis] for axis in axes], lambda *indices: element(_by_axis(indices, axes)))
+    return _dense(b, b.thaw(tensor), shape, axes)
+
+
+def require_writeable(cx: Context, array: Array, message: str = "assignment destination is read-only") -> None:
+    if not array.writeable:
+        cx.throw(ValueError, message)
+
+
+def overwrite(b: Builder, target: Array, element: Element) -> None:
+    """Computes every `element(indices)` and only then stores them, so the source may overlap the target."""
+    if all(size == 1 for size in target.shape):
+        b.store(target.ref, target.offset, element([ZERO] * len(target.shape)))
+        return
+    order = kept_order(len(target.shape), [target])
+    sizes = [target.shape[axis] for axis in order]
+    tensor = b.build(sizes, lambda *indices: element(_by_axis(indices, order)))
+
+    def store(*indices: Index) -> None:
+        b.store(target.ref, position(target, _by_axis(indices, order)), b.load(tensor, row_major(indices, sizes)))
+
+    b.forall(sizes, store)

@@ -1,0 +1,199 @@
+"""What a subscript selects: a view for its basic part, and index arrays for the rest."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from msc.compiler.builder import as_index
+from msc.compiler.frontend.context import Context
+from msc.compiler.frontend.numeric import layout
+from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number
+from msc.compiler.frontend.numeric.checks import all_of, check, check_sizes
+from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.values import Abstract, Array, Known, Slice, is_none, tuple_items
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import ONE, ZERO, Index
+from msc.compiler.ir.types import BOOL, I64
+
+_NOT_AN_INDEX = (
+    "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) "
+    "and integer or boolean arrays are valid indices"
+)
+_ELLIPSIS = Known(...)
+
+
+@dataclass(frozen=True)
+class Picker:
+    """An array of indices along the axis of `size` and `stride`, already checked to be in bounds."""
+
+    indices: Array
+    size: Index
+    stride: Index
+    may_be_negative: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`view` has the axes that slices leave. The pickers' common shape goes in before its axis `place`."""
+
+    view: Array
+    pickers: tuple[Picker, ...]
+    place: int
+    is_element: bool
+
+
+def _entry(cx: Context, part: Abstract) -> Abstract:
+    """A part of a subscript as a `Slice`, an `Array`, a number, None or `_ELLIPSIS`."""
+    if isinstance(part, Known) and isinstance(part.value, slice):
+        return Slice(Known(part.value.start), Known(part.value.stop), Known(part.value.step))
+    if isinstance(part, Known) and part.value is ...:
+        return _ELLIPSIS
+    if isinstance(part, Slice) or is_none(part):
+        return part
+    if is_number(part):
+        if not dtype_of(cx, part).is_integer and dtype_of(cx, part) is not BOOL:
+            cx.reject(IndexError, _NOT_AN_INDEX)
+        return as_array(cx, part) if dtype_of(cx, part) is BOOL else part
+    if not issubclass(cx.type_of(part), np.ndarray | list | tuple | range):
+        cx.reject(IndexError, _NOT_AN_INDEX)
+    is_empty_list = not issubclass(cx.type_of(part), np.ndarray) and cx.items(part) == ()
+    array = as_array(cx, part, I64 if is_empty_list else None)
+    if array.dtype.kind not in "biu":
+        cx.reject(IndexError, "arrays used as indices must be of integer (or boolean) type")
+    return array
+
+
+def _axes_used(entry: Abstract) -> int:
+    if isinstance(entry, Array) and entry.dtype is BOOL:
+        return len(entry.shape)
+    return 0 if entry is _ELLIPSIS or is_none(entry) else 1
+
+
+def entries_of(cx: Context, key: Abstract) -> list[Abstract]:
+    parts = tuple_items(key)
+    return [_entry(cx, part) for part in ((key,) if parts is None else parts)]
+
+
+def _bound(cx: Context, value: Abstract, size: Index) -> Index:
+    """A slice's bound counted from the start, not yet clamped."""
+    at = index_of(cx, value)
+    limit = 2**62  # keeps a constant such as sys.maxsize from overflowing what is built on it
+    at = at if at.constant is None else Index.of(max(min(at.constant, limit), -limit))
+    return cx.builder.facts.simplify(forms.wrap(at, size))
+
+
+def _clamped_for_arithmetic(cx: Context, bound: Index, size: Index) -> Index:
+    if cx.builder.facts.fits(bound, (-(2**62), 2**62)) or all(value.is_size for value in bound.values):
+        return bound
+    return forms.minimum(forms.maximum(bound, -1), size)
+
+
+def sliced(cx: Context, part: Slice, size: Index) -> tuple[Index, Index, Index]:
+    """The start, length and step. A bound is clamped on one side only: an empty slice may start anywhere."""
+    b, simplify = cx.builder, cx.builder.facts.simplify
+    step = ONE if is_none(part.step) else index_of(cx, part.step)
+    check(cx, b.apply("not_equal", step, 0), ValueError, "slice step cannot be zero")
+    start, stop = (
+        None if is_none(bound) else _clamped_for_arithmetic(cx, _bound(cx, bound, size), size)
+        for bound in (part.start, part.stop)
+    )
+
+    def forwards() -> tuple[Index, Index]:
+        first = ZERO if start is None else simplify(forms.maximum(start, 0))
+        span = (size if stop is None else simplify(forms.minimum(stop, size))) - first
+        return first, simplify(forms.maximum(forms.floordiv(span - 1, step) + 1, 0))
+
+    def backwards() -> tuple[Index, Index]:
+        first = size - 1 if start is None else simplify(forms.minimum(start, size - 1))
+        span = first - (-ONE if stop is None else simplify(forms.maximum(stop, -1)))
+        return first, simplify(forms.maximum(forms.floordiv(span - 1, -step) + 1, 0))
+
+    first, length = map(as_index, b.branch(b.apply("less", 0, step), forwards, backwards))
+    return first, simplify(forms.maximum(length, 0)), step
+
+
+def _out_of_bounds(axis: int) -> str:
+    return f"index {{}} is out of bounds for axis {axis} with size {{}}"
+
+
+def _checked_index(cx: Context, index: Index, size: Index, axis: int) -> Index:
+    b = cx.builder
+    if not b.facts.within(index, size):
+        inside = all_of(b, [b.apply("less_equal", -size, index), b.apply("less", index, size)])
+        check(cx, inside, IndexError, _out_of_bounds(axis), index, size)
+    return b.facts.simplify(forms.wrap(index, size))
+
+
+def _checked_picker(cx: Context, indices: Array, size: Index, stride: Index, axis: int) -> Picker:
+    b = cx.builder
+
+    def extreme(reducer: str) -> Index:
+        return as_index(b.reduce(reducer, indices.shape, lambda *at: b.cast(layout.load(b, indices, at), I64)))
+
+    highest = extreme("maximum")
+    check(cx, b.apply("less", highest, size), IndexError, _out_of_bounds(axis), highest, size)
+    is_signed = indices.dtype.kind == "i" or indices.dtype.bytes == 8
+    if is_signed:
+        lowest = extreme("minimum")
+        check(cx, b.apply("less_equal", -size, lowest), IndexError, _out_of_bounds(axis), lowest, size)
+    return Picker(indices, size, stride, is_signed)
+
+
+def check_mask(cx: Context, mask: Array, array: Array, first_axis: int) -> None:
+    for axis, size in enumerate(mask.shape, first_axis):
+        message = (
+            f"boolean index did not match indexed array along axis {axis}; "
+            "size of axis is {} but size of corresponding boolean axis is {}"
+        )
+        holds = cx.builder.apply("equal", size, array.shape[axis])
+        check_sizes(cx, holds, IndexError, message, array.shape[axis], size)
+
+
+def _mask_pickers(cx: Context, mask: Array, array: Array, axis: int) -> list[Picker]:
+    check_mask(cx, mask, array, axis)
+    sizes, strides = (items[axis : axis + len(mask.shape)] for items in (array.shape, array.strides))
+    if all(outer == size * inner for outer, size, inner in zip(strides, sizes[1:], strides[1:])):
+        flat = as_array(cx, cx.call(Known(np.flatnonzero), [mask]))
+        return [Picker(flat, ONE, strides[-1] if strides else ZERO, False)]
+    found = tuple_items(cx.call(Known(np.nonzero), [mask])) or ()
+    return [Picker(as_array(cx, indices), size, stride, False) for indices, size, stride in zip(found, sizes, strides)]
+
+
+def select(cx: Context, array: Array, entries: list[Abstract]) -> Selection:
+    ndim, used = len(array.shape), sum(map(_axes_used, entries))
+    if used > ndim:
+        cx.reject(IndexError, f"too many indices for array: array is {ndim}-dimensional, but {used} were indexed")
+    if sum(entry is _ELLIPSIS for entry in entries) > 1:
+        cx.reject(IndexError, "an index can only have a single ellipsis ('...')")
+    is_element = used == ndim and all(map(is_number, entries))
+    axis, offset = 0, array.offset
+    kept: list[tuple[Index, Index]] = []
+    pickers: list[Picker] = []
+    picking: list[tuple[int, int]] = []  # where each integer or array stands: in the subscript, and in the result
+    for at, entry in enumerate(entries):
+        count = ndim - used if entry is _ELLIPSIS else _axes_used(entry)
+        if entry is _ELLIPSIS or (
+            isinstance(entry, Slice) and all(map(is_none, (entry.start, entry.stop, entry.step)))
+        ):
+            kept += zip(array.shape[axis : axis + count], array.strides[axis : axis + count])
+        elif is_none(entry):
+            kept.append((ONE, ZERO))
+        elif isinstance(entry, Slice):
+            start, length, step = sliced(cx, entry, array.shape[axis])
+            offset += start * array.strides[axis]
+            kept.append((length, step * array.strides[axis]))
+        else:
+            picking.append((at, len(kept)))
+            if not isinstance(entry, Array):
+                offset += _checked_index(cx, index_of(cx, entry), array.shape[axis], axis) * array.strides[axis]
+            elif entry.dtype is BOOL:
+                pickers += _mask_pickers(cx, entry, array, axis)
+            else:
+                pickers.append(_checked_picker(cx, entry, array.shape[axis], array.strides[axis], axis))
+        axis += count
+    kept += zip(array.shape[axis:], array.strides[axis:])
+    shape, strides = (tuple(cx.builder.facts.simplify(pair[k]) for pair in kept) for k in (0, 1))
+    together = bool(picking) and picking[-1][0] - picking[0][0] == len(picking) - 1
+    view = dataclasses.replace(array, offset=offset, shape=shape, strides=strides)
+    return Selection(view, tuple(pickers), picking[0][1] if together else 0, is_element)

@@ -1,0 +1,149 @@
+"""The operations of `msc.compiler.library.numpy.intrinsics`, which documents them."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from msc.compiler.builder import Builder
+from msc.compiler.frontend.context import Context
+from msc.compiler.frontend.numeric import layout
+from msc.compiler.frontend.numeric.arguments import (
+    convert,
+    dtype_of,
+    index_of,
+    indices_of,
+    integer,
+    integers,
+    ir_dtype,
+    known,
+    scalar,
+)
+from msc.compiler.frontend.numeric.checks import check
+from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.elements import ON_BOOLS
+from msc.compiler.frontend.values import NONE, TRUE, Abstract, Known, Scalar, Union
+from msc.compiler.ir.index import ONE, ZERO, Index
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.types import BOOL, DType
+from msc.compiler.library.numpy import intrinsics
+from msc.compiler.library.numpy.marks import F, implements
+from msc.compiler.primitives.identities import constant_value
+
+
+def intrinsic(function: F) -> F:
+    """Marks the meaning of the library's intrinsic of the same name."""
+    return implements(f"{intrinsics.__name__}.{function.__name__}")(function)
+
+
+def reduction(b: Builder, name: str, sizes: Sequence[Index], term: Callable[..., Operand], dtype: DType) -> Operand:
+    """Reduces with the ufunc `name`. Sums and products of f16 are taken in f32, as NumPy takes them."""
+    if not sizes:
+        return term()
+    if dtype is DType.F16:
+        return b.cast(b.reduce(name, sizes, lambda *indices: b.cast(term(*indices), DType.F32)), dtype)
+    return b.reduce(ON_BOOLS.get(name, name) if dtype is BOOL else name, sizes, term)
+
+
+def _element(cx: Context, function: Abstract, dtype: DType) -> Callable[..., Operand]:
+    def element(*indices: Index) -> Operand:
+        value = cx.call(function, [integer(index) for index in indices])
+        return convert(cx, cx.call(Known(dtype.numpy.type), [value]) if isinstance(value, Union) else value, dtype)
+
+    return element
+
+
+@intrinsic
+def tabulate(cx: Context, shape: Abstract, element: Abstract, dtype: Abstract) -> Abstract:
+    compute = _element(cx, element, ir_dtype(cx, known(cx, dtype, "the dtype")))
+    return layout.tabulate(cx.builder, indices_of(cx, shape, "the shape"), lambda indices: compute(*indices))
+
+
+@intrinsic
+def fold(cx: Context, ufunc: Abstract, shape: Abstract, element: Abstract, dtype: Abstract) -> Abstract:
+    result, name = ir_dtype(cx, known(cx, dtype, "the dtype")), known(cx, ufunc, "the ufunc").__name__
+    return scalar(
+        reduction(cx.builder, name, indices_of(cx, shape, "the shape"), _element(cx, element, result), result)
+    )
+
+
+@intrinsic
+def reduce_axes(
+    cx: Context, ufunc: Abstract, a: Abstract, axes: Abstract, dtype: Abstract, keepdims: Abstract
+) -> Abstract:
+    b, source, gone = cx.builder, as_array(cx, a), known(cx, axes, "the axis")
+    result, name = ir_dtype(cx, known(cx, dtype, "the dtype")), known(cx, ufunc, "the ufunc").__name__
+    order = layout.kept_order(len(source.shape), [source])
+    inner = [axis for axis in order if axis in gone]
+
+    def element(outer: Sequence[Index]) -> Operand:
+        def term(*indices: Index) -> Operand:
+            at = dict(enumerate(outer)) | dict(zip(inner, indices))
+            return b.cast(layout.load(b, source, list(at.values())), result)
+
+        return reduction(b, name, [source.shape[axis] for axis in inner], term, result)
+
+    kept = [axis for axis in range(len(order)) if axis not in gone or known(cx, keepdims, "`keepdims`")]
+    if not kept:
+        return scalar(element([ZERO] * len(order)))
+    shape = tuple(ONE if axis in gone else size for axis, size in enumerate(source.shape))
+    reduced = layout.tabulate(b, shape, element, order)
+    certainty = layout.kept_certainty(b, shape, [dataclasses.replace(source, shape=shape)])
+    return dataclasses.replace(layout.permuted(reduced, kept), c_known=certainty)
+
+
+@intrinsic
+def peek(cx: Context, a: Abstract, *index: Abstract) -> Abstract:
+    return scalar(layout.load(cx.builder, as_array(cx, a), [index_of(cx, part) for part in index]))
+
+
+@intrinsic
+def poke(cx: Context, a: Abstract, index: Abstract, value: Abstract) -> Abstract:
+    target = as_array(cx, a)
+    at = layout.position(target, indices_of(cx, index, "the index"))
+    cx.builder.store(target.ref, at, convert(cx, value, target.dtype))
+    return NONE
+
+
+@intrinsic
+def steps(cx: Context, a: Abstract) -> Abstract:
+    return integers(cx, as_array(cx, a).strides)
+
+
+@intrinsic
+def restride(cx: Context, a: Abstract, shape: Abstract, strides: Abstract, writeable: Abstract = TRUE) -> Abstract:
+    source = as_array(cx, a)
+    return dataclasses.replace(
+        source,
+        shape=indices_of(cx, shape, "the shape"),
+        strides=indices_of(cx, strides, "the strides"),
+        writeable=source.writeable and known(cx, writeable, "`writeable`"),
+    )
+
+
+@intrinsic
+def for_reading(cx: Context, a: Abstract) -> Abstract:
+    return dataclasses.replace(as_array(cx, a), c_known=None)
+
+
+@intrinsic
+def is_writeable(cx: Context, a: Abstract) -> Abstract:
+    return Known(as_array(cx, a).writeable)
+
+
+@intrinsic
+def require(cx: Context, condition: Abstract, error: Abstract, message: Abstract, *values: Abstract) -> Abstract:
+    numbers = [index_of(cx, value) for value in values]
+    check(cx, convert(cx, condition, BOOL), known(cx, error, "the error"), known(cx, message, "the message"), *numbers)
+    return NONE
+
+
+@intrinsic
+def is_constant(cx: Context, value: Abstract) -> Abstract:
+    if isinstance(value, Scalar):
+        return Known(constant_value(cx.builder.current(value.operand)) is not None)
+    return Known(isinstance(value, Known))
+
+
+@intrinsic
+def primitive(cx: Context, name: Abstract, *operands: Abstract) -> Abstract:
+    given = [convert(cx, operand, dtype_of(cx, operand)) for operand in operands]
+    return scalar(cx.builder.apply(known(cx, name, "the name"), *given))

@@ -1,0 +1,126 @@
+"""Normalising the arguments that many NumPy functions share: axes, shapes, dtypes and `out`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from msc.compiler.library.numpy.intrinsics import Array, Axes, DType, Like, Shape, for_reading, require, value_range
+from msc.compiler.library.numpy.marks import at_build_time
+
+
+@at_build_time
+def one_axis(axis: int, ndim: int) -> int:
+    return int(normalize_axis_index(axis, ndim))
+
+
+@at_build_time
+def many_axes(axis: Axes, ndim: int) -> Shape:
+    """The axes that `axis` names, in its order; None names them all."""
+    return tuple(range(ndim)) if axis is None else tuple(normalize_axis_tuple(axis, ndim))
+
+
+@at_build_time
+def other_axes(axes: Shape, ndim: int) -> Shape:
+    return tuple(axis for axis in range(ndim) if axis not in axes)
+
+
+@at_build_time
+def one_of(name: str, value: object, *supported: object) -> None:
+    """Refuse a keyword's value unless it is among those that the caller implements."""
+    if value not in supported:
+        raise ValueError(f"{name}={value!r} is not supported; use {' or '.join(map(repr, supported))}")
+
+
+@at_build_time
+def inexact(dtype: DType) -> DType:
+    """The dtype in which NumPy averages items of `dtype`."""
+    return dtype if dtype.kind in "fc" else np.dtype(np.float64)
+
+
+@at_build_time
+def real_dtype(dtype: DType) -> DType:
+    return np.empty(0, dtype).real.dtype
+
+
+@at_build_time
+def dtype_or(dtype: Any, default: Any) -> DType:
+    chosen: DType = np.dtype(default if dtype is None else dtype)
+    return chosen
+
+
+@at_build_time
+def extremes(dtype: DType) -> tuple[Any, Any]:
+    return value_range(dtype)
+
+
+def as_tuple(value: Like) -> Shape:
+    """An integer or a sequence of them as a tuple."""
+    if isinstance(value, (tuple, list)):
+        return tuple(value)
+    if np.ndim(value) == 0:
+        return (value,)
+    if value.ndim > 1:
+        raise TypeError("expected an integer or a sequence of integers")
+    return tuple(value)
+
+
+def pick(items: Shape, positions: Shape) -> Shape:
+    return tuple([items[position] for position in positions])
+
+
+def replaced(items: Shape, position: int, item: int) -> Shape:
+    return (*items[:position], item, *items[position + 1 :])
+
+
+def without(items: Shape, position: int) -> Shape:
+    return (*items[:position], *items[position + 1 :])
+
+
+def inserted(items: Shape, position: int, item: int) -> Shape:
+    return (*items[:position], item, *items[position:])
+
+
+def product(sizes: Shape) -> int:
+    return sizes[0] * product(sizes[1:]) if len(sizes) else 1
+
+
+def along(axis: int, index: Like) -> tuple[Like, ...]:
+    """The subscript that applies `index` to one axis."""
+    return (*(slice(None),) * axis, index)
+
+
+def flat(a: Like) -> Array:
+    """The items of `a` as a vector, only to be read."""
+    return for_reading(a).reshape(np.size(a))
+
+
+def on_axis(a: Like, axis: int | None) -> tuple[Array, int]:
+    """The array and its normalised axis, where None means the only axis of the flattened array."""
+    a = np.asarray(a)
+    if axis is None or a.ndim == 0:
+        return flat(a), 0
+    return a, one_axis(axis, a.ndim)
+
+
+def lanes(a: Array, axis: int) -> Array:
+    """`a` with three axes, of which the middle one is `axis`. For a C-ordered array this is a view."""
+    return a.reshape(product(a.shape[:axis]), a.shape[axis], product(a.shape[axis + 1 :]))
+
+
+def with_kept_axes(result: Like, shape: Shape, axes: Shape, keepdims: bool) -> Like:
+    """The result of reducing `axes` of an array of `shape`, with those axes put back if `keepdims`."""
+    if keepdims and len(shape):
+        return np.expand_dims(result, axes)
+    return result[()] if np.ndim(result) == 0 else result
+
+
+def deliver(result: Like, out: Array | None) -> Like:
+    """Return `result`, through `out` if there is one."""
+    if out is None:
+        return result
+    if out.ndim != np.ndim(result):
+        raise TypeError("`out` has the wrong number of dimensions")
+    require(out.shape == np.shape(result), ValueError, "output array does not have the shape of the result")
+    out[...] = result
+    return out

@@ -1,0 +1,217 @@
+"""`numpy.fft` for any length: Stockham passes over small factors, and Bluestein's convolution for large ones."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import inexact, many_axes, one_axis, one_of, product, real_dtype
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, peek, require, tabulate
+from msc.compiler.library.numpy.marks import implements
+
+_LARGEST_RADIX = 61
+
+
+def _radix(n: int) -> int:
+    """The factor of `n` for the next pass; 0 if it has no small one."""
+    if n % 4 == 0:
+        return 4
+    for factor in range(2, _LARGEST_RADIX + 1):
+        if n % factor == 0:
+            return factor
+    return 0
+
+
+def _is_smooth(n: int) -> bool:
+    while n > 1 and _radix(n) > 0:
+        n //= _radix(n)
+    return n == 1
+
+
+def _pass(rows: Array, roots: Array, done: int, radix: int) -> None:
+    """From transforms of length `done` of interleaved subsequences to transforms `radix` times as long."""
+    count, n = rows.shape
+    rest = n // (done * radix)
+    twiddles = tabulate((radix, done, radix), lambda q, k, r: peek(roots, r * (q * done + k) * rest % n), rows.dtype)
+    parts = rows.reshape(count, done, radix, rest)
+    rows[...] = np.einsum("qkr,bkrm->bqkm", twiddles, parts).reshape(count, n)
+
+
+def _transform_smooth(rows: Array) -> None:
+    n = rows.shape[1]
+    angles = np.arange(n) * (-2 * np.pi / n)
+    roots, done = np.cos(angles) + 1j * np.sin(angles), 1
+    while done < n:
+        radix = _radix(n // done)
+        _pass(rows, roots, done, radix)
+        done *= radix
+
+
+def _transform(rows: Array) -> None:
+    """The forward transform of each row of a C-ordered complex128 matrix, in place."""
+    count, n = rows.shape
+    if _is_smooth(n):
+        _transform_smooth(rows)
+        return
+    size = 1 << (2 * n - 2).bit_length()
+    chirp = np.exp(np.arange(n) ** 2 % (2 * n) * (-1j * np.pi / n))
+    padded = np.zeros((count + 1, size), rows.dtype)  # the last row is the filter
+    padded[:count, :n] = rows * chirp
+    padded[count, :n], padded[count, size - n + 1 :] = chirp.conj(), chirp[:0:-1].conj()
+    for step in range(int(n > 0) * 2):  # a loop, so that the transform is compiled once
+        _transform_smooth(padded)
+        padded[:count] = (padded[:count] * padded[count] if step == 0 else padded[:count]).conj()
+    rows[...] = padded[:count, :n] * chirp / size
+
+
+def _complex_dtype(a: Like) -> DType:
+    return np.promote_types(inexact(np.asarray(a).dtype), np.complex64)
+
+
+def _resized(a: Like, n: int, axis: int) -> Array:
+    """A complex128 copy with `axis` moved last, and cut or padded to `n` points."""
+    require(n >= 1, ValueError, "Invalid number of FFT data points ({}) specified.", n)
+    source = np.moveaxis(np.asarray(a), axis, -1)[..., :n]
+    work = np.zeros((*source.shape[:-1], n), np.complex128)
+    work[..., : source.shape[-1]] = source
+    return work
+
+
+def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
+    one_of("norm", norm, None, "backward", "ortho", "forward")
+    n = work.shape[-1]
+    rows = (work.conj() if inverse else work).reshape(product(work.shape[:-1]), n)
+    _transform(rows)
+    result = (rows.conj() if inverse else rows).reshape(work.shape)
+    if norm == "ortho":
+        return result / n**0.5
+    return result / n if inverse != (norm == "forward") else result
+
+
+def _placed(result: Array, axis: int, dtype: DType) -> Array:
+    return np.array(np.moveaxis(result, -1, axis), dtype, order="C")
+
+
+def _points(a: Like, n: int | None, axis: int) -> int:
+    return int(np.shape(a)[one_axis(axis, np.ndim(a))] if n is None else n)
+
+
+@implements("numpy.fft.fft")
+def fft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), False, norm), axis, _complex_dtype(a))
+
+
+@implements("numpy.fft.ifft")
+def ifft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), True, norm), axis, _complex_dtype(a))
+
+
+@implements("numpy.fft.rfft")
+def rfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    if np.iscomplexobj(a):
+        raise TypeError("rfft needs real input")
+    n = _points(a, n, axis)
+    return _placed(_transformed(_resized(a, n, axis), False, norm)[..., : n // 2 + 1], axis, _complex_dtype(a))
+
+
+@implements("numpy.fft.irfft")
+def irfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    n = 2 * (_points(a, None, axis) - 1) if n is None else int(n)
+    work = _resized(a, n, axis)
+    work[..., n // 2 + 1 :] = work[..., (n - 1) // 2 : 0 : -1].conj()
+    return _placed(_transformed(work, True, norm).real, axis, real_dtype(_complex_dtype(a)))
+
+
+def _opposite(norm: str | None) -> str | None:
+    return "forward" if norm is None or norm == "backward" else "backward" if norm == "forward" else norm
+
+
+@implements("numpy.fft.hfft")
+def hfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    return irfft(np.conjugate(a), n, axis, _opposite(norm))
+
+
+@implements("numpy.fft.ihfft")
+def ihfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Like:
+    return rfft(a, n, axis, _opposite(norm)).conj()
+
+
+def _plan(a: Like, s: Like, axes: Like) -> tuple[Like, Shape]:
+    """A length, or None, for each axis to transform, and those axes."""
+    chosen = many_axes(axes if axes is not None or s is None else tuple(range(-len(s), 0)), np.ndim(a))
+    if s is not None and len(s) != len(chosen):
+        raise TypeError("Shape and axes have different lengths.")
+    return ((None,) * len(chosen) if s is None else tuple(s)), chosen
+
+
+def _each_axis(transform: Like, a: Like, lengths: Like, axes: Shape, norm: str | None) -> Like:
+    if len(axes) == 0:
+        return a
+    return _each_axis(transform, transform(a, lengths[-1], axes[-1], norm), lengths[:-1], axes[:-1], norm)
+
+
+@implements("numpy.fft.fftn")
+def fftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+    return _each_axis(fft, a, *_plan(a, s, axes), norm)
+
+
+@implements("numpy.fft.ifftn")
+def ifftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+    return _each_axis(ifft, a, *_plan(a, s, axes), norm)
+
+
+@implements("numpy.fft.rfftn")
+def rfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+    lengths, axes = _plan(a, s, axes)
+    return _each_axis(fft, rfft(a, lengths[-1], axes[-1], norm), lengths[:-1], axes[:-1], norm)
+
+
+@implements("numpy.fft.irfftn")
+def irfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+    lengths, axes = _plan(a, s, axes)
+    return irfft(_each_axis(ifft, a, lengths[:-1], axes[:-1], norm), lengths[-1], axes[-1], norm)
+
+
+@implements("numpy.fft.fft2")
+def fft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
+    return fftn(a, s, axes, norm)
+
+
+@implements("numpy.fft.ifft2")
+def ifft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
+    return ifftn(a, s, axes, norm)
+
+
+@implements("numpy.fft.rfft2")
+def rfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
+    return rfftn(a, s, axes, norm)
+
+
+@implements("numpy.fft.irfft2")
+def irfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
+    return irfftn(a, s, axes, norm)
+
+
+def _frequency_step(n: int, d: float) -> float:
+    require(n * d != 0, ZeroDivisionError, "float division by zero")
+    return 1.0 / (n * d)
+
+
+@implements("numpy.fft.fftfreq")
+def fftfreq(n: int, d: float = 1.0) -> Like:
+    step, k = _frequency_step(n, d), np.arange(n)
+    return np.where(k <= (n - 1) // 2, k, k - n) * step
+
+
+@implements("numpy.fft.rfftfreq")
+def rfftfreq(n: int, d: float = 1.0) -> Like:
+    return np.arange(n // 2 + 1) * _frequency_step(n, d)
+
+
+@implements("numpy.fft.fftshift")
+def fftshift(x: Like, axes: Like = None) -> Like:
+    chosen = many_axes(axes, np.ndim(x))
+    return np.roll(x, [np.shape(x)[axis] // 2 for axis in chosen], chosen)
+
+
+@implements("numpy.fft.ifftshift")
+def ifftshift(x: Like, axes: Like = None) -> Like:
+    chosen = many_axes(axes, np.ndim(x))
+    return np.roll(x, [-(np.shape(x)[axis] // 2) for axis in chosen], chosen)

@@ -1,0 +1,110 @@
+"""The operations that library code has beyond NumPy. The front end emits IR for them; the bodies give their meaning."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from msc.compiler.primitives.scalar_functions import SCALAR_FUNCTIONS
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Axes: TypeAlias = int | tuple[int, ...] | None
+DType: TypeAlias = np.dtype[Any]
+Like: TypeAlias = Any  # an array, a scalar or a nested sequence: whatever NumPy takes or gives in that place
+
+
+def tabulate(shape: Shape, element: Callable[..., Like], dtype: Like) -> Array:
+    """A new C-ordered array whose item at `index` is `element(*index)`, which must neither raise nor write."""
+    result = np.empty(shape, dtype)
+    for index in np.ndindex(shape):
+        result[index] = np.asarray(element(*index)).astype(dtype)
+    return result
+
+
+def fold(ufunc: np.ufunc, shape: Shape, element: Callable[..., Like], dtype: Like) -> Like:
+    """The scalar `ufunc.reduce` of `tabulate(shape, element, dtype)`, in any order. Nothing is stored."""
+    return ufunc.reduce(tabulate(shape, element, dtype), axis=None, dtype=dtype)
+
+
+def reduce_axes(ufunc: np.ufunc, a: Array, axes: Shape, dtype: DType, keepdims: bool) -> Like:
+    """Reduce in any order with add, multiply, maximum, minimum, or a logical or bitwise and, or, xor.
+
+    The maximum or minimum of no items is the dtype's lowest or highest value.
+    """
+    if ufunc in (np.maximum, np.minimum):
+        lowest, highest = value_range(dtype)
+        return ufunc.reduce(a, axes, dtype, keepdims=keepdims, initial=lowest if ufunc is np.maximum else highest)
+    return ufunc.reduce(a, axes, dtype, keepdims=keepdims)
+
+
+def value_range(dtype: DType) -> tuple[Any, Any]:
+    """The lowest and the highest value of a real dtype."""
+    if dtype.kind == "b":
+        return np.False_, np.True_
+    if dtype.kind == "f":
+        return dtype.type(-np.inf), dtype.type(np.inf)
+    return dtype.type(np.iinfo(dtype).min), dtype.type(np.iinfo(dtype).max)
+
+
+def peek(a: Array, *index: Like) -> Like:
+    """`a[index]` with no check. Each index must lie in `range(size)`."""
+    assert len(index) == a.ndim and all(i >= 0 for i in index)
+    return a[index]
+
+
+def poke(a: Array, index: Like, value: Like) -> None:
+    """`a[index] = value` with no check, for one integer or a tuple of them. Each must lie in `range(size)`."""
+    assert np.all(np.asarray(index) >= 0)
+    a[index] = np.asarray(value).astype(a.dtype)
+
+
+def steps(a: Array) -> Shape:
+    """The strides of `a` in items."""
+    return tuple(stride // a.itemsize for stride in a.strides)
+
+
+def restride(a: Array, shape: Shape, strides: Shape, writeable: bool = True) -> Array:
+    """A view that starts at the first item of `a`, with strides in items. It must stay among the items of `a`."""
+    in_bytes = tuple(stride * a.itemsize for stride in strides)
+    return np.lib.stride_tricks.as_strided(a, shape, in_bytes, writeable=writeable)
+
+
+def require(condition: Like, error: type[Exception], message: str, *values: Like) -> None:
+    """Raise `error` at run time unless `condition` holds. Each `{}` in `message` takes the next integer."""
+    if not condition:
+        raise error(message.format(*values))
+
+
+def is_constant(value: object) -> bool:
+    """Whether `value` is known while building. Either answer must lead to the same result."""
+    return True
+
+
+def for_reading(a: Like) -> Array:
+    """`np.asarray(a)`, for a caller to whom it makes no difference whether reshaping it gives a view or a copy."""
+    return np.asarray(a)
+
+
+def is_writeable(a: Array) -> bool:
+    return a.flags.writeable
+
+
+def primitive(name: str, *operands: Like) -> Like:
+    """One of the IR's scalar functions that NumPy lacks, such as "fma", "erf", "complex" or "multiply_high"."""
+    evaluate: Any = SCALAR_FUNCTIONS[name].evaluate
+    return evaluate(None, *(np.asarray(operand)[()] for operand in operands))
+
+
+def contract(a: Array, b: Array, a_axes: Shape, b_axes: Shape, message: str, *values: Like) -> Like:
+    """`tensordot`, which raises a ValueError with `message` if the paired sizes differ. A 0-d result is a scalar."""
+    require([a.shape[k] for k in a_axes] == [b.shape[k] for k in b_axes], ValueError, message, *values)
+    return np.tensordot(a, b, (a_axes, b_axes))[()]
+
+
+def generator_state(generator: np.random.Generator) -> Array:
+    """The state of a PCG64 generator that exists at build time. In compiled code, writes to it last."""
+    saved: Like = generator.bit_generator.state
+    halves = (*divmod(saved["state"]["state"], 2**64), *divmod(saved["state"]["inc"], 2**64))
+    return np.array([*halves, saved["has_uint32"], saved["uinteger"]], np.uint64)

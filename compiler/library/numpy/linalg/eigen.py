@@ -1,0 +1,101 @@
+"""Eigenvalues of Hermitian matrices: reflections to tridiagonal form, then the implicit QL iteration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import one_of
+from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.linalg.householder import apply_reflectors, make_reflector
+from msc.compiler.library.numpy.linalg.matrices import adjoint, real_result_dtype, result_dtype, square_copy
+from msc.compiler.library.numpy.marks import implements
+
+_EPSILON = 2.0**-52
+_MAX_SWEEPS = 60
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+def _tridiagonalise(a: Array) -> Array:
+    """Leaves a real subdiagonal in `a`, with the reflectors below it. Returns their taus."""
+    taus = np.empty(max(len(a) - 1, 0), a.dtype)
+    for k in range(len(taus)):
+        tau = taus[k] = make_reflector(a[k + 1 :, k])
+        v, rest = a[k + 1 :, k].copy(), a[k + 1 :, k + 1 :]
+        v[0] = 1
+        w = tau * (rest @ v)
+        w -= 0.5 * tau * (w.conj() @ v) * v
+        rest -= v[:, None] * w.conj() + w[:, None] * v.conj()
+    return taus
+
+
+def _sweep(d: Array, e: Array, rows: Array | None, low: int, high: int) -> None:
+    """One shifted QL step on the unreduced block from `low` to `high`, whose rotations are applied to `rows`."""
+    slope = (d[low + 1] - d[low]) / (2 * e[low])
+    g = d[high] - d[low] + e[low] / (slope + np.copysign(np.hypot(slope, 1), slope))
+    sine, cosine, change = np.float64(1), np.float64(1), np.float64(0)
+    for i in range(high - 1, low - 1, -1):
+        f, b = sine * e[i], cosine * e[i]
+        radius = e[i + 1] = np.hypot(f, g)
+        if radius == 0:  # the block has split early
+            d[i + 1] -= change
+            e[high] = 0
+            return
+        sine, cosine, g = f / radius, g / radius, d[i + 1] - change
+        turned = (d[i] - g) * sine + 2 * cosine * b
+        change = sine * turned
+        d[i + 1], g = g + change, cosine * turned - b
+        if rows is not None:
+            rows[i + 1], rows[i] = sine * rows[i] + cosine * rows[i + 1], cosine * rows[i] - sine * rows[i + 1]
+    d[low] -= change
+    e[low], e[high] = g, 0
+
+
+def _diagonalise(d: Array, e: Array, rows: Array | None) -> None:
+    """Turns the diagonal `d` into the eigenvalues. `e` is the subdiagonal, with a 0 at its end."""
+    low, sweeps = 0, 0
+    negligible = _EPSILON**2 * (np.abs(d) + np.abs(e)).max(initial=0)
+    while low < len(d):
+        high = low
+        while high < len(d) - 1 and not abs(e[high]) <= _EPSILON * (abs(d[high]) + abs(d[high + 1])) + negligible:
+            high += 1
+        if high == low:
+            low, sweeps = low + 1, 0
+        else:
+            require(sweeps < _MAX_SWEEPS, np.linalg.LinAlgError, "Eigenvalues did not converge")
+            _sweep(d, e, rows, low, high)
+            sweeps += 1
+
+
+def _decompose(a: Like, triangle: str, with_vectors: bool) -> tuple[Like, Like]:
+    one_of("UPLO", triangle, "L", "U")
+    given = square_copy(a if triangle == "L" else adjoint(np.asarray(a)))
+    n = given.shape[-1]
+    work = np.where(np.eye(n, dtype=bool), given.real, np.where(np.tri(n, dtype=bool), given, adjoint(given))).copy()
+    values = np.empty(work.shape[:-1])
+    for index in np.ndindex(work.shape[:-2]):
+        matrix = work[index]
+        taus = _tridiagonalise(matrix)
+        d, e = np.diagonal(matrix).real.copy(), np.append(np.diagonal(matrix, -1).real, 0.0)[:n]
+        rows = np.eye(n) if with_vectors else None
+        _diagonalise(d, e, rows)
+        order = np.argsort(d)
+        values[index] = d[order]
+        if rows is not None:
+            vectors = np.array(rows[order].T, work.dtype, order="C")
+            apply_reflectors(matrix[1:], taus, vectors[1:])
+            matrix[...] = vectors
+    return values.astype(real_result_dtype(a)), work.astype(result_dtype(a))
+
+
+@implements("numpy.linalg.eigh")
+def eigh(a: Like, UPLO: str = "L") -> EighResult:
+    return EighResult(*_decompose(a, UPLO, True))
+
+
+@implements("numpy.linalg.eigvalsh")
+def eigvalsh(a: Like, UPLO: str = "L") -> Like:
+    return _decompose(a, UPLO, False)[0]

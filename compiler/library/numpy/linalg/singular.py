@@ -1,0 +1,126 @@
+"""The singular value decomposition, by one-sided Jacobi rotations after a QR step, and what is built on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.linalg.householder import apply_reflectors, triangularise
+from msc.compiler.library.numpy.linalg.matrices import adjoint, real_result_dtype, result_dtype, working_copy
+from msc.compiler.library.numpy.marks import implements
+
+_EPSILON = 2.0**-52
+_MAX_SWEEPS = 100
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+def _orthogonalise(rows: Array, n: int) -> None:
+    """Rotates pairs of rows until their first `n` items are orthogonal. The other items record the rotations."""
+    sweeps, rotated = 0, True
+    while rotated:
+        require(sweeps < _MAX_SWEEPS, np.linalg.LinAlgError, "SVD did not converge")
+        sweeps, rotated = sweeps + 1, False
+        for i in range(n):
+            for j in range(i + 1, n):
+                x, y = rows[i, :n], rows[j, :n]
+                xx, yy, xy = (x.conj() @ x).real, (y.conj() @ y).real, x.conj() @ y
+                if abs(xy) > n**0.5 * _EPSILON * np.sqrt(xx) * np.sqrt(yy) and min(xx, yy) > _EPSILON**4:
+                    slope = (yy - xx) / (2 * abs(xy))
+                    tangent = np.copysign(1, slope) / (abs(slope) + np.hypot(1, slope))
+                    cosine = 1 / np.hypot(1, tangent)
+                    sine = cosine * tangent * xy / abs(xy)
+                    rows[i], rows[j] = cosine * rows[i] - sine.conj() * rows[j], sine * rows[i] + cosine * rows[j]
+                    rotated = True
+
+
+def _decompose_tall(a: Array, columns: int | None) -> tuple[Like, Like, Like]:
+    """U with that many `columns`, the values, and V, for a matrix with no fewer rows than columns."""
+    m, n = a.shape
+    largest = np.abs(a).max(initial=0)
+    require(np.isfinite(largest), np.linalg.LinAlgError, "SVD did not converge")
+    scale = largest if largest > 0 else np.float64(1)
+    a /= scale
+    taus = triangularise(a)
+    rows = np.zeros((n, n if columns is None else 2 * n), a.dtype)
+    rows[:, :n] = np.triu(a[:n]).T
+    np.fill_diagonal(rows[:, n:], 1)
+    _orthogonalise(rows, n)
+    lengths = np.sqrt(np.square(np.abs(rows[:, :n])).sum(1))
+    order = np.argsort(-lengths)
+    if columns is None:
+        return None, lengths[order] * scale, None
+    # A second QR step normalises the rotated columns, and completes them where the values are zero.
+    rotated = rows[order, :n].T.copy()
+    rotated_taus = triangularise(rotated)
+    u = np.eye(m, columns, dtype=a.dtype)
+    u[:n, :n] = np.diag(np.copysign(1, np.diagonal(rotated).real))
+    apply_reflectors(rotated, rotated_taus, u[:n, :n])
+    apply_reflectors(a, taus, u)
+    return u, lengths[order] * scale, rows[order, n:].T
+
+
+@implements("numpy.linalg.svd")
+def svd(a: Like, full_matrices: bool = True, compute_uv: bool = True) -> Like:
+    work = working_copy(a)
+    batch, (m, n) = work.shape[:-2], work.shape[-2:]
+    k, long = min(m, n), max(m, n)
+    values = np.empty((*batch, k), real_result_dtype(a))
+    if compute_uv:
+        u = np.empty((*batch, m, m if full_matrices else k), result_dtype(a))
+        vh = np.empty((*batch, n if full_matrices else k, n), result_dtype(a))
+    for index in np.ndindex(batch):
+        tall = np.empty((long, k), work.dtype)
+        tall[...] = work[index] if m >= n else adjoint(work[index])
+        left, values[index], right = _decompose_tall(tall, (long if full_matrices else k) if compute_uv else None)
+        if compute_uv:
+            u[index], vh[index] = (left if m >= n else right), adjoint(right if m >= n else left)
+    return SVDResult(u, values, vh) if compute_uv else values
+
+
+@implements("numpy.linalg.svdvals")
+def svdvals(x: Like, /) -> Like:
+    return svd(x, compute_uv=False)
+
+
+def _inverted(values: Array, cutoff: Like) -> Like:
+    return np.where(values > cutoff * values.max(-1, keepdims=True, initial=0), 1 / values, 0)
+
+
+@implements("numpy.linalg.pinv")
+def pinv(a: Like, rcond: float | None = None, *, rtol: float | None = None) -> Like:
+    u, values, vh = svd(a, False)
+    cutoff = rcond if rcond is not None else 1e-15 if rtol is None else rtol
+    return adjoint(vh) @ (_inverted(values, cutoff)[..., None] * adjoint(u))
+
+
+@implements("numpy.linalg.lstsq")
+def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[Like, Like, Like, Like]:
+    work, columns = working_copy(a), working_copy(np.asarray(b)[:, None] if np.ndim(b) == 1 else b)
+    m, n = work.shape
+    require(len(columns) == m, np.linalg.LinAlgError, "Incompatible dimensions")
+    u, values, vh = svd(work, False)
+    inverses = _inverted(values, _EPSILON * max(m, n) if rcond is None else _EPSILON / 2 if rcond < 0 else rcond)
+    x, rank = adjoint(vh) @ (inverses[:, None] * (adjoint(u) @ columns)), np.count_nonzero(inverses)
+    residuals = np.square(np.abs(columns - work @ x)).sum(0)[: columns.shape[1] if rank == n and m > n else 0]
+    dtype = np.promote_types(result_dtype(a), result_dtype(b))
+    real = np.finfo(dtype).dtype
+    return (
+        (x[:, 0] if np.ndim(b) == 1 else x).astype(dtype),
+        residuals.astype(real),
+        np.int32(rank),
+        values.astype(real),
+    )
+
+
+@implements("numpy.linalg.matrix_rank")
+def matrix_rank(A: Like, tol: Like = None, *, rtol: Like = None) -> Like:
+    if np.ndim(A) < 2:
+        return int(np.any(A))
+    values = svdvals(A)
+    relative = max(np.shape(A)[-2:]) * np.finfo(values.dtype).eps if rtol is None else rtol
+    return (values > (values.max(-1, keepdims=True, initial=0) * relative if tol is None else tol)).sum(-1)

@@ -1,0 +1,85 @@
+"""Reductions and scans that skip NaN."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import deliver
+from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, require
+from msc.compiler.library.numpy.marks import implements
+
+Out = Array | None
+
+
+def _filled(a: Like, value: Like) -> Like:
+    a = np.asarray(a)
+    return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
+
+
+def _unless_all_nan(result: Like, a: Like, axis: Axes, keepdims: bool) -> Like:
+    if result.dtype.kind not in "fc":
+        return result
+    return np.where(np.isnan(a).all(axis, keepdims=keepdims), np.nan, result)[()]
+
+
+@implements("numpy.nansum")
+def nansum(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
+    return _filled(a, 0).sum(axis, dtype, out, keepdims)
+
+
+@implements("numpy.nanprod")
+def nanprod(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
+    return _filled(a, 1).prod(axis, dtype, out, keepdims)
+
+
+@implements("numpy.nanmax")
+def nanmax(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Like:
+    return deliver(_unless_all_nan(_filled(a, -np.inf).max(axis, keepdims=keepdims), a, axis, keepdims), out)
+
+
+@implements("numpy.nanmin")
+def nanmin(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Like:
+    return deliver(_unless_all_nan(_filled(a, np.inf).min(axis, keepdims=keepdims), a, axis, keepdims), out)
+
+
+@implements("numpy.nanargmax")
+def nanargmax(a: Like, axis: int | None = None, *, keepdims: bool = False) -> Like:
+    require(not np.isnan(a).all(axis).any(), ValueError, "All-NaN slice encountered")
+    return _filled(a, -np.inf).argmax(axis, keepdims=keepdims)
+
+
+@implements("numpy.nanargmin")
+def nanargmin(a: Like, axis: int | None = None, *, keepdims: bool = False) -> Like:
+    require(not np.isnan(a).all(axis).any(), ValueError, "All-NaN slice encountered")
+    return _filled(a, np.inf).argmin(axis, keepdims=keepdims)
+
+
+@implements("numpy.nanmean")
+def nanmean(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
+    return np.mean(a, axis, dtype, out, keepdims, where=~np.isnan(a))
+
+
+@implements("numpy.nanvar")
+def nanvar(
+    a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, ddof: Like = 0, keepdims: bool = False
+) -> Like:
+    present = ~np.isnan(a)
+    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=present)
+    if np.asarray(a).dtype.kind in "fc":
+        variance = np.where(present.sum(axis, keepdims=keepdims) > ddof, variance, np.nan)[()]
+    return deliver(variance, out)
+
+
+@implements("numpy.nanstd")
+def nanstd(
+    a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, ddof: Like = 0, keepdims: bool = False
+) -> Like:
+    return deliver(np.sqrt(nanvar(a, axis, dtype, None, ddof, keepdims)), out)
+
+
+@implements("numpy.nancumsum")
+def nancumsum(a: Like, axis: int | None = None, dtype: Like = None, out: Out = None) -> Like:
+    return _filled(a, 0).cumsum(axis, dtype, out)
+
+
+@implements("numpy.nancumprod")
+def nancumprod(a: Like, axis: int | None = None, dtype: Like = None, out: Out = None) -> Like:
+    return _filled(a, 1).cumprod(axis, dtype, out)

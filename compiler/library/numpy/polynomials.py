@@ -1,0 +1,108 @@
+"""Convolution, and polynomials as vectors of coefficients with the highest power first."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import one_of
+from msc.compiler.library.numpy.intrinsics import Array, Like, require, restride
+from msc.compiler.library.numpy.marks import implements
+
+
+def _correlated(long: Array, short: Array, mode: str) -> Like:
+    """The product of the windows of `long`, padded with zeros as `mode` asks, with `short`."""
+    m = len(short)
+    before, after = (m - 1, m - 1) if mode == "full" else (m // 2, m - 1 - m // 2) if mode == "same" else (0, 0)
+    padded = np.zeros(before + len(long) + after, long.dtype)
+    padded[before : before + len(long)] = long
+    return restride(padded, (len(padded) - m + 1, m), (1, 1)) @ short
+
+
+def _signals(a: Like, v: Like, mode: str) -> tuple[Array, Array]:
+    one_of("mode", mode, "full", "same", "valid")
+    if np.ndim(a) > 1 or np.ndim(v) > 1:
+        raise TypeError("object too deep for desired array")
+    dtype = np.promote_types(np.asarray(a).dtype, np.asarray(v).dtype)
+    require(np.size(a) > 0, ValueError, "a cannot be empty")
+    require(np.size(v) > 0, ValueError, "v cannot be empty")
+    return np.array(a, dtype, copy=None, ndmin=1), np.array(v, dtype, copy=None, ndmin=1)
+
+
+@implements("numpy.convolve")
+def convolve(a: Like, v: Like, mode: str = "full") -> Like:
+    long, short = _signals(a, v, mode)
+    if len(short) > len(long):
+        long, short = short, long
+    return _correlated(long, short[::-1].copy(), mode)
+
+
+@implements("numpy.correlate")
+def correlate(a: Like, v: Like, mode: str = "valid") -> Like:
+    a, v = _signals(a, v, mode)
+    if len(v) > len(a):
+        return _correlated(v.conj(), a, mode)[::-1].copy()
+    return _correlated(a, v.conj(), mode)
+
+
+@implements("numpy.polyval")
+def polyval(p: Like, x: Like) -> Like:
+    p, x = np.asarray(p), np.asarray(x)
+    y = np.zeros(x.shape, np.promote_types(p.dtype, x.dtype))
+    for k in range(len(p)):
+        y[...] = y * x + p[k]
+    return y[()]
+
+
+def _aligned(a1: Like, a2: Like) -> tuple[Like, Like]:
+    first, second = np.atleast_1d(a1), np.atleast_1d(a2)
+    n = max(len(first), len(second))
+    return np.pad(first, (n - len(first), 0)), np.pad(second, (n - len(second), 0))
+
+
+@implements("numpy.polyadd")
+def polyadd(a1: Like, a2: Like) -> Like:
+    return np.add(*_aligned(a1, a2))
+
+
+@implements("numpy.polysub")
+def polysub(a1: Like, a2: Like) -> Like:
+    return np.subtract(*_aligned(a1, a2))
+
+
+def _without_leading_zeros(p: Like) -> Like:
+    p = np.atleast_1d(p)
+    return p[min(len(p) - len(np.trim_zeros(p, "f")), len(p) - 1) :]
+
+
+@implements("numpy.polymul")
+def polymul(a1: Like, a2: Like) -> Like:
+    return convolve(_without_leading_zeros(a1), _without_leading_zeros(a2))
+
+
+@implements("numpy.polyder")
+def polyder(p: Like, m: int = 1) -> Like:
+    require(m >= 0, ValueError, "Order of derivative must be positive (see polyint)")
+    p = np.asarray(p)
+    for _ in range(m):
+        p = p[:-1] * np.arange(len(p) - 1, 0, -1)
+    return p
+
+
+@implements("numpy.polyint")
+def polyint(p: Like, m: int = 1) -> Like:
+    require(m >= 0, ValueError, "Order of integral must be positive (see polyder)")
+    p = np.asarray(p)
+    for _ in range(m):
+        p = np.append(p / np.arange(len(p), 0, -1), 0.0)
+    return p
+
+
+@implements("numpy.polyfit")
+def polyfit(x: Like, y: Like, deg: int, *, w: Like = None) -> Like:
+    x, y = np.asarray(x) + 0.0, np.asarray(y) + 0.0
+    require(deg >= 0, ValueError, "expected deg >= 0")
+    require(len(x) > 0, TypeError, "expected non-empty vector for x")
+    require(len(x) == len(y), TypeError, "expected x and y to have same length")
+    powers = np.vander(x, deg + 1)
+    if w is not None:
+        powers, y = powers * np.asarray(w)[:, None], (y.T * np.asarray(w)).T
+    scale = np.sqrt((powers * powers).sum(0))
+    return (np.linalg.lstsq(powers / scale, y, len(x) * np.finfo(x.dtype).eps)[0].T / scale).T

@@ -1,0 +1,1 @@
+"""`numpy.random.default_rng`, with NumPy's own streams."""

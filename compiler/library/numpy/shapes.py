@@ -1,0 +1,245 @@
+"""Views that change an array's axes, and questions about its shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import (
+    as_tuple,
+    flat,
+    many_axes,
+    one_axis,
+    one_of,
+    other_axes,
+    pick,
+    product,
+    replaced,
+)
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Axes,
+    Like,
+    Shape,
+    for_reading,
+    is_constant,
+    require,
+    restride,
+    steps,
+)
+from msc.compiler.library.numpy.marks import at_build_time, implements
+
+
+@implements("numpy.size")
+def size(a: Like, axis: int | None = None) -> int:
+    return np.asarray(a).size if axis is None else int(np.asarray(a).shape[axis])
+
+
+@implements("numpy.reshape")
+def reshape(a: Like, /, shape: Like, order: Like = "C", *, copy: bool | None = None) -> Like:
+    one_of("copy", copy, None, True)
+    result = np.asarray(a).reshape(shape, order=order)
+    return result.copy(order) if copy else result
+
+
+@implements("numpy.ravel", "numpy.ndarray.ravel")
+def ravel(a: Like, order: Like = "C") -> Like:
+    one_of("order", order, "C", "F")
+    return np.asarray(a, order=order).reshape(np.size(a), order=order)
+
+
+@implements("numpy.ndarray.flatten")
+def flatten(a: Array, order: Like = "C") -> Like:
+    one_of("order", order, "C", "F")
+    return np.array(for_reading(a), order=order).reshape(np.size(a), order=order)
+
+
+@implements("numpy.transpose", "numpy.permute_dims")
+def transpose(a: Like, axes: Shape | None = None) -> Like:
+    return np.asarray(a).transpose(axes)
+
+
+@at_build_time
+def _swap_order(first: int, second: int, ndim: int) -> Shape:
+    order = list(range(ndim))
+    first, second = one_axis(first, ndim), one_axis(second, ndim)
+    order[first], order[second] = second, first
+    return tuple(order)
+
+
+@implements("numpy.swapaxes", "numpy.ndarray.swapaxes")
+def swapaxes(a: Like, axis1: int, axis2: int) -> Like:
+    return np.asarray(a).transpose(_swap_order(axis1, axis2, np.ndim(a)))
+
+
+@implements("numpy.matrix_transpose", "numpy.linalg.matrix_transpose", "numpy.ndarray.mT")
+def matrix_transpose(x: Like, /) -> Like:
+    return swapaxes(x, -1, -2)
+
+
+@at_build_time
+def _move_order(source: Axes, destination: Axes, ndim: int) -> Shape:
+    sources = many_axes(source, ndim)
+    order = list(other_axes(sources, ndim))
+    for place, axis in sorted(zip(many_axes(destination, ndim), sources, strict=True)):
+        order.insert(place, axis)
+    return tuple(order)
+
+
+@implements("numpy.moveaxis")
+def moveaxis(a: Like, source: Axes, destination: Axes) -> Like:
+    return np.asarray(a).transpose(_move_order(source, destination, np.ndim(a)))
+
+
+@implements("numpy.rollaxis")
+def rollaxis(a: Array, axis: int, start: int = 0) -> Like:
+    axis, start = one_axis(axis, a.ndim), start + a.ndim if start < 0 else start
+    return moveaxis(a, axis, start - 1 if axis < start else start)
+
+
+@at_build_time
+def _subscript(axes: Shape, ndim: int, there: object, elsewhere: object) -> tuple[Like, ...]:
+    return (*(there if axis in axes else elsewhere for axis in range(ndim)), ...)
+
+
+@implements("numpy.expand_dims")
+def expand_dims(a: Like, axis: Axes) -> Like:
+    ndim = np.ndim(a) + len(as_tuple(axis))
+    return np.asarray(a)[_subscript(many_axes(axis, ndim), ndim, None, slice(None))]
+
+
+@implements("numpy.squeeze", "numpy.ndarray.squeeze")
+def squeeze(a: Like, axis: Axes = None) -> Like:
+    a = np.asarray(a)
+    if axis is None:
+        # The rank is fixed while building, so only sizes that are known to be 1 can go.
+        axes = tuple([k for k in range(a.ndim) if is_constant(a.shape[k]) and a.shape[k] == 1])
+        for n in pick(a.shape, other_axes(axes, a.ndim)):
+            require(n != 1, ValueError, "squeeze() met an axis whose size is 1 only at run time; pass `axis`")
+    else:
+        axes = many_axes(axis, a.ndim)
+        for n in pick(a.shape, axes):
+            require(n == 1, ValueError, "cannot select an axis to squeeze out which has size not equal to one")
+    return a[_subscript(axes, a.ndim, 0, slice(None))]
+
+
+def _one_or_tuple(arrays: list[Array]) -> Like:
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)
+
+
+@implements("numpy.atleast_1d")
+def atleast_1d(*arys: Like) -> Like:
+    return _one_or_tuple([np.array(a, copy=None, ndmin=1) for a in arys])
+
+
+@implements("numpy.atleast_2d")
+def atleast_2d(*arys: Like) -> Like:
+    return _one_or_tuple([np.array(a, copy=None, ndmin=2) for a in arys])
+
+
+@implements("numpy.atleast_3d")
+def atleast_3d(*arys: Like) -> Like:
+    return _one_or_tuple([np.atleast_2d(a)[:, :, None] if np.ndim(a) < 3 else np.asarray(a) for a in arys])
+
+
+@implements("numpy.broadcast_arrays")
+def broadcast_arrays(*args: Like) -> tuple[Array, ...]:
+    common = np.broadcast_shapes(*[np.shape(a) for a in args])
+    return tuple([np.broadcast_to(a, common) for a in args])
+
+
+@implements("numpy.flip")
+def flip(m: Like, axis: Axes = None) -> Like:
+    m = np.asarray(m)
+    return m[_subscript(many_axes(axis, m.ndim), m.ndim, slice(None, None, -1), slice(None))[:-1]]
+
+
+@implements("numpy.flipud")
+def flipud(m: Like) -> Like:
+    return flip(m, 0)
+
+
+@implements("numpy.fliplr")
+def fliplr(m: Like) -> Like:
+    return flip(m, 1)
+
+
+@implements("numpy.rot90")
+def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Like:
+    if k % 4 == 0:
+        return np.asarray(m)[:]
+    if k % 4 == 2:
+        return flip(m, axes)
+    return swapaxes(flip(m, axes[1] if k % 4 == 1 else axes[0]), axes[0], axes[1])
+
+
+@implements("numpy.lib.stride_tricks.sliding_window_view")
+def sliding_window_view(x: Like, window_shape: Like, axis: Like = None, *, writeable: bool = False) -> Array:
+    x = np.asarray(x)
+    windows = as_tuple(window_shape)
+    axes = many_axes(None, x.ndim) if axis is None else tuple([one_axis(k, x.ndim) for k in as_tuple(axis)])
+    if len(axes) != len(windows):
+        raise TypeError("`window_shape` needs one size for each axis")
+    return restride(x, (*_trimmed(x.shape, axes, windows), *windows), (*steps(x), *pick(steps(x), axes)), writeable)
+
+
+def _trimmed(sizes: Shape, axes: Shape, windows: Shape) -> Shape:
+    if len(axes) == 0:
+        return sizes
+    require(windows[0] >= 0, ValueError, "`window_shape` cannot contain negative values")
+    require(windows[0] <= sizes[axes[0]], ValueError, "window shape cannot be larger than input array shape")
+    return _trimmed(replaced(sizes, axes[0], sizes[axes[0]] - windows[0] + 1), axes[1:], windows[1:])
+
+
+@implements("numpy.ndindex")
+def ndindex(*shape: Like) -> Iterator[Shape]:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if len(sizes) == 0:
+        yield ()
+    else:
+        for i in range(sizes[0]):
+            for rest in ndindex(sizes[1:]):
+                yield (i, *rest)
+
+
+@implements("numpy.ndenumerate")
+def ndenumerate(arr: Like) -> Iterator[tuple[Shape, Like]]:
+    arr = np.asarray(arr)
+    for index in ndindex(arr.shape):
+        yield index, arr[index]
+
+
+@implements("numpy.unravel_index")
+def unravel_index(indices: Like, shape: Like) -> tuple[Like, ...]:
+    sizes, flat = as_tuple(shape), np.asarray(indices, np.int64)
+    require(np.all((flat >= 0) & (flat < product(sizes))), ValueError, "index is out of bounds for the shape")
+    return tuple([flat // product(sizes[k + 1 :]) % sizes[k] for k in range(len(sizes))])
+
+
+@implements("numpy.ravel_multi_index")
+def ravel_multi_index(multi_index: Like, dims: Like) -> Like:
+    sizes = as_tuple(dims)
+    last = np.asarray(multi_index[len(sizes) - 1], np.int64)
+    require(np.all((last >= 0) & (last < sizes[-1])), ValueError, "invalid entry in coordinates array")
+    return last + (ravel_multi_index(multi_index, sizes[:-1]) * sizes[-1] if len(sizes) > 1 else 0)
+
+
+@implements("numpy.ndarray.tolist")
+def tolist(a: Array) -> Like:
+    return a.item() if a.ndim == 0 else [tolist(a[i]) for i in range(len(a))]
+
+
+@implements("numpy.ndarray.item")
+def item(a: Like, *args: Like) -> Like:
+    a = np.asarray(a)
+    if len(args) == 0:
+        require(a.size == 1, ValueError, "can only convert an array of size 1 to a Python scalar")
+        value = a[(0,) * a.ndim]
+    elif len(args) == 1 and not isinstance(args[0], tuple):
+        value = flat(a)[args[0]]
+    else:
+        value = a[args[0] if len(args) == 1 else args]
+    if a.dtype.kind == "b":
+        return bool(value)
+    if a.dtype.kind == "f":
+        return float(value)
+    return complex(value) if a.dtype.kind == "c" else int(value)

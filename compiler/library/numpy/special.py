@@ -1,0 +1,101 @@
+"""`scipy.special`, apart from `erf`, `erfc` and `gammaln`, which the IR has."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import inexact
+from msc.compiler.library.numpy.intrinsics import Axes, Like, primitive
+from msc.compiler.library.numpy.marks import element_of, implements
+
+
+def _choose(condition: Like, chosen: Like, other: Like) -> Like:
+    """Both are computed, so that a loop over this can use vectors."""
+    return primitive("select", condition, other.dtype.type(chosen), other)
+
+
+@element_of("scipy.special.expit")
+def expit(x: Like) -> Like:
+    return 1 / (1 + np.exp(-x))
+
+
+@element_of("scipy.special.log_expit")
+def log_expit(x: Like) -> Like:
+    return np.minimum(x, 0) - np.log1p(np.exp(-abs(x)))
+
+
+@element_of("scipy.special.logit")
+def logit(p: Like) -> Like:
+    offset = 2 * (p - 0.5)  # near a half, the quotient would lose the digits that matter
+    return _choose((p < 0.3) | (p > 0.65), np.log(p / (1 - p)), np.log1p(offset) - np.log1p(-offset))
+
+
+@element_of("scipy.special.ndtr")
+def ndtr(x: Like) -> Like:
+    return 0.5 * primitive("erfc", np.float64(x) * -(0.5**0.5))
+
+
+@element_of("scipy.special.xlogy")
+def xlogy(x: Like, y: Like) -> Like:
+    return _choose((x == 0) & (y == y), 0, x * np.log(y))
+
+
+@element_of("scipy.special.xlog1py")
+def xlog1py(x: Like, y: Like) -> Like:
+    return _choose((x == 0) & (y == y), 0, x * np.log1p(y))
+
+
+@element_of("scipy.special.entr")
+def entr(x: Like) -> Like:
+    return _choose(x < 0, -np.inf, _choose(x == 0, 0, -x * np.log(x)))
+
+
+def _gamma_of_positive(x: Like) -> Like:
+    """Steps down to (0, 2], where the logarithm of gamma is small enough to exponentiate without loss."""
+    factor = np.float64(1)
+    while 2 < x < 172:
+        x -= 1
+        factor *= x
+    return factor * np.exp(primitive("gammaln", x + 1 if x < 1 else x)) / (x if x < 1 else np.float64(1))
+
+
+@element_of("scipy.special.gamma")
+def gamma(argument: Like) -> Like:
+    x = np.float64(argument)
+    value = _gamma_of_positive(abs(x))
+    if x == 0:
+        return 1 / x
+    if not x < 0:
+        return value
+    nearest = np.rint(x)
+    sine = np.sin(np.pi * (x - nearest)) * (1 - 2 * (nearest % 2))
+    return np.float64(np.nan) if x == nearest else -np.pi / (x * sine) / value
+
+
+def _floats(x: Like) -> Like:
+    x = np.asarray(x)
+    return x.astype(inexact(x.dtype), copy=False)
+
+
+@implements("scipy.special.softmax")
+def softmax(x: Like, axis: Axes = None) -> Like:
+    e = np.exp(np.asarray(x) - np.max(x, axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
+def _finite_peak(x: Like, axis: Axes) -> Like:
+    peak = x.max(axis, keepdims=True, initial=-np.inf)
+    return np.where(np.isfinite(peak), peak, 0)
+
+
+@implements("scipy.special.log_softmax")
+def log_softmax(x: Like, axis: Axes = None) -> Like:
+    shifted = _floats(x) - _finite_peak(_floats(x), axis)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+@implements("scipy.special.logsumexp")
+def logsumexp(a: Like, axis: Axes = None, b: Like = None, keepdims: bool = False) -> Like:
+    x = np.atleast_1d(_floats(a) if b is None else np.where(np.asarray(b) == 0, -np.inf, _floats(a)))
+    peak = _finite_peak(x, axis)
+    terms = np.exp(x - peak) if b is None else b * np.exp(x - peak)
+    total = np.log(terms.sum(axis, keepdims=keepdims))
+    return total + peak.reshape(total.shape)

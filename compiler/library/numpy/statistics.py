@@ -1,0 +1,156 @@
+"""Order statistics, weighted averages and covariances."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import deliver, flat, inexact, many_axes, one_of, other_axes, pick, product
+from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, for_reading, require
+from msc.compiler.library.numpy.marks import implements
+
+Out = Array | None
+
+
+def _sorted_samples(a: Array, axis: Axes, skip_nan: bool) -> tuple[Like, Like]:
+    """The samples of each result, sorted along a last axis, and how many of them count: 0 if the result is NaN."""
+    axes = many_axes(axis, a.ndim)
+    kept = other_axes(axes, a.ndim)
+    n = product(pick(a.shape, axes))
+    samples = np.sort(for_reading(a).transpose((*kept, *axes)).reshape((*pick(a.shape, kept), n)))
+    missing = np.isnan(samples).sum(-1, keepdims=True)
+    return samples, n - missing if skip_nan else np.where(missing > 0, 0, n)
+
+
+def _ranked(samples: Array, ranks: Array) -> Like:
+    """The samples at `ranks`, which are clipped; zeros if there are no samples."""
+    result = np.zeros(ranks.shape, samples.dtype)
+    if samples.shape[-1] > 0:
+        result[...] = np.take_along_axis(samples, np.clip(ranks, 0, samples.shape[-1] - 1), -1)
+    return result
+
+
+def _finish(values: Array, counts: Array, q_shape: Like, a: Array, axis: Axes, keepdims: bool) -> Like:
+    """From one row of quantiles for each result to NumPy's layout, which has the quantiles first."""
+    if values.dtype.kind in "fc":
+        values = np.where(counts > 0, values, np.nan)
+    axes = many_axes(axis, a.ndim)
+    shape = tuple([1 if k in axes else a.shape[k] for k in range(a.ndim) if keepdims or k not in axes])
+    return np.moveaxis(values, -1, 0).copy().reshape((*q_shape, *shape))[()]
+
+
+def _median(a: Like, axis: Axes, keepdims: bool, skip_nan: bool) -> Like:
+    a = np.asarray(a)
+    samples, counts = _sorted_samples(a, axis, skip_nan)
+    low, high = _ranked(samples, (counts - 1) // 2).astype(inexact(a.dtype)), _ranked(samples, counts // 2)
+    return _finish(np.where(counts % 2 == 1, low, (low + high) / 2), counts, (), a, axis, keepdims)
+
+
+def _quantile(a: Like, q: Like, axis: Axes, method: str, keepdims: bool, skip_nan: bool) -> Like:
+    one_of("method", method, "linear", "lower", "higher", "nearest", "midpoint")
+    a = np.asarray(a)
+    fractions = flat(q).astype(np.float64)
+    samples, counts = _sorted_samples(a, axis, skip_nan)
+    require(skip_nan or samples.shape[-1] > 0, IndexError, "index -1 is out of bounds for axis 0 with size 0")
+    position = (counts - 1) * fractions
+    if method in ("lower", "higher", "nearest"):
+        rounding = np.floor if method == "lower" else np.ceil if method == "higher" else np.rint
+        return _finish(_ranked(samples, rounding(position).astype(np.int64)), counts, np.shape(q), a, axis, keepdims)
+    dtype = inexact(a.dtype) if type(q) in (int, float) else np.result_type(inexact(a.dtype), np.asarray(q))
+    rank = np.floor(position).astype(np.int64)
+    low, high = _ranked(samples, rank), _ranked(samples, np.minimum(rank + 1, counts - 1))
+    weight = (position - rank if method == "linear" else np.where(position > rank, 0.5, 0.0)).astype(dtype)
+    gap = high - low
+    values = np.where(weight >= 0.5, high - gap * (1 - weight), low + gap * weight)
+    return _finish(values.astype(dtype), counts, np.shape(q), a, axis, keepdims)
+
+
+def _fractions(q: Like, whole: int, message: str) -> Like:
+    require(np.all((np.asarray(q) >= 0) & (np.asarray(q) <= whole)), ValueError, message)
+    return q / whole if type(q) in (int, float) else np.asarray(q) / whole
+
+
+_QUANTILES, _PERCENTILES = "Quantiles must be in the range [0, 1]", "Percentiles must be in the range [0, 100]"
+
+
+@implements("numpy.median")
+def median(a: Like, axis: Axes = None, out: Out = None, *, keepdims: bool = False) -> Like:
+    return deliver(_median(a, axis, keepdims, False), out)
+
+
+@implements("numpy.nanmedian")
+def nanmedian(a: Like, axis: Axes = None, out: Out = None, *, keepdims: bool = False) -> Like:
+    return deliver(_median(a, axis, keepdims, True), out)
+
+
+@implements("numpy.quantile")
+def quantile(
+    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+) -> Like:
+    return deliver(_quantile(a, _fractions(q, 1, _QUANTILES), axis, method, keepdims, False), out)
+
+
+@implements("numpy.nanquantile")
+def nanquantile(
+    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+) -> Like:
+    return deliver(_quantile(a, _fractions(q, 1, _QUANTILES), axis, method, keepdims, True), out)
+
+
+@implements("numpy.percentile")
+def percentile(
+    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+) -> Like:
+    return deliver(_quantile(a, _fractions(q, 100, _PERCENTILES), axis, method, keepdims, False), out)
+
+
+@implements("numpy.nanpercentile")
+def nanpercentile(
+    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+) -> Like:
+    return deliver(_quantile(a, _fractions(q, 100, _PERCENTILES), axis, method, keepdims, True), out)
+
+
+@implements("numpy.average")
+def average(
+    a: Like, axis: Axes = None, weights: Like = None, returned: bool = False, *, keepdims: bool = False
+) -> Like:
+    a = np.asarray(a)
+    if weights is None:
+        mean = a.mean(axis, keepdims=keepdims)
+        total = mean.dtype.type(product(pick(a.shape, many_axes(axis, a.ndim))))
+    else:
+        w = np.asarray(weights, inexact(np.result_type(a, np.asarray(weights))))
+        if w.ndim == a.ndim:
+            require(w.shape == a.shape, TypeError, "Axis must be specified when shapes of a and weights differ.")
+        else:
+            axes = many_axes(axis, a.ndim)
+            message = "Shape of weights must be consistent with shape of a along specified axis."
+            require(w.shape == pick(a.shape, axes), ValueError, message)
+            w = np.moveaxis(w[(..., *(None,) * (a.ndim - w.ndim))], tuple(range(w.ndim)), axes)
+        total = w.sum(axis, keepdims=keepdims)
+        require(np.all(total != 0), ZeroDivisionError, "Weights sum to zero, can't be normalized")
+        mean = (a * w).sum(axis, keepdims=keepdims) / total
+    return (mean, np.broadcast_to(total, mean.shape).copy()[()]) if returned else mean
+
+
+def _variables(m: Like, rowvar: bool) -> Like:
+    return np.atleast_2d(m) if rowvar or np.ndim(m) < 2 else np.asarray(m).T
+
+
+@implements("numpy.cov")
+def cov(
+    m: Like, y: Like = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None, *, dtype: Like = None
+) -> Like:
+    x = _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
+    x = x.astype(np.result_type(x, np.float64) if dtype is None else dtype)
+    x = x - x.mean(1, keepdims=True)
+    freedom = max(x.shape[1] - ((0 if bias else 1) if ddof is None else ddof), 0)
+    return (x @ x.conj().T / freedom).squeeze()
+
+
+@implements("numpy.corrcoef")
+def corrcoef(x: Like, y: Like = None, rowvar: bool = True, *, dtype: Like = None) -> Like:
+    c = cov(x, y, rowvar, dtype=dtype)
+    if c.ndim == 0:
+        return c / c
+    deviation = np.sqrt(np.diagonal(c).real)
+    r = c / deviation[:, None] / deviation
+    return r if r.dtype.kind == "c" else np.clip(r, -1, 1)

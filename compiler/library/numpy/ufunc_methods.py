@@ -1,0 +1,157 @@
+"""The methods that every ufunc has: `reduce`, `accumulate`, `reduceat`, `outer` and `at`."""
+
+import numpy as np
+
+from msc.compiler.library.numpy.arguments import (
+    along,
+    deliver,
+    extremes,
+    lanes,
+    many_axes,
+    one_axis,
+    other_axes,
+    pick,
+    product,
+    replaced,
+    with_kept_axes,
+)
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Axes,
+    DType,
+    Like,
+    Shape,
+    for_reading,
+    peek,
+    poke,
+    reduce_axes,
+    require,
+)
+from msc.compiler.library.numpy.marks import at_build_time, implements
+
+_ANY_ORDER = (
+    *(np.add, np.multiply, np.maximum, np.minimum),
+    *(np.logical_and, np.logical_or, np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor),
+)
+
+
+@at_build_time
+def _running_dtype(ufunc: np.ufunc, items: DType, requested: Like, out: DType | None) -> DType:
+    """The dtype of the running value, in which small integers are summed as 64-bit ones."""
+    dtype: DType = ufunc.reduce(np.ones(1, items), dtype=out if requested is None else requested).dtype
+    return dtype
+
+
+@at_build_time
+def _is_unordered(ufunc: np.ufunc, dtype: DType) -> bool:
+    return ufunc in _ANY_ORDER and (dtype.kind != "c" or ufunc in (np.add, np.multiply))
+
+
+@at_build_time
+def _identity(ufunc: np.ufunc, dtype: DType) -> Like:
+    return None if ufunc.identity is None else ufunc.reduce(np.empty(0, dtype), dtype=dtype)
+
+
+@at_build_time
+def _empty_message(ufunc: np.ufunc) -> str:
+    return f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
+
+
+def _reduce_in_order(ufunc: np.ufunc, a: Array, axes: Shape, dtype: DType, initial: Like) -> Array:
+    kept = other_axes(axes, a.ndim)
+    rows = for_reading(a).transpose((*kept, *axes)).reshape(product(pick(a.shape, kept)), product(pick(a.shape, axes)))
+    result = np.empty(len(rows), dtype)
+    for i in range(len(rows)):
+        total = dtype.type(peek(rows, i, 0) if initial is None else initial)
+        for k in range(1 if initial is None else 0, rows.shape[1]):
+            total = dtype.type(ufunc(total, dtype.type(peek(rows, i, k))))
+        poke(result, i, total)
+    return result.reshape(pick(a.shape, kept))
+
+
+@implements("numpy.ufunc.reduce")
+def reduce(
+    ufunc: np.ufunc,
+    array: Like,
+    axis: Axes = 0,
+    dtype: Like = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> Like:
+    a = np.asarray(array)
+    axes = many_axes(axis if a.ndim else None, a.ndim)
+    dtype = _running_dtype(ufunc, a.dtype, dtype, None if out is None else out.dtype)
+    identity = _identity(ufunc, dtype)
+    if where is not True:
+        if identity is None and (initial is None or not _is_unordered(ufunc, dtype)):
+            raise NotImplementedError("`where` needs a ufunc with an identity, or maximum or minimum and `initial`")
+        neutral = extremes(dtype)[0 if ufunc is np.maximum else 1] if identity is None else identity
+        a = np.where(np.broadcast_to(where, a.shape), a.astype(dtype), neutral)
+    if identity is None and initial is None:
+        for size in pick(a.shape, axes):
+            require(size > 0, ValueError, _empty_message(ufunc))
+    if not _is_unordered(ufunc, dtype):
+        result = _reduce_in_order(ufunc, a, axes, dtype, identity if initial is None else initial)
+        return deliver(with_kept_axes(result, a.shape, axes, keepdims), out)
+    result = reduce_axes(ufunc, a, axes, dtype, keepdims)
+    return deliver(result if initial is None else ufunc(dtype.type(initial), result), out)
+
+
+@implements("numpy.ufunc.accumulate")
+def accumulate(ufunc: np.ufunc, array: Like, axis: int = 0, dtype: Like = None, out: Array | None = None) -> Like:
+    a = np.asarray(array)
+    dtype = _running_dtype(ufunc, a.dtype, dtype, None if out is None else out.dtype)
+    result = np.array(a, dtype, order="C")
+    axis = one_axis(axis, a.ndim)
+    work = lanes(result, axis)
+    for i in range(work.shape[0]):
+        if axis < a.ndim - 1:
+            for k in range(1, work.shape[1]):
+                work[i, k] = ufunc(work[i, k - 1], work[i, k])
+        elif work.shape[1] > 0:
+            total = peek(work, i, 0, 0)
+            for k in range(1, work.shape[1]):
+                total = dtype.type(ufunc(total, peek(work, i, k, 0)))
+                poke(work, (i, k, 0), total)
+    return deliver(result, out)
+
+
+@implements("numpy.ufunc.reduceat")
+def reduceat(
+    ufunc: np.ufunc, array: Like, indices: Like, axis: int = 0, dtype: Like = None, out: Array | None = None
+) -> Like:
+    a, starts = np.asarray(array), np.asarray(indices)
+    axis = one_axis(axis, a.ndim)
+    n = a.shape[axis]
+    require(np.all((starts >= 0) & (starts < n)), IndexError, "index out-of-bounds in reduceat [0, {})", n)
+    dtype = _running_dtype(ufunc, a.dtype, dtype, None if out is None else out.dtype)
+    result = np.empty(replaced(a.shape, axis, len(starts)), dtype)
+    for k in range(len(starts)):
+        start = int(starts[k])
+        stop = max(int(starts[k + 1]), start + 1) if k + 1 < len(starts) else n
+        result[along(axis, k)] = reduce(ufunc, a[along(axis, slice(start, stop))], axis, dtype)
+    return deliver(result, out)
+
+
+@implements("numpy.ufunc.outer")
+def outer(ufunc: np.ufunc, A: Like, B: Like, /, *, out: Array | None = None, dtype: Like = None) -> Like:
+    return ufunc(np.asarray(A)[(..., *(None,) * np.ndim(B))], np.asarray(B), out=out, dtype=dtype)
+
+
+@implements("numpy.ufunc.at")
+def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
+    key = indices if isinstance(indices, tuple) else (indices,)
+    if [part for part in key if isinstance(part, slice) or part is ... or np.asarray(part).dtype.kind == "b"]:
+        places = np.unravel_index(np.arange(a.size).reshape(a.shape)[key], a.shape)
+    else:
+        places = np.broadcast_arrays(*key)
+        for axis in range(len(key)):
+            n = a.shape[axis]
+            inside = np.all((places[axis] >= -n) & (places[axis] < n))
+            require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
+    operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
+    for index in np.ndindex(places[0].shape):
+        place = tuple([peek(part, *index) for part in places])
+        a[place] = ufunc(a[place]) if operand is None else ufunc(a[place], operand[index])
