@@ -122,7 +122,7 @@ class Builder:
             return self.facts.simplify(product(op.sizes))
         if op.primitive in (memory.GLOBAL, memory.CONSTANT):
             return Index.of(op.attributes["array"].data.size)
-        return self.known_length(op.operands[0]) if op.primitive is memory.THAW else None
+        return self.known_length(op.operands[0]) if op.primitive in (memory.THAW, memory.FREEZE) else None
 
     # Regions
 
@@ -167,7 +167,11 @@ class Builder:
         return Block(scope.params, tuple(scope.ops), tuple(typed))
 
     def branch(
-        self, condition: Operand, then: Callable[[], Sequence[Operand]], otherwise: Callable[[], Sequence[Operand]]
+        self,
+        condition: Operand,
+        then: Callable[[], Sequence[Operand]],
+        otherwise: Callable[[], Sequence[Operand]],
+        like: Sequence[Value] | None = None,
     ) -> tuple[Operand, ...]:
         """An `if` whose arms yield the same types; only one arm, in line, if the condition is known."""
         condition = self.current(condition)
@@ -177,7 +181,8 @@ class Builder:
         for truth, arm in ((True, then), (False, otherwise)):
             with self.inside(scope := self.open_branch(condition, truth)):
                 blocks.append(self.close(scope, arm()))
-        return self.emit(control.IF, [condition], [item.type for item in blocks[0].yields], blocks)
+        declared = [item.type for item in blocks[0].yields] if like is None else [value.declared for value in like]
+        return self.emit(control.IF, [condition], declared, blocks)
 
     def loop(
         self, count: IndexLike, initial: Sequence[Operand], body: Callable[..., Sequence[Operand]]

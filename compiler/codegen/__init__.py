@@ -1,1 +1,1 @@
-"""From kernels to machine code, through MLIR and LLVM."""
+"""From scheduled IR, through MLIR and LLVM, to machine code."""

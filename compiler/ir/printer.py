@@ -6,7 +6,7 @@ from typing import Any
 
 from msc.compiler.diagnostics import Location
 from msc.compiler.ir.index import Index
-from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
+from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, in_order
 from msc.compiler.ir.values import Const, Global, Value
 
 FORMAT_VERSION = 1
@@ -80,8 +80,14 @@ def print_function(function: Function, locations: bool = False) -> str:
     return "\n".join(_Printer({}, locations).function(function))
 
 
-def print_op(op: Op) -> str:
-    return "\n".join(_Printer({}, locations=True).op(op, ""))
+def print_op(op: Op, locations: bool = True) -> str:
+    return "\n".join(_Printer({}, locations).op(op, ""))
+
+
+def fingerprint(op: Op) -> str:
+    """Text that is equal for two operations that do the same to the same values."""
+    printer = _Printer({}, locations=False)
+    return "\n".join([printer.operands(in_order(op.uses)), repr(in_order(op.uses)), *printer.op(op, "")])
 
 
 def print_module(module: Module, locations: bool = True) -> str:

@@ -38,6 +38,16 @@ def _check_thaw(op: Op) -> None:
 # thaw(tensor): a fresh ref with the same elements.
 THAW = Primitive("thaw", _check_thaw, Effect.ALLOCATE, lambda op, tensor: tensor.copy())
 
+
+def _check_freeze(op: Op) -> None:
+    element = element_of(op.result)
+    require(isinstance(op.result.type, Tensor), "gives a tensor")
+    require(isinstance(op.operands[0].type, Ref) and element_of(op.operands[0]) == element, "takes a like ref")
+
+
+# freeze(ref): the same memory as a tensor, for a ref that nothing writes from here on.
+FREEZE = Primitive("freeze", _check_freeze, evaluate=lambda op, ref: ref)
+
 LOAD = Primitive(
     "load",
     lambda op: require_signature(op, [op.operands[0].type, I64], [element_of(op.operands[0])]),
@@ -136,6 +146,6 @@ RELEASE = Primitive(
 )
 
 PRIMITIVES = (
-    *(ALLOC, THAW, LOAD, STORE, LENGTH, REINTERPRET, REGROUP, GLOBAL, CONSTANT),
+    *(ALLOC, THAW, FREEZE, LOAD, STORE, LENGTH, REINTERPRET, REGROUP, GLOBAL, CONSTANT),
     *(NEW_RECORD, GET_FIELD, SET_FIELD, STATE, SAME, RELEASE),
 )

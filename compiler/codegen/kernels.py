@@ -1,0 +1,187 @@
+"""A kernel on the CPU: its loop cut into tasks, a worker that runs a range of them, and a stub that launches it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, mlir_type, register_type, struct_type
+from msc.compiler.codegen.computation import buffer_bytes
+from msc.compiler.codegen.elements import element_address, load_elements
+from msc.compiler.codegen.loops import Loops
+from msc.compiler.codegen.microkernel import strip_function
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import ZERO, Index, product
+from msc.compiler.ir.nodes import Block, Function, Op
+from msc.compiler.ir.types import I64, DType
+from msc.compiler.primitives import arrays
+from msc.passes.analysis import cost
+from msc.passes.machine import Machine
+from msc.passes.schedule.products import panel_width
+
+_GRAIN = 1 << 13  # the work, in instructions, that a thread takes at a time
+_SERIAL = 1 << 14  # less work than this is not worth a second thread
+_ROW_PIECE = 2048
+_MAX_BLOCK_ROWS = 192
+
+
+@dataclass(frozen=True)
+class _Tasks:
+    """A grid of equal pieces of work."""
+
+    sizes: Sequence[Index]
+    work: Index
+    run: Callable[[Regs], object]
+
+
+class _Kernel(Loops):
+    def __init__(self, code: Code, function: Function, machine: Machine, arguments: Regs) -> None:
+        super().__init__(code)
+        self._machine = machine
+        self._known = frozenset(function.body.params)
+        *prologue, self.loop = function.body.ops
+        self.run(Block(function.body.params, tuple(prologue), ()), arguments)
+        self.scratch: dict[Op, Index] = {}
+        self.scratch_bytes = ZERO
+        for op in self.loop.walk():
+            if op.attributes.get("place") == "scratch":
+                self.scratch[op] = self.scratch_bytes
+                self.scratch_bytes += forms.ceildiv(buffer_bytes(op), 64) * 64
+
+    def emit(self, op: Op) -> Regs:
+        if op.primitive is arrays.CONTRACT:
+            tasks = self._product_tasks(op)
+            self.each(tasks.sizes, tasks.run)
+            return []
+        return [] if op in self.scratch else super().emit(op)
+
+    def tasks(self) -> _Tasks:
+        return self._product_tasks(self.loop) if self.loop.primitive is arrays.CONTRACT else self._loop_tasks(self.loop)
+
+    def _loop_tasks(self, loop: Op) -> _Tasks:
+        *outer, length = loop.sizes
+        work, lanes = cost.work(loop.body, self._known) + 1, loop.attributes.get("lanes", 1)
+        has_inner_loop = any(op.regions and op.primitive.name != "if" for op in loop.body.walk())
+        piece = lanes if has_inner_loop else _ROW_PIECE
+        if piece == 1:
+            return _Tasks(loop.sizes, forms.ceildiv(work, 8), lambda at: self.run(loop.body, at))
+        if length.constant is not None and length.constant <= piece:
+            return _Tasks(outer, forms.ceildiv(work * length, lanes), lambda at: self.row(loop, at, ZERO, length))
+
+        def run(at: Regs) -> None:
+            start = self.name(at[-1]) * piece
+            self.row(loop, at[:-1], start, forms.minimum(start + piece, length))
+
+        return _Tasks(
+            [*outer, forms.ceildiv(length, piece)], forms.ceildiv(work * forms.minimum(length, piece), lanes), run
+        )
+
+    def _product_tasks(self, op: Op) -> _Tasks:
+        """A task is one panel of the right factor times a block of rows that stays in the second-level cache."""
+        batch, rows, columns, depth = op.sizes
+        left, right, finish = op.regions
+        dtype, height = left.yields[0].type, self._machine.tile[0]
+        assert isinstance(dtype, DType)
+        width = panel_width(self._machine, dtype)
+        fitting = forms.floordiv(self._machine.l2_bytes // 2 // dtype.bytes // height, forms.maximum(depth, 1)) * height
+        most = forms.maximum(8 * height, forms.minimum(fitting, _MAX_BLOCK_ROWS // height * height))
+        blocks = self.name(self.index(forms.ceildiv(rows, most)))
+        block_rows = self.name(self.index(forms.ceildiv(forms.ceildiv(rows, blocks), height) * height))
+        sums = self.code.stack(_MAX_BLOCK_ROWS * width * dtype.bytes)
+
+        def run(at: Regs) -> None:
+            code, top, start = self.code, self.name(at[1]) * block_rows, self.name(at[2]) * width
+            count, zero = self.index(forms.minimum(block_rows, rows - top)), code.constant(0)
+            self.bind(left.params, [at[0], self.index(top), zero])
+            self.bind(right.params, [at[0], zero, self.index(start)])
+            row_stride = left.ops[0].index(1).stride(left.params[1])
+            assert row_stride is not None
+            factors = [self.address(left.ops[0]), self.index(row_stride), self.address(right.ops[0])]
+            code.call(strip_function(code.unit, self._machine, dtype), [*factors, self.index(depth), count, sums])
+            stop = start + width if forms.mod(columns, width) == 0 else forms.minimum(start + width, columns)
+
+            def finish_row(row: Reg, _: Regs) -> None:
+                def finish_step(column: Reg, _: Regs) -> Regs:
+                    place = self.index(self.name(row) * width + self.name(column) - start)
+                    total = load_elements(
+                        code, element_address(code, sums, place, dtype), dtype, self.vector.lanes if self.vector else 1
+                    )
+                    return self.run(finish, [at[0], self.index(top + self.name(row)), column, total])
+
+                self.sweep(op, finish.params[2], start, stop, [], finish_step)
+
+            code.count(zero, count, 1, [], finish_row)
+
+        work = block_rows * (depth + 2 * cost.weight(finish))
+        return _Tasks([batch, blocks, forms.ceildiv(columns, width)], work, run)
+
+
+def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine) -> None:
+    """Defines `symbol(context, parameters...)`, which returns a status."""
+    types = [register_type(param.type) for param in function.body.params]
+    _define_worker(unit, function, f"{symbol}.worker", types, machine)
+    code = Code(unit, [None, *types])
+    context, *arguments = code.params
+    kernel = _Kernel(code, function, machine, arguments)
+    tasks = kernel.tasks()
+    count, work = (kernel.name(kernel.index(each)) for each in (product(tasks.sizes), tasks.work))
+    is_small = code.compare("slt", kernel.index(count * work), code.constant(_SERIAL))
+    (grain,) = code.branch(is_small, lambda: [kernel.index(count)], lambda: [kernel.index(forms.ceildiv(_GRAIN, work))])
+    shared = code.stack(16 * len(arguments))
+    code.line(
+        f"llvm.store {code.pack(arguments)}, {shared} : {struct_type([reg.type for reg in arguments])}, !llvm.ptr"
+    )
+    launch = [
+        context,
+        code.address(f"{symbol}.worker"),
+        shared,
+        kernel.index(count),
+        grain,
+        kernel.index(kernel.scratch_bytes),
+    ]
+    is_empty = code.compare("sle", kernel.index(count), code.constant(0))
+    code.leave(
+        code.branch(
+            is_empty, lambda: [code.constant(0, I32)], lambda: [Reg(code.runtime("parallel", launch, "i32"), I32)]
+        )[0]
+    )
+    code.define(symbol, "i32", attributes="no_inline")
+
+
+def _define_worker(
+    unit: Unit, function: Function, symbol: str, types: Sequence[DType | None], machine: Machine
+) -> None:
+    code = Code(unit, [None, I64, I64, None])
+    shared, begin, end, scratch = code.params
+    packed = code.raw(f"llvm.load {shared} : !llvm.ptr -> {struct_type([mlir_type(each) for each in types])}")
+    kernel = _Kernel(code, function, machine, code.unpack(packed, types))
+    for alloc, offset in kernel.scratch.items():
+        kernel.data[alloc.result] = code.offset(scratch, kernel.index(offset))
+    tasks = kernel.tasks()
+    sizes = [kernel.index(size) for size in tasks.sizes]
+
+    def run(_: Reg, at: Regs) -> Regs:
+        tasks.run(at)
+        return _following(code, at, sizes)
+
+    code.count(begin, end, 1, _coordinates(code, begin, sizes), run)
+    code.leave()
+    code.define(symbol)
+
+
+def _coordinates(code: Code, position: Reg, sizes: Regs) -> list[Reg]:
+    found: list[Reg] = []
+    for size in reversed(sizes[1:]):
+        found.insert(0, code.op("arith.remui", position, size))
+        position = code.op("arith.divui", position, size)
+    return [position, *found] if sizes else []
+
+
+def _following(code: Code, at: Regs, sizes: Regs) -> list[Reg]:
+    """The next point in row-major order, without dividing."""
+    carry, following = code.constant(1), list(at)
+    for axis in reversed(range(len(at))):
+        following[axis] = code.op("arith.addi", at[axis], carry)
+        if axis:
+            wraps = code.compare("eq", following[axis], sizes[axis])
+            following[axis] = code.select(wraps, code.constant(0), following[axis])
+            carry = code.convert("arith.extui", wraps, I64)
+    return following

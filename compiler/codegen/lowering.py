@@ -1,0 +1,25 @@
+"""Turns a scheduled module into one MLIR module."""
+
+import re
+
+from msc.compiler.codegen.code import I32, Code, Reg, Unit
+from msc.compiler.codegen.host import Host, Linkage
+from msc.compiler.codegen.kernels import define_kernel
+from msc.compiler.ir.nodes import Module
+from msc.passes.options import Options
+
+
+def emit_mlir(module: Module, options: Options) -> str:
+    unit = Unit()
+    symbols = {name: f"f{n}.{re.sub(r'[^A-Za-z0-9_.]', '_', name)}" for n, name in enumerate(module.functions)}
+    linkage = Linkage(module, symbols, {array: n for n, array in enumerate(module.globals.values())})
+    for function in module.functions.values():
+        if function.kernel:
+            define_kernel(unit, function, symbols[function.name], options.machine)
+        else:
+            Host(unit, function, linkage).define()
+    for name in module.roots:
+        code = Code(unit, [None])
+        code.leave(Reg(code.call(symbols[name], code.params, "i32"), I32))
+        code.define(f"msc_fn_{name}", "i32", linkage="hidden")
+    return f"module {{\n{unit.text()}\n}}\n"

@@ -1,0 +1,1 @@
+"""Questions that passes ask about a module. Nothing here changes it."""

@@ -1,0 +1,56 @@
+"""Gives every tensor a buffer: a build becomes an allocation and a loop of stores."""
+
+from collections.abc import Callable
+
+from msc.compiler.ir.index import Index, row_major
+from msc.compiler.ir.nodes import Block, Module, Op, Operand
+from msc.compiler.ir.types import Tensor
+from msc.compiler.primitives import arrays, memory
+from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.rewriter import Operands, Rewriter, map_functions
+
+
+def bufferize(module: Module) -> Module:
+    aliasing = Aliasing(module)
+    blocks = [function.body for function in module.functions.values()]
+    blocks += [region for op in module.walk() for region in op.regions]
+    free = {thaw for block in blocks for thaw in _free_thaws(block, aliasing)}
+    return map_functions(module, lambda function: _Bufferizer(free).function(function))
+
+
+def _free_thaws(block: Block, aliasing: Aliasing) -> list[Op]:
+    """Thaws that may take over their tensor's buffer, as nothing reads the tensor once the ref is written."""
+    unclaimed: set[Operand] = {op.result for op in block.ops if op.primitive is arrays.BUILD}
+    last_use: dict[Operand, int] = {
+        value: position for position, op in enumerate(block.ops) for value in op.uses & unclaimed
+    }
+    free = []
+    for position, op in enumerate(block.ops):
+        if op.primitive is memory.THAW and (tensor := op.operands[0]) in unclaimed:
+            between = block.ops[position + 1 : last_use[tensor] + 1]
+            if not any(aliasing.may_write(later, op.result) for later in between):
+                unclaimed.remove(tensor)
+                free.append(op)
+    return free
+
+
+class _Bufferizer(Rewriter):
+    def __init__(self, free: set[Op]) -> None:
+        super().__init__()
+        self._free = free
+
+    def visit(self, op: Op) -> Operands:
+        if op.primitive is memory.FREEZE or op in self._free:
+            return [self.operand(op.operands[0])]
+        if op.primitive is memory.THAW:
+            source = self.operand(op.operands[0])
+            return [self._fill(op.operands[0], [self.builder.length(source)], lambda at: self.builder.load(source, at))]
+        if op.primitive is arrays.BUILD:
+            return [self._fill(op.result, [*map(self.index, op.sizes)], lambda *at: self.inline(op.body, at)[0])]
+        return self.copy(op)
+
+    def _fill(self, like: Operand, sizes: list[Index], element: Callable[..., Operand]) -> Operand:
+        assert isinstance(like.type, Tensor)
+        buffer = self.builder.alloc(like.type.element, sizes)
+        self.builder.forall(sizes, lambda *at: self.builder.store(buffer, row_major(at, sizes), element(*at)))
+        return buffer

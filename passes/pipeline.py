@@ -1,0 +1,88 @@
+"""The order of the passes, and the loop that runs and verifies them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from msc.compiler.diagnostics import CompilerFault
+from msc.compiler.ir.nodes import InvalidIR, Module
+from msc.compiler.ir.printer import print_module
+from msc.compiler.ir.verifier import verify
+from msc.passes.bufferization import bufferize
+from msc.passes.dead_code import remove_dead_code
+from msc.passes.expansion import expand_functions, expand_reductions
+from msc.passes.folding import fold_constants
+from msc.passes.fusion import fuse_producers
+from msc.passes.hoisting import hoist_invariants
+from msc.passes.inlining import inline_calls
+from msc.passes.memory_planning import plan_memory
+from msc.passes.options import Options
+from msc.passes.parallelizing import parallelize_loops
+from msc.passes.promotion import promote_refs
+from msc.passes.regrouping import resolve_regroups
+from msc.passes.row_fusion import fuse_rows
+from msc.passes.schedule.collapsing import collapse_axes
+from msc.passes.schedule.outlining import outline_kernels
+from msc.passes.schedule.products import schedule_products
+from msc.passes.schedule.reductions import split_reductions
+from msc.passes.schedule.vectors import choose_vectors
+from msc.passes.sharing import share_subexpressions
+from msc.passes.siblings import merge_siblings
+from msc.passes.tail_calls import loop_tail_calls
+from msc.passes.versioning import version_loops
+
+
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    run: Callable[[Module, Options], Module]
+
+
+def _plain(name: str, run: Callable[[Module], Module]) -> Pass:
+    """A pass that no option changes."""
+    return Pass(name, lambda module, _: run(module))
+
+
+OPTIMIZE = (
+    _plain("tail-calls", loop_tail_calls),
+    _plain("inline", inline_calls),
+    _plain("regroups", resolve_regroups),
+    _plain("promote", promote_refs),
+    _plain("share", share_subexpressions),
+    _plain("fold", fold_constants),
+    _plain("hoist", hoist_invariants),
+    _plain("version-loops", version_loops),
+    _plain("fuse", fuse_producers),
+    _plain("merge-siblings", merge_siblings),
+    _plain("fuse-siblings", fuse_producers),
+    Pass("parallelize", parallelize_loops),
+    _plain("hoist-fused", hoist_invariants),
+)
+
+LOWER = (
+    _plain("expand-reductions", expand_reductions),
+    _plain("bufferize", bufferize),
+    _plain("fuse-rows", fuse_rows),
+    Pass("products", schedule_products),
+    _plain("pack-weights", fold_constants),
+    _plain("collapse", collapse_axes),
+    _plain("split-reductions", split_reductions),
+    _plain("bufferize-packed", bufferize),
+    Pass("vectorize", choose_vectors),
+    _plain("outline", outline_kernels),
+    _plain("expand-functions", expand_functions),
+    _plain("plan-memory", plan_memory),
+)
+
+
+def run_passes(module: Module, passes: Sequence[Pass], options: Options, stop_after: str | None = None) -> Module:
+    """A pass may leave dead code behind: it is removed here, and the result verified, before the next one runs."""
+    for each in passes:
+        try:
+            changed = remove_dead_code(each.run(module, options))
+            verify(changed)
+        except InvalidIR as fault:
+            raise CompilerFault(each.name, f"made invalid IR: {fault}", print_module(module)) from fault
+        module = changed
+        if each.name == stop_after:
+            break
+    return module

@@ -1,0 +1,165 @@
+"""Turns each matrix product into a `contract` whose factors lie in memory as the CPU's microkernel reads them.
+
+The left factor has a unit stride along the sum. The right one is packed in panels as wide as a register tile;
+for constant weights, constant folding then does that packing at build time.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from msc.compiler.builder import Builder, zero
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import Index, product, row_major
+from msc.compiler.ir.nodes import Block, Module, Op, Operand
+from msc.compiler.ir.types import DType, Ref, Tensor
+from msc.compiler.ir.values import Value
+from msc.compiler.primitives import arrays, memory
+from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
+from msc.passes.analysis.positions import unravel, usual
+from msc.passes.analysis.survey import Range, accesses, ranges
+from msc.passes.machine import Machine
+from msc.passes.options import Options
+from msc.passes.rewriter import Operands, Rewriter, map_functions
+
+_MIN_COLUMNS = 4
+_MIN_WORK = 1024
+
+Element = Callable[[Index, Index, Index], Operand]
+
+
+def panel_width(machine: Machine, dtype: DType) -> int:
+    return machine.tile[1] * machine.vector_bytes // dtype.bytes
+
+
+def schedule_products(module: Module, options: Options) -> Module:
+    return map_functions(module, _CpuProducts(options.machine).function)
+
+
+@dataclass(frozen=True)
+class Product:
+    """A forall seen as a product: each of the four axes stands for a group of the loop's own."""
+
+    loop: Op
+    found: Contraction
+    batch: Sequence[Range]
+    rows: Sequence[Range]
+    columns: Sequence[Range]
+    depth: Sequence[Range]
+
+    @staticmethod
+    def of(loop: Op) -> "Product | None":
+        """The columns are the side along which the output is contiguous."""
+        found = find_contraction(loop) if loop.primitive is arrays.FORALL else None
+        if found is None:
+            return None
+        stores = [usual(access.index) for access in accesses(loop) if access.writes]
+        own = [index for index in loop.body.params if index not in found.batch]
+        fastest = next((index for index in own if stores and stores[0].stride(index) == 1), own[-1])
+        found = found if fastest in found.right.indices else found.mirrored()
+        sides = (found.batch, found.left.indices - found.batch, found.right.indices - found.batch)
+        batch, rows, columns = ([each for each in ranges(loop) if each[0] in side] for side in sides)
+        return Product(loop, found, batch, rows, columns, ranges(found.sum))
+
+    @property
+    def dtype(self) -> DType:
+        assert isinstance(self.found.sum.result.type, DType)
+        return self.found.sum.result.type
+
+
+class ProductRewriter(Rewriter):
+    """What every target's scheduling of products shares."""
+
+    def extents(self, each: Product) -> list[Index]:
+        return [
+            self.index(product(size for _, size in axes)) for axes in (each.batch, each.rows, each.columns, each.depth)
+        ]
+
+    def _bind_axes(self, groups: Sequence[Sequence[Range]], positions: Sequence[Index]) -> None:
+        for axes, position in zip(groups, positions, strict=True):
+            self.bind(
+                (index for index, _ in axes),
+                unravel(position, [self.index(size) for _, size in axes], self.builder.facts),
+            )
+
+    def _factor(self, factor: Factor, *groups: Sequence[Range]) -> Element:
+        def element(*at: Index) -> Operand:
+            self._bind_axes(groups, at)
+            return self.inline(replace(factor.block, params=()), [])[0]
+
+        return element
+
+    def factors(self, each: Product) -> tuple[Element, Element]:
+        return (
+            self._factor(each.found.left, each.batch, each.rows, each.depth),
+            self._factor(each.found.right, each.batch, each.depth, each.columns),
+        )
+
+    def trace(self, sizes: Sequence[Index], element: Element) -> Block:
+        with self.builder.inside(scope := self.builder.open_domain(sizes)):
+            return self.builder.close(scope, [element(*map(Index.of, scope.params))])
+
+    def contract(self, each: Product, left: Element, right: Element) -> None:
+        batch, rows, columns, depth = extents = self.extents(each)
+        factors = self.trace([batch, rows, depth], left), self.trace([batch, depth, columns], right)
+        with self.builder.inside(scope := self.builder.open_domain([batch, rows, columns], [each.dtype])):
+            self._bind_axes((each.batch, each.rows, each.columns), [*map(Index.of, scope.params[:3])])
+            self.bind(each.found.sum.results, scope.params[3:])
+            self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
+        self.builder.emit(arrays.CONTRACT, extents, [], [*factors, self.builder.close(scope)])
+
+
+class _CpuProducts(ProductRewriter):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__()
+        self._machine = machine
+
+    def visit(self, op: Op) -> Operands:
+        each = Product.of(op)
+        if each is None or not self._pays(each):
+            return self.copy(op)
+        batch, rows, columns, depth = self.extents(each)
+        left, right = self.factors(each)
+        if not _is_row_contiguous(self.trace([batch, rows, depth], left)):
+            left = _copied(self.builder, [batch, rows, depth], left)
+        width = panel_width(self._machine, each.dtype)
+        self.contract(each, left, _packed(self.builder, [batch, depth, columns], width, each.dtype, right))
+        return []
+
+    def _pays(self, each: Product) -> bool:
+        """Packing at run time costs a pass over the right factor, which one row would not repay."""
+        _, rows, columns, depth = self.extents(each)
+        work = (rows * columns * depth).constant
+        if (columns.constant is not None and columns.constant < _MIN_COLUMNS) or (
+            work is not None and work < _MIN_WORK
+        ):
+            return False
+        sources = (self.operand(value) for value in each.found.right.block.uses if isinstance(value.type, Ref | Tensor))
+        return rows != 1 or (columns.constant is not None and all(map(self._is_constant, sources)))
+
+    def _is_constant(self, array: Operand) -> bool:
+        return isinstance(array, Value) and isinstance(array.type, Tensor)
+
+
+def _is_row_contiguous(left: Block) -> bool:
+    if [op.primitive for op in left.ops] != [memory.LOAD]:
+        return False
+    position, (_, row, step) = left.ops[0].index(1), left.params
+    return position.stride(step) == 1 and position.stride(row) is not None
+
+
+def _copied(builder: Builder, sizes: Sequence[Index], element: Element) -> Element:
+    copy = builder.build(sizes, element)
+    return lambda *at: builder.load(copy, row_major(at, sizes))
+
+
+def _packed(builder: Builder, sizes: Sequence[Index], width: int, dtype: DType, element: Element) -> Element:
+    batch, depth, columns = sizes
+    shape = [batch, forms.ceildiv(columns, width), depth, Index.of(width)]
+
+    def padded(b: Index, panel: Index, k: Index, lane: Index) -> Operand:
+        column = panel * width + lane
+        inside = builder.apply("less", column, columns)
+        return builder.branch(inside, lambda: [element(b, k, column)], lambda: [zero(dtype)])[0]
+
+    panels = builder.build(shape, padded)
+    return lambda b, k, j: builder.load(panels, row_major([b, forms.floordiv(j, width), k, forms.mod(j, width)], shape))
