@@ -191,11 +191,11 @@ FITS = (
     ),
     Fit(
         "GAMMALN",
-        "gammaln(2 + x) = x * P(x)",
-        lambda x: mp.loggamma(2 + x) / x,
-        lambda x: x / mp.loggamma(2 + x),
+        "gammaln(2 + x) = (1 - EULER) * x + x**2 * P(x)",
+        lambda x: (mp.loggamma(2 + x) / x - 1 + mp.euler) / x,
+        lambda x: x**2 / mp.loggamma(2 + x),
         (-0.5, 0.5),
-        {"F64": 20},
+        {"F64": 19},
     ),
     Fit(
         "STIRLING",
@@ -211,7 +211,7 @@ FITS = (
 def main():
     print('"""Polynomials, lowest power first, and constants. Written by scripts/fit_coefficients.py."""\n')
     print("from fractions import Fraction\n\nfrom msc.compiler.ir.types import F32, F64\n")
-    for name, constant in {"PI": mp.pi, "LN2": mp.ln2, "LN10": mp.ln10}.items():
+    for name, constant in {"PI": mp.pi, "LN2": mp.ln2, "LN10": mp.ln10, "EULER": mp.euler}.items():
         print(f'{name} = Fraction("{mp.nstr(+constant, 58)}")')
     with mp.workprec(1400):
         words = [int(mp.floor(mp.ldexp(2 / mp.pi, 64 * i))) % 2**64 for i in range(20)]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.ir.nodes import InvalidIR, Op, Primitive
-from msc.compiler.ir.types import BOOL, I64, DType, Type
+from msc.compiler.ir.types import BOOL, F32, F64, I64, DType, Type
 from msc.compiler.primitives.fused import fused_multiply_add
 from msc.compiler.primitives.rules import require, require_signature, types_of
 
@@ -56,10 +56,10 @@ def _uniform(arity: int, kinds: str, result: DType | None = None) -> Callable[..
     return result_type
 
 
-def _of_words(arity: int) -> Callable[..., Type]:
+def _only(arity: int, dtype: DType, result: DType | None = None) -> Callable[..., Type]:
     def result_type(*types: Type) -> Type:
-        require(types == (DType.U64,) * arity, f"takes {arity} of u64, not {types}")
-        return DType.U64
+        require(types == (dtype,) * arity, f"takes {arity} of {dtype}, not {types}")
+        return result or dtype
 
     return result_type
 
@@ -107,6 +107,17 @@ def _complex(real: Any, imag: Any) -> Any:
     return number[()]
 
 
+def _complex_type(*types: Type) -> Type:
+    require(types in ((F32, F32), (F64, F64)), f"takes 2 of f32 or of f64, not {types}")
+    return DType.C64 if types[0] is F32 else DType.C128
+
+
+def _part_type(*types: Type) -> Type:
+    if len(types) != 1 or not isinstance(types[0], DType):
+        raise InvalidIR(f"takes 1 scalar, not {types}")
+    return types[0].part
+
+
 def _cast(op: Op, number: Any) -> Any:
     dtype, array = op.result.type, np.asarray(number)
     assert isinstance(dtype, DType)
@@ -144,16 +155,16 @@ _NATIVE = (
     # Integer division that rounds towards zero, and its remainder. Both give 0 for a zero divisor.
     _define("quotient", lambda a, b: np.floor_divide(a - np.fmod(a, b), b), _uniform(2, "iu")),
     _define("truncated_remainder", np.fmod, _uniform(2, "iu")),
-    _define("multiply_high", _pointwise(lambda a, b: a * b >> 64), _of_words(2)),
-    _define("leading_zeros", _pointwise(lambda a: 64 - a.bit_length()), _of_words(1)),
-    _define("add_overflows", _overflows(operator.add), _uniform(2, "i", BOOL)),
-    _define("subtract_overflows", _overflows(operator.sub), _uniform(2, "i", BOOL)),
-    _define("multiply_overflows", _overflows(operator.mul), _uniform(2, "i", BOOL)),
+    _define("multiply_high", _pointwise(lambda a, b: a * b >> 64), _only(2, DType.U64)),
+    _define("leading_zeros", _pointwise(lambda a: 64 - a.bit_length()), _only(1, DType.U64)),
+    _define("add_overflows", _overflows(operator.add), _only(2, I64, BOOL)),
+    _define("subtract_overflows", _overflows(operator.sub), _only(2, I64, BOOL)),
+    _define("multiply_overflows", _overflows(operator.mul), _only(2, I64, BOOL)),
     # Names the value of an index, so that expressions built on it stay small.
-    _define("materialize", lambda index: index, lambda *types: I64),
-    _define("complex", _complex, lambda part, _: DType(f"c{2 * part.bits}")),
-    _define("real", np.real, lambda dtype: dtype.part),
-    _define("imag", np.imag, lambda dtype: dtype.part),
+    _define("materialize", lambda index: index, _only(1, I64)),
+    _define("complex", _complex, _complex_type),
+    _define("real", np.real, _part_type),
+    _define("imag", np.imag, _part_type),
 )
 _EXPANDED = (
     *(_ufunc(getattr(np, name)) for name in _EXPANDED_UFUNCS.split()),

@@ -30,7 +30,7 @@ _TERM_POINTS = 1 << 21  # of the terms of a reduction, with the domains around i
 
 _SAME_EVERYWHERE = frozenset(
     {memory.LENGTH, memory.CONSTANT, memory.GLOBAL, memory.STATE, memory.GET_FIELD, memory.SAME}
-    | {memory.REINTERPRET, memory.REGROUP}
+    | {memory.REINTERPRET, memory.REGROUP, memory.FREEZE}
 )
 _ON_SCALARS = frozenset({memory.LOAD, control.IF, control.FOR, control.WHILE, arrays.REDUCE, arrays.FORALL})
 

@@ -3,7 +3,7 @@
 import math
 
 from msc.compiler.ir.types import F32, F64
-from msc.passes.elementary.coefficients import ERF, ERF_SLOPE, ERFC, GAMMALN, PI, STIRLING
+from msc.passes.elementary.coefficients import ERF, ERF_SLOPE, ERFC, EULER, GAMMALN, PI, STIRLING
 from msc.passes.elementary.exponentials import exp_of_pair
 from msc.passes.elementary.logarithms import log, long_log
 from msc.passes.elementary.number import INF, Number, at_most, clamp, copysign, fma, polynomial, sqrt, where
@@ -47,8 +47,7 @@ def _positive_gammaln(z: Number) -> Number:
         steps = where(n > k, steps * (t + k), steps)
     logarithm = long_log(where(large, z, steps))
     # Both terms stay in two words, as they cancel around the zero at 1.
-    leading, *higher = GAMMALN[F64]
-    near_two = Pair.ordered_sum(z.like(leading), t * polynomial({F64: higher}, t)) * t
+    near_two = Pair.of(1 - EULER, t).plus_smaller(Pair.product(t, polynomial(GAMMALN, t))) * t
     direction = where(n < 2, z.like(-1), 1)
     small = fma(direction, logarithm.high, near_two.high) + fma(direction, logarithm.low, near_two.low)
     inverse = 1 / z

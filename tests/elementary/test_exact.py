@@ -131,7 +131,7 @@ def test_casts(source):
 def test_every_function_expands_to_native_ones(dtype):
     expanded = set()
     for (name, function), arity in itertools.product(SCALAR_FUNCTIONS.items(), (1, 2, 3)):
-        if name in ("cast", "bitcast", "materialize", "complex"):
+        if name in ("cast", "bitcast"):
             continue
         try:
             function.result_type(*[dtype] * arity)
