@@ -20,11 +20,11 @@ def is_trusted(cx: Context) -> bool:
 
 
 def all_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
-    return functools.reduce(lambda first, second: b.apply("bitwise_and", first, second), conditions, TRUE)
+    return functools.reduce(functools.partial(b.apply, "bitwise_and"), [TRUE, *conditions])
 
 
 def any_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
-    return functools.reduce(lambda first, second: b.apply("bitwise_or", first, second), conditions, FALSE)
+    return functools.reduce(functools.partial(b.apply, "bitwise_or"), [FALSE, *conditions])
 
 
 def shape_holes(ndim: int) -> str:

@@ -31,13 +31,15 @@ def library_functions() -> tuple[Marked, ...]:
 
 def resolve(name: str) -> Any:
     """The object with a dotted name. None if this version lacks it, or if nothing has imported its package."""
-    parts = name.split(".")
-    length = next((k for k in range(len(parts) - 1, 0, -1) if ".".join(parts[:k]) in sys.modules), 0)
-    if length == 0 or parts[:length] == ["scipy"]:
-        return None
-    return functools.reduce(
-        lambda owner, part: getattr(owner, part, None), parts[length:], sys.modules[".".join(parts[:length])]
-    )
+    module, parts = name, list[str]()
+    while module and module not in sys.modules:
+        module, _, last = module.rpartition(".")
+        parts.insert(0, last)
+    # SciPy imports a subpackage when it is first named, which a model that doesn't use it shouldn't wait for.
+    found: Any = None if module == "scipy" else sys.modules.get(module)
+    for part in parts:
+        found = getattr(found, part, None)
+    return found
 
 
 def element_function(ufunc: np.ufunc, kind: str) -> Callable[..., Any] | None:

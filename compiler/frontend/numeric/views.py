@@ -28,6 +28,7 @@ from msc.compiler.frontend.numeric.layout import Shape
 from msc.compiler.frontend.values import NONE, Abstract, Array, Known, make_tuple
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, Index, product
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import I64, DType, Ref
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.primitives import memory
@@ -47,25 +48,22 @@ def _resolved_shape(cx: Context, total: Index, asked: Shape) -> Shape:
     given = {axis: checked_size(cx, size) for axis, size in enumerate(asked) if axis not in unknown}
     holes = shape_holes(len(asked)).split("{}")
     spelled = "".join(text + ("{}" if axis in given else "newaxis") for axis, text in enumerate(holes[:-1])) + holes[-1]
-    failure = (f"cannot reshape array of size {{}} into shape {spelled}", total, *given.values())
-    rest, missing = product(given.values()), ONE
+
+    def require(holds: Operand) -> None:
+        check_sizes(cx, holds, ValueError, f"cannot reshape array of size {{}} into shape {spelled}", total, *sizes)
+
+    sizes = list(given.values())
+    rest, missing = product(sizes), ONE
     if unknown:
-        for size in given.values():
-            check_sizes(cx, b.apply("less", 0, size), ValueError, *failure)
+        for size in sizes:
+            require(b.apply("less", 0, size))
         missing, left = b.facts.simplify(total).divide(b.facts.simplify(rest))
         missing = missing if left == 0 else forms.floordiv(total, rest)
     if b.facts.equal(total, rest * missing) is not True:
-        _check_product(cx, list(given.values()), failure)
-        check_sizes(cx, b.apply("equal", total, rest * missing), ValueError, *failure)
+        for count in range(1, len(sizes)):  # a product that wrapped round could pass for the right size
+            require(b.apply("invert", b.apply("multiply_overflows", product(sizes[:count]), sizes[count])))
+        require(b.apply("equal", total, rest * missing))
     return tuple(b.facts.simplify(given.get(axis, missing)) for axis in range(len(asked)))
-
-
-def _check_product(cx: Context, sizes: list[Index], failure: tuple[str, *tuple[Index, ...]]) -> None:
-    """A product that wrapped round could pass for the right size."""
-    b = cx.builder
-    for count in range(1, len(sizes)):
-        overflows = b.apply("multiply_overflows", product(sizes[:count]), sizes[count])
-        check(cx, b.apply("invert", overflows), ValueError, *failure)
 
 
 def _groups(cx: Context, old: Shape, new: Shape) -> list[tuple[slice, slice]]:

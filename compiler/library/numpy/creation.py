@@ -226,3 +226,10 @@ def c_(key: Like) -> Like:
 @implements("numpy.s_")
 def s_(key: Like) -> Like:
     return key
+
+
+@implements("numpy.asarray_chkfinite")
+def asarray_chkfinite(a: Like, dtype: Like = None) -> Like:
+    result = np.asarray(a, dtype)
+    require(np.all(np.isfinite(result)), ValueError, "array must not contain infs or NaNs")
+    return result

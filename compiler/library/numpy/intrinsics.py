@@ -33,10 +33,9 @@ def reduce_axes(ufunc: np.ufunc, a: Array, axes: Shape, dtype: DType, keepdims: 
 
     The maximum or minimum of no items is the dtype's lowest or highest value.
     """
-    if ufunc in (np.maximum, np.minimum):
-        lowest, highest = value_range(dtype)
-        return ufunc.reduce(a, axes, dtype, keepdims=keepdims, initial=lowest if ufunc is np.maximum else highest)
-    return ufunc.reduce(a, axes, dtype, keepdims=keepdims)
+    is_extreme = ufunc in (np.maximum, np.minimum)
+    start = {"initial": value_range(dtype)[ufunc is np.minimum]} if is_extreme else {}
+    return ufunc.reduce(a, axes, dtype, keepdims=keepdims, **start)
 
 
 def value_range(dtype: DType) -> tuple[Any, Any]:

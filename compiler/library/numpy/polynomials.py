@@ -106,3 +106,16 @@ def polyfit(x: Like, y: Like, deg: int, *, w: Like = None) -> Like:
         powers, y = powers * np.asarray(w)[:, None], (y.T * np.asarray(w)).T
     scale = np.sqrt((powers * powers).sum(0))
     return (np.linalg.lstsq(powers / scale, y, len(x) * np.finfo(x.dtype).eps)[0].T / scale).T
+
+
+@implements("numpy.polydiv")
+def polydiv(u: Like, v: Like) -> tuple[Like, Like]:
+    divisor = np.atleast_1d(v) + 0.0
+    rest = np.array(u, np.result_type(np.atleast_1d(u) + 0.0, divisor), ndmin=1)
+    quotient = np.zeros(max(len(rest) - len(divisor) + 1, 1), rest.dtype)
+    for k in range(len(rest) - len(divisor) + 1):
+        quotient[k] = (1.0 / divisor[0]) * rest[k]
+        rest[k : k + len(divisor)] -= quotient[k] * divisor
+    while len(rest) > 1 and abs(rest[0]) <= 1e-8:
+        rest = rest[1:]
+    return quotient, rest

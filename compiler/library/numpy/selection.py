@@ -134,3 +134,19 @@ def apply_along_axis(func1d: Callable[..., Like], axis: int, arr: Like, *args: L
         if sum(index) > 0:
             result[index] = func1d(rows[index], *args, **kwargs)
     return np.moveaxis(result, tuple(range(len(outer), result.ndim)), tuple(range(axis, axis + first.ndim)))
+
+
+@implements("numpy.vectorize.__call__")
+def call_vectorized(self: Like, *args: Like) -> Like:
+    if self.signature is not None or self.excluded:
+        raise NotImplementedError("np.vectorize with `signature` or `excluded` is not supported")
+    arrays = np.broadcast_arrays(*args)
+    if self.otypes is None:  # NumPy, too, calls the function once more to learn the dtype
+        require(arrays[0].size > 0, ValueError, "cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+        dtype = np.asarray(self.pyfunc(*[a[(0,) * a.ndim] for a in arrays])).dtype
+    else:
+        dtype = np.dtype(self.otypes[0])
+    result = np.empty(arrays[0].shape, dtype)
+    for index in np.ndindex(result.shape):
+        result[index] = self.pyfunc(*[a[index].item() for a in arrays])
+    return result

@@ -136,3 +136,8 @@ def vander(x: Like, N: int | None = None, increasing: bool = False) -> Like:
         for j in range(1, powers.shape[1]):
             poke(ordered, (i, j), peek(ordered, i, j - 1) * peek(x, i))
     return powers
+
+
+@implements("numpy.mask_indices")
+def mask_indices(n: int, mask_func: Like, k: int = 0) -> Like:
+    return np.nonzero(mask_func(np.ones((n, n), int), k))

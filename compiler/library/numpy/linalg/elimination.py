@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.arguments import flat, product
+from msc.compiler.library.numpy.intrinsics import Array, Like, for_reading, require
 from msc.compiler.library.numpy.linalg.matrices import (
     BLOCK,
     adjoint,
@@ -132,3 +133,16 @@ def matrix_power(a: Like, n: int) -> Like:
         if remaining > 0:
             base[...] = base @ base
     return result
+
+
+@implements("numpy.linalg.tensorinv")
+def tensorinv(a: Array, ind: int = 2) -> Like:
+    return inv(for_reading(a).reshape(product(a.shape[ind:]), -1)).reshape((*a.shape[ind:], *a.shape[:ind]))
+
+
+@implements("numpy.linalg.tensorsolve")
+def tensorsolve(a: Array, b: Array) -> Like:
+    shape = a.shape[b.ndim :]
+    message = "Input arrays must satisfy the requirement prod(a.shape[b.ndim:]) == prod(a.shape[:b.ndim])"
+    require(a.size == product(shape) ** 2, np.linalg.LinAlgError, message)
+    return solve(for_reading(a).reshape(product(shape), product(shape)), flat(b)).reshape(shape)
