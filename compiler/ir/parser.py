@@ -168,7 +168,8 @@ class _Parser:
         return tuple(self._values[name] for _, name, _ in definitions)
 
     def _block(self, params: tuple[Value, ...]) -> Block:
-        cursor, ops = self._cursor, []
+        cursor = self._cursor
+        ops: list[Op] = []
         while not cursor.accept("}"):
             if cursor.match(_YIELD):
                 yields = self._operands()
