@@ -145,6 +145,5 @@ def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> 
     settings = (program.state_slots, program.state_pointers, program.initializer, program.cpu_features)
     build = hashlib.sha256(repr((digest_of(manifest), runtime_digest(), settings, weights.header)).encode())
     embedded = (raw_bytes(global_) for global_, offset in zip(weights.globals, weights.offsets) if offset is None)
-    for part in (*program.objects, *embedded):
-        build.update(part)
+    build.update(b"".join(program.objects) + b"".join(embedded))
     return manifest | {"build_id": build.hexdigest()}

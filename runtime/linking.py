@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.metadata
 import importlib.util
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -49,7 +50,7 @@ def run_zig(target: str, arguments: Sequence[str], inputs: Mapping[str, bytes], 
             (folder / file).write_bytes(content)
         shared = cache_folder()
         done = _run(command, folder, (shared or folder) / "zig")
-        if done.returncode and shared and "undefined symbol" not in done.stderr:
+        if done.returncode and shared and not re.search(r"undefined (hidden )?symbol", done.stderr):
             done = _run(command, folder, folder / "zig")  # in case zig's own cache is damaged
         if done.returncode:
             raise LinkError(f"zig cc failed for {target}:\n{done.stderr.strip()}")

@@ -108,7 +108,7 @@ class _Encoder:
             case schema.PythonType() | schema.ScalarType():
                 self.words += (value.real, value.imag) if np.iscomplexobj(value) else (value,)
             case schema.ArrayType():
-                flat = np.require(value, requirements="CA").reshape(-1)
+                flat = np.require(value, requirements=("C", "A")).reshape(-1)
                 self.arrays.append(_ArrayArgument(label, value, flat, slot in self._written_slots))
                 self.words += (flat, *value.shape, value.flags.c_contiguous)
             case schema.TupleType(items):

@@ -11,10 +11,10 @@ typedef struct msc_block {
     int64_t bytes;
     int64_t pointers; /* the first `pointers` words of `data` are blocks that this one owns */
     /* Private to the runtime from here. */
-    void *device;        /* reserved for a mirror in an accelerator's memory */
-    uint32_t outputs;    /* how much of `count` the current call's outputs hold */
+    void *device;     /* reserved for a mirror in an accelerator's memory */
+    uint32_t outputs; /* how much of `count` the current call's outputs hold */
     uint16_t size_class;
-    uint16_t origin;     /* an msc_origin */
+    uint16_t origin; /* an msc_origin */
 } msc_block;
 
 /* The runtime keeps `null`, the globals, the state and the argument blocks alive. */
@@ -24,6 +24,7 @@ typedef struct msc_context {
     msc_block *state;
     const uint64_t *input; /* the next argument word; blocks among them are borrowed */
     int64_t depth_left;    /* recursive functions count this down */
+    int64_t fuel;          /* a long loop may count this down, and call msc_rt_poll when it is negative */
 } msc_context;
 
 /* An entry function or the initializer, named msc_fn_<name>. */
@@ -41,6 +42,10 @@ void msc_rt_fail(msc_context *, const char *kind, const char *place, const char 
 void msc_rt_raise(msc_context *, msc_block *exception);
 /* Takes the pending exception; the caller owns it. */
 msc_block *msc_rt_catch(msc_context *);
+
+/* Refills `fuel`, and raises KeyboardInterrupt if the host wants the call to end. Allocations and parallel loops do
+   this by themselves, so they too can fail for that reason. */
+int32_t msc_rt_poll(msc_context *);
 
 int32_t msc_rt_output(msc_context *, uint64_t word);
 int32_t msc_rt_output_block(msc_context *, msc_block *); /* retains it */

@@ -19,8 +19,7 @@ void msc_api_destroy(msc_session *);
 void msc_api_statistics(msc_session *, msc_statistics *);
 
 /* `arguments` points to the C value of each parameter. */
-msc_status msc_api_call(msc_session *, const msc_export *, const void *const *arguments, void *result,
-                        msc_error *);
+msc_status msc_api_call(msc_session *, const msc_export *, const void *const *arguments, void *result, msc_error *);
 /* Frees what a result holds, and zeroes it. */
 void msc_api_release(const msc_type *, void *result);
 

@@ -134,6 +134,7 @@ static inline msc_block *take_block(msc_arena *arena, int64_t bytes) {
 msc_block *msc_arena_take(msc_arena *arena, int64_t bytes) { return take_block(arena, bytes); }
 
 msc_block *msc_rt_alloc(msc_context *context, int64_t bytes, int64_t pointers) {
+    if (msc_burn_fuel(context, 1 + (int64_t)((uint64_t)bytes >> 10))) return NULL;
     msc_block *block = take_block(&msc_session_of(context)->arena, bytes);
     if (!block) {
         msc_fail_for_memory(msc_session_of(context), bytes);

@@ -56,7 +56,8 @@ msc_status msc_call_add_text(msc_session *session, const msc_type *type, msc_tex
 #define HAS_SIZE "has size %" PRId64 " on axis %d"
 
 static msc_status check_shape(msc_session *session, const msc_type *type, int32_t rank, const int64_t *shape) {
-    if (rank != type->count) return msc_refuse(session, "ValueError", type, "must have rank %d, not %d", type->count, rank);
+    if (rank != type->count)
+        return msc_refuse(session, "ValueError", type, "must have rank %d, not %d", type->count, rank);
     int64_t bytes = msc_itemsize(type->dtype);
     for (int32_t axis = 0; axis < rank; axis++) {
         const msc_dim *dim = &type->dims[axis];
@@ -113,8 +114,8 @@ static msc_status check_named_sizes(msc_session *session) {
             int64_t size = arguments[index].array.shape[axis];
             if (!known->source) *known = (named_size){size, type};
             if (known->value != size) {
-                return msc_refuse(session, "ValueError", type, HAS_SIZE ", but %s is %" PRId64 " in argument '%s'", size,
-                                  axis, type->dims[axis].name, known->value, known->source->label);
+                return msc_refuse(session, "ValueError", type, HAS_SIZE ", but %s is %" PRId64 " in argument '%s'",
+                                  size, axis, type->dims[axis].name, known->value, known->source->label);
             }
         }
     }

@@ -18,14 +18,14 @@ typedef struct cpu_feature {
 } cpu_feature;
 
 static const cpu_feature KNOWN_FEATURES[] = {
-    {"sse3", 1, ECX, 0, 0},          {"ssse3", 1, ECX, 9, 0},          {"sse4.1", 1, ECX, 19, 0},
-    {"sse4.2", 1, ECX, 20, 0},       {"popcnt", 1, ECX, 23, 0},        {"cx16", 1, ECX, 13, 0},
-    {"movbe", 1, ECX, 22, 0},        {"avx", 1, ECX, 28, YMM},         {"avx2", 7, EBX, 5, YMM},
-    {"fma", 1, ECX, 12, YMM},        {"f16c", 1, ECX, 29, YMM},        {"bmi", 7, EBX, 3, 0},
-    {"bmi2", 7, EBX, 8, 0},          {"lzcnt", EXTENDED, ECX, 5, 0},   {"sse4a", EXTENDED, ECX, 6, 0},
-    {"avx512f", 7, EBX, 16, ZMM},    {"avx512dq", 7, EBX, 17, ZMM},    {"avx512cd", 7, EBX, 28, ZMM},
-    {"avx512bw", 7, EBX, 30, ZMM},   {"avx512vl", 7, EBX, 31, ZMM},    {"avx512vbmi", 7, ECX, 1, ZMM},
-    {"avx512vnni", 7, ECX, 11, ZMM}, {"avx512fp16", 7, EDX, 23, ZMM},  {"gfni", 7, ECX, 8, 0},
+    {"sse3", 1, ECX, 0, 0},          {"ssse3", 1, ECX, 9, 0},         {"sse4.1", 1, ECX, 19, 0},
+    {"sse4.2", 1, ECX, 20, 0},       {"popcnt", 1, ECX, 23, 0},       {"cx16", 1, ECX, 13, 0},
+    {"movbe", 1, ECX, 22, 0},        {"avx", 1, ECX, 28, YMM},        {"avx2", 7, EBX, 5, YMM},
+    {"fma", 1, ECX, 12, YMM},        {"f16c", 1, ECX, 29, YMM},       {"bmi", 7, EBX, 3, 0},
+    {"bmi2", 7, EBX, 8, 0},          {"lzcnt", EXTENDED, ECX, 5, 0},  {"sse4a", EXTENDED, ECX, 6, 0},
+    {"avx512f", 7, EBX, 16, ZMM},    {"avx512dq", 7, EBX, 17, ZMM},   {"avx512cd", 7, EBX, 28, ZMM},
+    {"avx512bw", 7, EBX, 30, ZMM},   {"avx512vl", 7, EBX, 31, ZMM},   {"avx512vbmi", 7, ECX, 1, ZMM},
+    {"avx512vnni", 7, ECX, 11, ZMM}, {"avx512fp16", 7, EDX, 23, ZMM}, {"gfni", 7, ECX, 8, 0},
 };
 
 static bool cpuid_bit(uint32_t leaf, int word, int bit) {

@@ -27,7 +27,8 @@ static msc_block *build_exception(msc_session *session, const char *kind, const 
     msc_block *record = msc_arena_take(&session->arena, 8 * MSC_EXCEPTION_SLOTS);
     if (!record) return NULL;
     msc_block **slots = record->data;
-    const char *texts[] = {[MSC_EXCEPTION_KIND] = kind, [MSC_EXCEPTION_MESSAGE] = message, [MSC_EXCEPTION_PLACE] = place};
+    const char *texts[] = {
+        [MSC_EXCEPTION_KIND] = kind, [MSC_EXCEPTION_MESSAGE] = message, [MSC_EXCEPTION_PLACE] = place};
     for (int slot = 0; slot < MSC_EXCEPTION_PAYLOAD; slot++) {
         const int64_t *holes = slot == MSC_EXCEPTION_MESSAGE ? values : NULL;
         if (!(slots[slot] = msc_arena_take(&session->arena, fill_holes(NULL, texts[slot], holes)))) {
@@ -116,5 +117,6 @@ msc_status msc_report_pending(msc_session *session, msc_error *error) {
     copy_cut(error->kind, sizeof error->kind, slots[MSC_EXCEPTION_KIND]);
     copy_cut(error->place, sizeof error->place, slots[MSC_EXCEPTION_PLACE]);
     copy_cut(error->message, sizeof error->message, slots[MSC_EXCEPTION_MESSAGE]);
-    return error->status = strcmp(error->kind, "MemoryError") ? MSC_RAISED : MSC_OUT_OF_MEMORY;
+    if (msc_pending_is(session, "KeyboardInterrupt")) return error->status = MSC_CANCELLED;
+    return error->status = msc_pending_is(session, "MemoryError") ? MSC_OUT_OF_MEMORY : MSC_RAISED;
 }

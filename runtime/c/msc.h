@@ -13,7 +13,8 @@ typedef enum msc_status {
     MSC_RAISED = 1,           /* the model raised an exception */
     MSC_INVALID_ARGUMENT = 2, /* nothing ran, and nothing was changed */
     MSC_OUT_OF_MEMORY = 3,    /* the system refused, or the context's limit was reached */
-    MSC_LOAD_FAILED = 4       /* the weights are missing or damaged, or the processor is too old */
+    MSC_LOAD_FAILED = 4,      /* the weights are missing or damaged, or the processor is too old */
+    MSC_CANCELLED = 5         /* the `cancelled` callback asked for it */
 } msc_status;
 
 /* Why a function failed. Text is UTF-8, ends in NUL, and is cut to fit. */
@@ -52,6 +53,9 @@ typedef struct msc_array {
 /* Receives printed text. Anything but 0 makes the model's `print` raise OSError. */
 typedef int (*msc_printer)(void *user, const char *text, size_t size);
 
+/* Asked now and then during long work, on the calling thread. Anything but 0 raises KeyboardInterrupt in the model. */
+typedef int (*msc_canceller)(void *user);
+
 /* Start from MSC_DEFAULT_OPTIONS. A field left at zero keeps its default. */
 typedef struct msc_options {
     size_t size;              /* sizeof(msc_options), so that later versions can add fields */
@@ -60,10 +64,11 @@ typedef struct msc_options {
     int64_t memory_limit;     /* bytes that the context may hold, weights aside; default: no limit */
     const char *weights_path; /* default: weights.safetensors beside the library */
     msc_printer print;        /* default: C's stdout */
-    void *print_user;
+    msc_canceller cancelled;  /* default: never */
+    void *user;               /* given to both callbacks, which must not use the context */
 } msc_options;
 
-#define MSC_DEFAULT_OPTIONS {sizeof(msc_options), 0, 0, 0, NULL, NULL, NULL}
+#define MSC_DEFAULT_OPTIONS {sizeof(msc_options), 0, 0, 0, NULL, NULL, NULL, NULL}
 
 typedef struct msc_statistics {
     int64_t allocations;  /* how often the context has asked the system for a block */

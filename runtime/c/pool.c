@@ -203,7 +203,8 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
                         int64_t scratch_bytes) {
     msc_session *session = msc_session_of(context);
     if (count <= 0) return 0;
-    if (!reserve_scratch(session, scratch_bytes)) return 1;
+    if (msc_burn_fuel(context, count <= grain ? 16 : MSC_FUEL / 4) || !reserve_scratch(session, scratch_bytes))
+        return 1;
     char *scratch = session->scratch->data;
     if (count <= grain) {
         task(env, 0, count, scratch);

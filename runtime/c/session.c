@@ -54,8 +54,8 @@ static msc_status start(msc_session *session, const msc_options *options, const 
     } else if (model->weights_bytes && !(session->weights = msc_weights_map(model, options->weights_path, error))) {
         return MSC_LOAD_FAILED;
     }
-    if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
     msc_session_configure(session, options);
+    if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
     session->context.depth_left = session->recursion_limit;
     if (model->initializer && model->initializer(&session->context)) return msc_report_pending(session, error);
     return MSC_OK;
@@ -65,7 +65,7 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
                             msc_error *error) {
     *opened = NULL;
     msc_options options = MSC_DEFAULT_OPTIONS;
-    if (given) memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
+    if (given) options = given->size < sizeof options ? (msc_options){0} : *given;
     if (options.size < sizeof options || options.threads < 0 || options.recursion_limit < 0 ||
         options.memory_limit < 0) {
         return msc_report(error, MSC_INVALID_ARGUMENT, "ValueError",
@@ -107,7 +107,9 @@ void msc_session_configure(msc_session *session, const msc_options *options) {
     session->scratch = NULL;
     session->recursion_limit = options->recursion_limit ? options->recursion_limit : DEFAULT_RECURSION_LIMIT;
     session->print = options->print;
-    session->print_user = options->print_user;
+    session->cancelled = options->cancelled;
+    session->user = options->user;
+    session->context.fuel = MSC_FUEL;
     msc_arena_set_limit(&session->arena, options->memory_limit);
 }
 

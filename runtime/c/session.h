@@ -3,12 +3,16 @@
 #define MSC_SESSION_H
 
 #include <pthread.h>
+#include <string.h>
 
 #include "arena.h"
 #include "call.h"
 #include "weights.h"
 
 enum { MSC_EXCEPTION_KIND, MSC_EXCEPTION_MESSAGE, MSC_EXCEPTION_PLACE, MSC_EXCEPTION_PAYLOAD, MSC_EXCEPTION_SLOTS };
+
+/* The work between two looks at whether the call is cancelled: about that many allocations or kilobytes. */
+enum { MSC_FUEL = 1 << 16 };
 
 typedef struct msc_session {
     msc_context context;
@@ -20,13 +24,24 @@ typedef struct msc_session {
     int64_t scratch_stride;
     int64_t threads, recursion_limit;
     msc_printer print;
-    void *print_user;
+    msc_canceller cancelled;
+    void *user;
     msc_weights *weights;
     bool broken;          /* its state refers to an argument that is gone */
     pthread_mutex_t turn; /* taken by the C API for the length of a call */
 } msc_session;
 
 static inline msc_session *msc_session_of(msc_context *context) { return (msc_session *)context; }
+
+/* Whether the call has been cancelled, and so has KeyboardInterrupt pending. */
+static inline bool msc_burn_fuel(msc_context *context, int64_t amount) {
+    return (context->fuel -= amount) < 0 && msc_rt_poll(context);
+}
+
+static inline bool msc_pending_is(const msc_session *session, const char *kind) {
+    const msc_block *own = ((msc_block **)session->pending->data)[MSC_EXCEPTION_KIND];
+    return (size_t)own->bytes == strlen(kind) && memcmp(own->data, kind, strlen(kind)) == 0;
+}
 
 /* Shares the mapped weights of `sibling`, unless that is NULL. */
 msc_status msc_session_open(const msc_options *, const msc_session *sibling, msc_session **opened, msc_error *);

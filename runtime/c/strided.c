@@ -63,7 +63,8 @@ static void copy_axes(const msc_array *to, char *target, const msc_array *from, 
             }
         }
     } else {
-        for (int64_t at = 0; at < shape[0]; at++) copy_axes(to, target + at * out[0], from, source + at * in[0], axis + 1);
+        for (int64_t at = 0; at < shape[0]; at++)
+            copy_axes(to, target + at * out[0], from, source + at * in[0], axis + 1);
     }
 }
 
@@ -154,7 +155,8 @@ static bool clears_smaller_axes(const msc_array *array, int32_t axis) {
 msc_overlap msc_overlap_within(const msc_array *array) {
     if (msc_is_contiguous(array)) return MSC_APART;
     for (int32_t axis = 0; axis < array->rank; axis++) {
-        if (array->shape[axis] > 1 && !clears_smaller_axes(array, axis)) return search_span(span_of(array), array, NULL);
+        if (array->shape[axis] > 1 && !clears_smaller_axes(array, axis))
+            return search_span(span_of(array), array, NULL);
     }
     return MSC_APART;
 }

@@ -23,9 +23,9 @@ static int read_numbers(const char *folder, const char *name, long long *numbers
 
 static int64_t quota_in(const char *folder) {
     long long numbers[3]; /* the quota, then its period */
-    int found = read_numbers(folder, "cpu.max", numbers) == 2 ||
-                (read_numbers(folder, "cpu.cfs_quota_us", numbers) &&
-                 read_numbers(folder, "cpu.cfs_period_us", numbers + 1));
+    int found =
+        read_numbers(folder, "cpu.max", numbers) == 2 ||
+        (read_numbers(folder, "cpu.cfs_quota_us", numbers) && read_numbers(folder, "cpu.cfs_period_us", numbers + 1));
     if (!found) return INT64_MAX;
     /* Rounded down, because a thread that is throttled holds up all the others. */
     return numbers[0] > numbers[1] ? numbers[0] / numbers[1] : 1;
@@ -36,7 +36,8 @@ static int64_t quota_along(const char *mount, const char *controllers, const cha
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/%s%s", mount, controllers, group);
     int64_t tightest = INT64_MAX;
-    for (char *slash = folder + strlen(folder); slash && slash >= folder + strlen(mount); slash = strrchr(folder, '/')) {
+    for (char *slash = folder + strlen(folder); slash && slash >= folder + strlen(mount);
+         slash = strrchr(folder, '/')) {
         *slash = 0;
         int64_t quota = quota_in(folder);
         if (quota < tightest) tightest = quota;

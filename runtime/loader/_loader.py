@@ -12,6 +12,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+# These files are copied into artifacts, where they can reach each other only by relative imports.
+# ruff: noqa: TID251
 from ._arguments import Bound, Json, bind
 from ._format import read_manifest_json
 from ._outcomes import Classes, write_back

@@ -44,9 +44,9 @@ class Classes:
         if (name, keys) not in self._records:
             cls: Any = collections.namedtuple("Record", keys, rename=True, module=self._module)  # type: ignore[misc]
             cls.__name__ = cls.__qualname__ = name
-            for key, field in zip(keys, cls._fields, strict=True):
+            for at, key in enumerate(keys):
                 if not hasattr(cls, key):  # namedtuple renames a field that starts with an underscore
-                    setattr(cls, key, getattr(cls, field))
+                    setattr(cls, key, getattr(cls, cls._fields[at]))
             self._records[name, keys] = cls
         return self._records[name, keys]
 

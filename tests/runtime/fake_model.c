@@ -6,8 +6,8 @@
 
 #define ENTRY(name) int32_t msc_fn_##name(msc_context *context)
 
-enum { TABLE, COUNTS, SMALL };      /* the globals */
-enum { KEPT, KEPT_SIZE, CALLS };    /* the state's slots */
+enum { TABLE, COUNTS, SMALL };   /* the globals */
+enum { KEPT, KEPT_SIZE, CALLS }; /* the state's slots */
 
 static int64_t integer(msc_context *context) { return (int64_t)*context->input++; }
 static msc_block *block(msc_context *context) { return (msc_block *)*context->input++; }
@@ -81,7 +81,8 @@ ENTRY(add_into) {
     vector target = input_vector(context), source = input_vector(context);
     for (int64_t at = 0; at < target.size; at++) target.data[at] += source.data[at];
     if (!(integer(context) & 1)) return 0;
-    msc_rt_fail(context, "IndexError", "model.py:7", "index {} is out of bounds for size {}", (int64_t[]){-9, target.size});
+    msc_rt_fail(context, "IndexError", "model.py:7", "index {} is out of bounds for size {}",
+                (int64_t[]){-9, target.size});
     return 1;
 }
 
@@ -194,7 +195,8 @@ static void visit(void *env, int64_t begin, int64_t end, void *scratch) {
     mine[0] = mine[99] = begin;
     for (int64_t at = begin; at < end; at++) shared->visits[at]++;
     int64_t expected_end = begin + shared->grain < shared->count ? begin + shared->grain : shared->count;
-    if (begin % shared->grain || end != expected_end || (uintptr_t)scratch % 64 || mine[0] != begin || mine[99] != begin) {
+    if (begin % shared->grain || end != expected_end || (uintptr_t)scratch % 64 || mine[0] != begin ||
+        mine[99] != begin) {
         shared->faults++;
     }
 }
@@ -272,3 +274,17 @@ ENTRY(total) {
     }
     return output_real(context, sum), 0;
 }
+
+/* Rounds each element to f16 and back, by way of f32 if asked to. */
+ENTRY(through_half) {
+    vector x = input_vector(context);
+    int64_t single = integer(context) & 1;
+    for (int64_t at = 0; at < x.size; at++) {
+        volatile float narrow = (float)x.data[at];
+        volatile _Float16 half = single ? (_Float16)narrow : (_Float16)x.data[at];
+        x.data[at] = single ? (narrow = half) : (double)half;
+    }
+    return 0;
+}
+
+ENTRY(refuse) { return msc_rt_fail(context, "ValueError", "model.py:2", "cannot start", 0), 1; }

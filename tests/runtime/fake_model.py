@@ -62,6 +62,7 @@ STATELESS = (
     export("move", {"point": "Point"}, "None", updated=[0]),
     export("total", {"first": "f64[n] | None", "rest": "list[f64[n]]"}, "float"),
     export("gather", {"threads": "int"}, "None"),
+    export("through_half", {"x": "f64[?]", "single": "bool"}, "None", written=[0]),
 )
 # These would not end, or would overrun a block, on the arguments that example.c makes up.
 UNFIT_FOR_EXAMPLE = (

@@ -1,9 +1,12 @@
-/* Lends a model's contexts to Python threads, and connects them to sys.stdout. */
+/* Lends a model's contexts to Python threads, and connects them to sys.stdout and to signal handlers. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "extension.h"
+
+enum { MILLISECONDS_BETWEEN_SIGNAL_CHECKS = 100 }; /* each may have to wait for the GIL */
 
 static int64_t forks; /* that this process descends from */
 
@@ -11,11 +14,32 @@ static void count_fork(void) { forks++; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
 
-void clear_print_error(py_context *context) {
+void clear_host_error(py_context *context) {
     for (int part = 0; part < 3; part++) {
-        Py_DecRef(context->print_error[part]);
-        context->print_error[part] = NULL;
+        Py_DecRef(context->host_error[part]);
+        context->host_error[part] = NULL;
     }
+}
+
+static void keep_host_error(py_context *context) {
+    PyObject *error[3];
+    PyErr_Fetch(&error[0], &error[1], &error[2]);
+    clear_host_error(context);
+    memcpy(context->host_error, error, sizeof error);
+}
+
+static int run_signal_handlers(void *user) {
+    py_context *context = user;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (!context->thread_state || now - context->signals_checked_at < MILLISECONDS_BETWEEN_SIGNAL_CHECKS) return 0;
+    context->signals_checked_at = now;
+    PyEval_RestoreThread(context->thread_state);
+    bool raised = PyErr_CheckSignals();
+    if (raised) keep_host_error(context);
+    context->thread_state = PyEval_SaveThread();
+    return raised;
 }
 
 static int print_to_stdout(void *user, const char *text, size_t size) {
@@ -24,12 +48,7 @@ static int print_to_stdout(void *user, const char *text, size_t size) {
     PyObject *file = retained(PySys_GetObject("stdout"));
     PyObject *string = PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogatepass");
     bool failed = !string || (file && file != Py_None && PyFile_WriteObject(string, file, Py_PRINT_RAW));
-    if (failed) {
-        PyObject *error[3];
-        PyErr_Fetch(&error[0], &error[1], &error[2]);
-        clear_print_error(context);
-        memcpy(context->print_error, error, sizeof error);
-    }
+    if (failed) keep_host_error(context);
     Py_DecRef(string);
     Py_DecRef(file);
     if (context->thread_state) context->thread_state = PyEval_SaveThread();
@@ -47,7 +66,8 @@ void raise_exception(py_model *model, PyObject *kind_message_place) {
 static msc_options options_for(const py_model *model, py_context *context) {
     msc_options options = model->settings;
     options.print = print_to_stdout;
-    options.print_user = context;
+    options.cancelled = run_signal_handlers;
+    options.user = context;
     context->settings_version = model->settings_version;
     return options;
 }
@@ -60,7 +80,7 @@ static bool add_context(py_model *model, const char *weights_path) {
     msc_error error;
     const msc_session *sibling = model->contexts ? model->contexts->session : NULL;
     msc_status status = model->host->open(&options, sibling, &context->session, &error);
-    clear_print_error(context);
+    clear_host_error(context);
     if (status) {
         free(context);
         raise_exception(model, Py_BuildValue("yyy", error.kind, error.message, error.place));
@@ -88,7 +108,8 @@ static bool take_turn(py_model *model) {
     unsigned long thread = PyThread_get_thread_ident();
     if (!PyThread_acquire_lock(model->turn, 0)) {
         if (model->holder_forks != forks) {
-            return PyErr_Format(PyExc_RuntimeError, "the process was forked while a call was changing this model's state");
+            return PyErr_Format(PyExc_RuntimeError,
+                                "the process was forked while a call was changing this model's state");
         }
         if (model->holder == thread) {
             return PyErr_Format(PyExc_RuntimeError, "a model that has state cannot be called from within its own call");

@@ -44,7 +44,8 @@ static PyObject *owner_capsule(const py_model *model, void *owner) {
 static bool is_same_view(const msc_array *a, const msc_array *b) {
     if (a->data != b->data || a->dtype != b->dtype || a->rank != b->rank) return false;
     for (int32_t axis = 0; axis < a->rank; axis++) {
-        if (a->shape[axis] != b->shape[axis] || (a->shape[axis] > 1 && a->strides[axis] != b->strides[axis])) return false;
+        if (a->shape[axis] != b->shape[axis] || (a->shape[axis] > 1 && a->strides[axis] != b->strides[axis]))
+            return false;
     }
     return true;
 }
@@ -56,7 +57,8 @@ static bool is_broadcast(const msc_array *array) {
     return false;
 }
 
-static PyObject *decode_array(const py_model *model, msc_session *session, const msc_type *type, const uint64_t **words) {
+static PyObject *decode_array(const py_model *model, msc_session *session, const msc_type *type,
+                              const uint64_t **words) {
     msc_array array;
     const msc_argument *viewed;
     if (model->host->take_array(session, type, *words, &array, &viewed)) return PyErr_NoMemory();
@@ -82,7 +84,8 @@ static PyObject *instead_of(PyObject *used, PyObject *made) {
     return made;
 }
 
-static PyObject *decode_tuple(const py_model *model, msc_session *session, const msc_type *type, const uint64_t **words) {
+static PyObject *decode_tuple(const py_model *model, msc_session *session, const msc_type *type,
+                              const uint64_t **words) {
     PyObject *tuple = PyTuple_New(type->count);
     for (int32_t at = 0; tuple && at < type->count; at++) {
         PyObject *member = decode_value(model, session, &type->items[at], words);
@@ -92,8 +95,9 @@ static PyObject *decode_tuple(const py_model *model, msc_session *session, const
     return tuple;
 }
 
-static PyObject *decode_list(const py_model *model, msc_session *session, const msc_type *type, const uint64_t **words) {
-    Py_ssize_t count = (Py_ssize_t)*(*words)++;
+static PyObject *decode_list(const py_model *model, msc_session *session, const msc_type *type,
+                             const uint64_t **words) {
+    Py_ssize_t count = (Py_ssize_t) * (*words)++;
     PyObject *list = PyList_New(count);
     for (Py_ssize_t at = 0; list && at < count; at++) {
         PyObject *member = decode_value(model, session, type->items, words);

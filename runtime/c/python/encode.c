@@ -137,7 +137,8 @@ static bool encode_sequence(const py_model *model, msc_session *session, const m
 static bool encode_union(const py_model *model, msc_session *session, const msc_type *type, PyObject *value) {
     int64_t arguments = session->call.arguments.count, inputs = session->call.inputs.count;
     for (int32_t at = 0; at < type->count; at++) {
-        if (add_integer(model, session, at) && encode_value(model, session, &type->items[at], value, false)) return true;
+        if (add_integer(model, session, at) && encode_value(model, session, &type->items[at], value, false))
+            return true;
         rewind_arguments(session, arguments, inputs);
     }
     return false;

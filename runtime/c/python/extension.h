@@ -23,8 +23,9 @@ typedef struct py_context {
     msc_session *session;
     struct py_context *next, *next_idle;
     int64_t settings_version;
-    void *thread_state;       /* while the GIL is released */
-    PyObject *print_error[3]; /* what sys.stdout.write raised */
+    void *thread_state;         /* while the GIL is released */
+    PyObject *host_error[3];    /* what sys.stdout.write or a signal handler raised */
+    int64_t signals_checked_at; /* in milliseconds */
 } py_context;
 
 /* The Python objects that go with a fixed dict or a record type. */
@@ -32,7 +33,8 @@ typedef struct py_fields {
     PyObject *keys, *record_class;
 } py_fields;
 
-/* One loaded artifact. If it has state, it has one context and calls take turns; if not, one for each concurrent call. */
+/* One loaded artifact. If it has state, it has one context and calls take turns; if not, one for each concurrent call.
+ */
 typedef struct py_model {
     const msc_host *host;
     numpy_api numpy;
@@ -52,7 +54,7 @@ py_context *acquire_context(py_model *);
 void release_context(py_model *, py_context *);
 void close_contexts(py_model *);
 void raise_exception(py_model *, PyObject *kind_message_place);
-void clear_print_error(py_context *);
+void clear_host_error(py_context *);
 
 /* Adds a value of exactly the type asked for, or of a wider number if `widen`. Never sets a Python exception: when it
    fails, the loader's Python code works out why. */

@@ -48,7 +48,8 @@ static bool encode_arguments(const py_function *function, const py_signature *si
     const msc_type *parameters = signature->export->parameters;
     Py_ssize_t keywords_used = 0;
     for (int32_t at = 0; at < parameters->count; at++) {
-        PyObject *value = converted ? PyTuple_GetItem(converted, at) : argument_at(signature, arguments, at, &keywords_used);
+        PyObject *value =
+            converted ? PyTuple_GetItem(converted, at) : argument_at(signature, arguments, at, &keywords_used);
         if (!value || !encode_value(function->model, session, &parameters->items[at], value, function->count == 1)) {
             return false;
         }
@@ -71,11 +72,6 @@ static PyObject *pending_texts(const msc_session *session) {
                          PyBytes_FromStringAndSize(place->data, place->bytes));
 }
 
-static bool is_memory_error(const msc_session *session) {
-    const msc_block *kind = ((msc_block **)session->pending->data)[MSC_EXCEPTION_KIND];
-    return kind->bytes == 11 && memcmp(kind->data, "MemoryError", 11) == 0;
-}
-
 static void collect(const py_model *model, const msc_export *export, py_context *context, msc_status status,
                     py_outcome *outcome) {
     msc_session *session = context->session;
@@ -86,14 +82,15 @@ static void collect(const py_model *model, const msc_export *export, py_context 
         msc_type finals = *export->outputs;
         finals.count = export->updated_count;
         result = &finals.items[finals.count];
-        bool whole = !status || (session->call.outputs.count && !is_memory_error(session));
+        bool whole = !status || (session->call.outputs.count && !msc_pending_is(session, "MemoryError"));
         if (whole && !(outcome->finals = decode_value(model, session, &finals, &words))) return;
     }
     if (!status) {
         outcome->result = decode_value(model, session, result, &words);
-    } else if (context->print_error[0]) {
-        PyErr_Restore(context->print_error[0], context->print_error[1], context->print_error[2]);
-        memset(context->print_error, 0, sizeof context->print_error);
+    } else if (context->host_error[0] &&
+               (msc_pending_is(session, "OSError") || msc_pending_is(session, "KeyboardInterrupt"))) {
+        PyErr_Restore(context->host_error[0], context->host_error[1], context->host_error[2]);
+        memset(context->host_error, 0, sizeof context->host_error);
     } else {
         outcome->exception = pending_texts(session);
     }
@@ -122,7 +119,7 @@ static py_outcome attempt(const py_function *function, const py_signature *signa
     }
 
     model->host->end(session, release_handle);
-    if (context->print_error[0]) clear_print_error(context);
+    if (context->host_error[0]) clear_host_error(context);
     release_context(model, context);
     return outcome;
 }
@@ -141,7 +138,8 @@ static PyObject *conclude(const py_function *function, const py_signature *signa
                           PyObject *given, py_outcome outcome) {
     if (outcome.finals && !PyErr_Occurred()) {
         PyObject *targets = given ? retained(given) : given_values(signature, arguments);
-        PyObject *done = PyObject_CallFunction(function->write_back, "NOO", targets, signature->updated, outcome.finals);
+        PyObject *done =
+            PyObject_CallFunction(function->write_back, "NOO", targets, signature->updated, outcome.finals);
         if (!done) {
             Py_DecRef(outcome.result);
             Py_DecRef(outcome.exception);
@@ -158,7 +156,8 @@ static PyObject *call_through_bind(const py_function *function, const py_argumen
     Py_ssize_t count = arguments->positional + arguments->keyword_count, index;
     PyObject *values = PyTuple_New(count), *converted, *given, *result = NULL;
     for (Py_ssize_t at = 0; values && at < count; at++) PyTuple_SetItem(values, at, retained(arguments->values[at]));
-    PyObject *bound = PyObject_CallFunction(function->bind, "NO", values, arguments->keywords ? arguments->keywords : Py_None);
+    PyObject *bound =
+        PyObject_CallFunction(function->bind, "NO", values, arguments->keywords ? arguments->keywords : Py_None);
     if (bound && PyArg_ParseTuple(bound, "nOO", &index, &converted, &given)) {
         const py_signature *signature = &function->signatures[index];
         py_outcome outcome = attempt(function, signature, arguments, converted);
@@ -212,7 +211,8 @@ static void free_function(void *module) {
     Py_DecRef(function->description);
 }
 
-static PyModuleDef function_state = {.head = {1}, .name = "msc_export", .state_size = sizeof(py_function), .free = free_function};
+static PyModuleDef function_state = {
+    .head = {1}, .name = "msc_export", .state_size = sizeof(py_function), .free = free_function};
 
 PyObject *new_function(PyObject *self, PyObject *args) {
     (void)self;

@@ -23,7 +23,8 @@ static PyObject *new_model(const msc_host *host, const char *weights_path, PyObj
     if (!model) return PyErr_NoMemory();
     *model = (py_model){.host = host, .make_exception = retained(make_exception), .settings = MSC_DEFAULT_OPTIONS};
     model->fields = calloc((size_t)host->model->type_count + 1, sizeof(py_fields));
-    bool fine = (model->fields || PyErr_NoMemory()) && import_numpy(&model->numpy) && open_contexts(model, weights_path);
+    bool fine =
+        (model->fields || PyErr_NoMemory()) && import_numpy(&model->numpy) && open_contexts(model, weights_path);
     PyObject *capsule = fine ? PyCapsule_New(model, MODEL_CAPSULE, free_model_capsule) : NULL;
     if (!capsule) free_model(model);
     return capsule;
@@ -33,7 +34,8 @@ static PyObject *open_model(PyObject *self, PyObject *args) {
     (void)self;
     const char *library_path, *weights_path, *symbol, *build_id;
     PyObject *make_exception;
-    if (!PyArg_ParseTuple(args, "yyssO", &library_path, &weights_path, &symbol, &build_id, &make_exception)) return NULL;
+    if (!PyArg_ParseTuple(args, "yyssO", &library_path, &weights_path, &symbol, &build_id, &make_exception))
+        return NULL;
     void *library = dlopen(library_path, RTLD_NOW | RTLD_LOCAL);
     if (!library) return PyErr_Format(PyExc_ImportError, "%s", dlerror());
     const msc_host *(*get_host)(void) = dlsym(library, symbol);

@@ -53,6 +53,7 @@ void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
 void PyErr_SetObject(PyObject *type, PyObject *value);
 PyObject *PyErr_Format(PyObject *type, const char *format, ...);
 PyObject *PyErr_NoMemory(void);
+int PyErr_CheckSignals(void);
 
 PyObject *PyLong_FromLongLong(long long);
 long long PyLong_AsLongLongAndOverflow(PyObject *, int *overflow);
