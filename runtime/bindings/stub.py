@@ -11,6 +11,8 @@ from msc.runtime.schema import ExportSpec, Type
 
 # Everything is imported under a private name, so that no export can hide it.
 _PREAMBLE = """\
+# Signatures may differ only in ways that these types cannot show, such as rank.
+# mypy: disable-error-code="overload-overlap, overload-cannot-match"
 import builtins as _b
 import typing as _t
 
