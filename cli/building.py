@@ -68,8 +68,6 @@ def check(model: Path, settings: Settings, reporter: Reporter) -> None:
 @with_reporter
 def dump_ir(model: Path, stage: str | None, after: str | None, settings: Settings, reporter: Reporter) -> None:
     """Prints MODEL at one stage of its compilation."""
-    if stage == "ptx":
-        raise UsageError("--stage ptx is not supported yet")
     if stage not in (None, *STAGES):
         raise UsageError(f"there is no stage {stage!r}; the stages are {', '.join(STAGES)}")
     if after is not None and stage not in (None, "optimized", "kernels"):

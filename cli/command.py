@@ -38,6 +38,7 @@ _BUILD_FLAGS: tuple[Decorator, ...] = (
     ),
     click.option("--target", metavar="NAME", help="The system to build for.  [default: this one]"),
     click.option("--cpu", metavar="NAME", help="The oldest CPU to run on, or 'native'.  [default: x86-64-v3 on x86]"),
+    click.option("--gpu-arch", metavar="NAME", help="The oldest GPU to run on, for --target cuda.  [default: sm_80]"),
     click.option("--strict", is_flag=True, help="Use no algebraically equal forms around contractions."),
     click.option("--fast-math", is_flag=True, help="Let the sums in your own loops be reordered."),
     click.option("--strip", is_flag=True, help="Leave the typed IR out of the artifact."),

@@ -47,6 +47,7 @@ def build(
     fast_math: bool = False,
     strip: bool = False,
     cache: bool = True,
+    gpu_arch: str | None = None,
 ) -> Path:
     """Does what `msc build` does, and returns the artifact's folder.
 
@@ -55,7 +56,7 @@ def build(
     from msc.driver import Compilation
     from msc.settings import Settings
 
-    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache)
+    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch)
     return Compilation(Path(path), settings).write(None if output is None else Path(output))
 
 

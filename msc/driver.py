@@ -88,6 +88,15 @@ class Compilation:
             return to_assembly(self.llvm, self.options.machine)
 
     @cached_property
+    def ptx(self) -> str:
+        from msc.compiler.codegen.toolchain import to_ptx
+
+        if self.settings.target != "cuda":
+            raise UsageError("the stage ptx goes with --target cuda")
+        with self._step("ptx", self.mlir):
+            return to_ptx(self.mlir, self.options.machine)
+
+    @cached_property
     def object_code(self) -> bytes:
         from msc.compiler.codegen import toolchain
 
@@ -173,6 +182,7 @@ class Compilation:
             sources=self.analysis.sources,
             options={"strict": self.settings.strict, "fast_math": self.settings.fast_math},
             compiler_version=msc.__version__,
+            device=self.settings.target if machine.gpu else None,
         )
 
     def _step(
@@ -184,14 +194,16 @@ class Compilation:
 
 def _options(settings: Settings) -> Options:
     """Checks the flags, so that a mistake in them is reported before any of the model runs."""
-    if settings.target in ("cuda", "cuda-emulated"):
+    if settings.target == "cuda-emulated":
         raise UsageError(f"--target {settings.target} is not supported yet")
     if "," in (settings.cpu or ""):
         raise UsageError("a list for --cpu is not supported yet")
     try:
         for text in settings.exports:
             parse_signature(text, resolve_name=lambda name: NONE)  # The model's own names aren't known yet.
-        return Options(machine_for(settings.target, settings.cpu), settings.strict, settings.fast_math)
+        return Options(
+            machine_for(settings.target, settings.cpu, settings.gpu_arch), settings.strict, settings.fast_math
+        )
     except ValueError as error:
         raise UsageError(str(error)) from None
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Final
 
-STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm")
+STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm", "ptx")
 """The forms that a model takes on its way to machine code, in order."""
 
 
@@ -22,3 +22,4 @@ class Settings:
     fast_math: bool = False
     strip: bool = False
     cache: bool = True
+    gpu_arch: str | None = None

@@ -29,6 +29,8 @@ class _Planner:
     def __init__(self, function: Function) -> None:
         self._in_kernel = function.kernel
         self._limit = _STACK_BYTES_IN_RECURSION if function.recursive else _STACK_BYTES
+        if function.kernel and function.gpu:  # the threads of a group share its temporaries
+            self._limit = -1
         self._escaping: set[Operand] = set(function.body.yields)
         for op in function.body.walk():
             self._escaping.update(op.operands[op.primitive in (memory.LOAD, memory.STORE) :])

@@ -78,14 +78,13 @@ def _fits_in_a_kernel(loop: Op) -> bool:
         return False
     for op in loop.body.walk():
         arrays_used = [operand for operand in op.operands if is_counted(operand.type)]
+        is_access = op.primitive in (memory.LOAD, memory.STORE)
         if op.primitive in _PRIVATE:
             if not loop.uses.issuperset(values_of(o for o in op.operands if isinstance(o, Index))):
                 return False
             if op.primitive is memory.THAW or not isinstance(element_of(op.result), DType):
                 return False
-        elif any(is_counted(result.type) for result in op.results):
-            return False
-        elif arrays_used and (op.primitive not in (memory.LOAD, memory.STORE) or len(arrays_used) > 1):
+        elif any(is_counted(result.type) for result in op.results) or len(arrays_used) > is_access:
             return False
     return True
 

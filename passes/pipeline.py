@@ -12,6 +12,8 @@ from msc.passes.dead_code import remove_dead_code
 from msc.passes.expansion import expand_functions, expand_reductions
 from msc.passes.folding import fold_constants
 from msc.passes.fusion import fuse_producers
+from msc.passes.gpu.placement import place_code
+from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.inlining import inline_calls
 from msc.passes.memory_planning import plan_memory
@@ -61,6 +63,7 @@ OPTIMIZE = (
 LOWER = (
     _plain("expand-reductions", expand_reductions),
     _plain("bufferize", bufferize),
+    Pass("place", place_code),
     _plain("fuse-rows", fuse_rows),
     Pass("products", schedule_products),
     _plain("pack-weights", fold_constants),
@@ -70,6 +73,7 @@ LOWER = (
     Pass("vectorize", choose_vectors),
     _plain("outline", outline_kernels),
     _plain("expand-functions", expand_functions),
+    _plain("transfers", place_transfers),
     _plain("plan-memory", plan_memory),
 )
 

@@ -116,6 +116,12 @@ class Rewriter:
                 return [element]
         return emit()
 
+    def plainly(self) -> "Rewriter":
+        """A rewriter in the same place that only copies."""
+        plain = Rewriter(self.builder)
+        plain.mapping = self.mapping
+        return plain
+
     def _constant_element(self, array: Operand, index: Index) -> Operand | None:
         source = self.builder.definitions.get(array) if isinstance(array, Value) else None
         if source is None or source.primitive is not memory.CONSTANT or index.constant is None:

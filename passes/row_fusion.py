@@ -52,8 +52,11 @@ def fuse_rows(module: Module) -> Module:
 
 def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
     facts, groups = survey(function.body), []
-    for block in (function.body, *(region for op in function.body.walk() for region in op.regions)):
-        temporaries, taken = _temporaries(block), set[Op]()
+    # A GPU's threads share out one level of inner loops, and its products are kernels of their own.
+    outer = [op for op in function.body.walk() if not (function.gpu and op.primitive in arrays.PARALLEL)]
+    for block in (function.body, *(region for op in outer for region in op.regions)):
+        taken = {op for op in block.ops if function.gpu and find_contraction(op) is not None}
+        temporaries = {fill: each for fill, each in _temporaries(block).items() if fill not in taken}
         for position, op in reversed(list(enumerate(block.ops))):
             if op.primitive is arrays.FORALL and op not in taken and len(op.operands) > 1:
                 group = _grow(op, block.ops[:position], temporaries, facts, aliasing)

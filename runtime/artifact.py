@@ -102,7 +102,14 @@ def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryvie
         manifest = _manifest(program, library, interface.prefix, weights)
         tables = write_tables(program, interface, weights, manifest["build_id"])
         code = link_library(
-            program.target, library, program.objects, tables, header, interface.prefix, program.keep_symbols
+            program.target,
+            library,
+            program.objects,
+            tables,
+            header,
+            interface.prefix,
+            program.keep_symbols,
+            program.device,
         )
     texts = {
         f"{stem}.h": header,
@@ -125,6 +132,7 @@ def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> 
         "library": library,
         "symbol_prefix": prefix,
         "target": program.target,
+        "device": program.device,
         "cpu": program.cpu,
         "options": dict(sorted(program.options.items())),
         "exports": [export_to_json(export) for export in program.exports],

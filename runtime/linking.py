@@ -58,11 +58,18 @@ def run_zig(target: str, arguments: Sequence[str], inputs: Mapping[str, bytes], 
 
 
 def link_library(
-    target: str, name: str, objects: Sequence[bytes], tables: str, header: str, prefix: str, keep_symbols: bool
+    target: str,
+    name: str,
+    objects: Sequence[bytes],
+    tables: str,
+    header: str,
+    prefix: str,
+    keep_symbols: bool,
+    device: str | None = None,
 ) -> bytes:
     """The shared library `name`, which shows only the symbols that start with `prefix`."""
     inputs = {f"model{index}.o": code for index, code in enumerate(objects)}
-    inputs |= {"runtime.o": _runtime_object(target), "tables.c": tables.encode()}
+    inputs |= {"runtime.o": _runtime_object(target, device), "tables.c": tables.encode()}
     arguments = ["-shared", *inputs, *([] if keep_symbols else ["-s"])]
     if target.endswith("macos"):
         arguments += ["-install_name", f"@rpath/{name}", "-Wl,-dead_strip"]
@@ -80,8 +87,8 @@ def extension_module(target: str) -> bytes:
     return _compile_once(target, extension_sources(), ["-shared", "-s", *undefined], EXTENSION_NAME)
 
 
-def _runtime_object(target: str) -> bytes:
-    return _compile_once(target, library_sources(), ["-c"], "runtime.o")
+def _runtime_object(target: str, device: str | None) -> bytes:
+    return _compile_once(target, library_sources(device), ["-c", *(["-DMSC_CUDA"] if device else [])], "runtime.o")
 
 
 def _compile_once(target: str, sources: Sequence[Path], flags: Sequence[str], output: str) -> bytes:

@@ -43,3 +43,4 @@ class Program:
     options: Mapping[str, str | bool | int] = field(default_factory=dict)
     compiler_version: str = ""
     keep_symbols: bool = False
+    device: str | None = None  # "cuda" or "cuda-emulated"

@@ -16,8 +16,8 @@ def fill_template(name: str, /, **values: object) -> str:
     return string.Template((_PACKAGE / "templates" / name).read_text(encoding="utf-8")).substitute(values)
 
 
-def library_sources() -> list[Path]:
-    return sorted(C_FOLDER.glob("*.c"))
+def library_sources(device: str | None = None) -> list[Path]:
+    return sorted([*C_FOLDER.glob("*.c"), *(C_FOLDER.glob("cuda/*.c") if device else ())])
 
 
 def extension_sources() -> list[Path]:

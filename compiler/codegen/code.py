@@ -81,8 +81,9 @@ class Unit:
 class Code:
     """One function. Constants and stack slots gather in its first block."""
 
-    def __init__(self, unit: Unit, params: Sequence[DType | None]) -> None:
+    def __init__(self, unit: Unit, params: Sequence[DType | None], aligned_vectors: bool = False) -> None:
         self.unit = unit
+        self._aligned_vectors = aligned_vectors
         self._count = 0
         self._entry: list[str] = []
         self._lines: list[str] = []
@@ -215,13 +216,25 @@ class Code:
             f"llvm.getelementptr {pointer}[{at}] : (!llvm.ptr, {at.type}) -> {result}, {element}", None, at.lanes
         )
 
+    def is_null(self, pointer: Reg) -> Reg:
+        null = self.value("llvm.mlir.zero : !llvm.ptr", None)
+        return self.value(f'llvm.icmp "eq" {pointer}, {null} : !llvm.ptr', BOOL)
+
+    def _alignment(self, dtype: DType | None, lanes: int) -> str:
+        element = 8 if dtype is None else dtype.part.bytes
+        return f"{{alignment = {min(element * lanes, 16) if self._aligned_vectors else element} : i64}}"
+
     def load(self, pointer: Reg, dtype: DType | None, lanes: int = 1) -> Reg:
         return self.value(
-            f"llvm.load {pointer} {_alignment(dtype)} : !llvm.ptr -> {mlir_type(dtype, lanes)}", dtype, lanes
+            f"llvm.load {pointer} {self._alignment(dtype, lanes)} : !llvm.ptr -> {mlir_type(dtype, lanes)}",
+            dtype,
+            lanes,
         )
 
     def store(self, pointer: Reg, value: Reg) -> None:
-        self.line(f"llvm.store {value}, {pointer} {_alignment(value.dtype)} : {value.type}, !llvm.ptr")
+        self.line(
+            f"llvm.store {value}, {pointer} {self._alignment(value.dtype, value.lanes)} : {value.type}, !llvm.ptr"
+        )
 
     def prefetch(self, pointer: Reg) -> None:
         flags = "rw = 0 : i32, hint = 2 : i32, cache = 1 : i32"
@@ -334,7 +347,3 @@ class Code:
 
 def struct_type(fields: Sequence[str]) -> str:
     return f"!llvm.struct<({', '.join(fields)})>"
-
-
-def _alignment(dtype: DType | None) -> str:
-    return f"{{alignment = {8 if dtype is None else dtype.part.bytes} : i64}}"

@@ -17,7 +17,7 @@ from msc.compiler.codegen.scalars import cast, scalar_function
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.types import BOOL, I64, DType, element_bytes, is_counted, plain
 from msc.compiler.ir.values import Const, Global
-from msc.compiler.primitives import arrays, control, memory
+from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
 from msc.compiler.primitives.rules import element_of
 
@@ -147,6 +147,10 @@ class Host(Loops):
                 return self._try(*op.regions)
             case control.OUTPUT:
                 self._output(self.operand(op.operands[0]))
+            case transfers.TO_DEVICE | transfers.TO_HOST:
+                self._transfer(op, transfers.MODES.index(op.attributes["mode"]))
+            case transfers.FETCH | transfers.SEND:
+                self._transfer(op, element_bytes(element_of(op.operands[0])))
             case _ if op.primitive is EXTERN:
                 return self._extern(op)
             case _:
@@ -163,8 +167,7 @@ class Host(Loops):
         self.unwind_unless(self.code.compare("eq", Reg(status, I32), self.code.constant(0, I32)))
 
     def _checked_block(self, name: str) -> Reg:
-        null = self.code.value("llvm.mlir.zero : !llvm.ptr", None)
-        self.unwind_unless(self.code.value(f'llvm.icmp "ne" {name}, {null} : !llvm.ptr', BOOL))
+        self.unwind_unless(self.apply("invert", self.code.is_null(Reg(name, None))))
         return Reg(name, None)
 
     def _require(self, holds: Reg, kind: str, message: str, op: Op | None, numbers: Sequence[Operand] = ()) -> None:
@@ -244,6 +247,10 @@ class Host(Loops):
         passed = I32 if dtype is BOOL else dtype
         result = self.code.runtime(name, arguments, mlir_type(passed))
         return [self._checked_block(result) if dtype is None else cast(self.code, Reg(result, passed), dtype)]
+
+    def _transfer(self, op: Op, detail: int) -> None:
+        arguments = [self.context, *self.operands(op.operands), self.code.constant(detail)]
+        self.check_status(self.code.runtime(op.primitive.name, arguments, "i32"))
 
     def _output(self, value: Reg) -> None:
         if value.dtype is None:

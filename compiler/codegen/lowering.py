@@ -3,6 +3,7 @@
 import re
 
 from msc.compiler.codegen.code import I32, Code, Reg, Unit
+from msc.compiler.codegen.gpu.launches import DeviceUnit, Stub
 from msc.compiler.codegen.host import Host, Linkage
 from msc.compiler.codegen.kernels import define_kernel
 from msc.compiler.ir.nodes import Module
@@ -10,11 +11,13 @@ from msc.passes.options import Options
 
 
 def emit_mlir(module: Module, options: Options) -> str:
-    unit = Unit()
+    unit, devices = Unit(), DeviceUnit()
     symbols = {name: f"f{n}.{re.sub(r'[^A-Za-z0-9_.]', '_', name)}" for n, name in enumerate(module.functions)}
     linkage = Linkage(module, symbols, {array: n for n, array in enumerate(module.globals.values())})
     for function in module.functions.values():
-        if function.kernel:
+        if function.kernel and function.gpu:
+            Stub(unit, devices, function).define(symbols[function.name])
+        elif function.kernel:
             define_kernel(unit, function, symbols[function.name], options.machine)
         else:
             Host(unit, function, linkage).define()
@@ -22,4 +25,7 @@ def emit_mlir(module: Module, options: Options) -> str:
         code = Code(unit, [None])
         code.leave(Reg(code.call(symbols[name], code.params, "i32"), I32))
         code.define(f"msc_fn_{name}", "i32", linkage="hidden")
-    return f"module {{\n{unit.text()}\n}}\n"
+    if options.machine.gpu is None:
+        return f"module {{\n{unit.text()}\n}}\n"
+    kernels = f"gpu.module @kernels {{\n{devices.unit.text()}\n}}"
+    return f"module attributes {{gpu.container_module}} {{\n{kernels}\n{unit.text()}\n}}\n"

@@ -1,8 +1,11 @@
 """Runs MLIR's lowering through its Python bindings, and LLVM's optimiser and code generator as programs."""
 
 import importlib.util
+import re
 import subprocess
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from msc.compiler.diagnostics import CompilerFault
 from msc.passes.machine import Machine
@@ -20,19 +23,53 @@ _TO_LLVM = (
 _OPTIMIZE = ("-passes=default<O2>", "-disable-loop-unrolling", "-vectorize-loops=false", "-vectorize-slp=false")
 
 
-def translate(mlir: str) -> str:
-    """MLIR to LLVM IR, not yet optimised."""
+def _lowered(mlir: str, passes: Sequence[str], finish: Callable[[Any], str]) -> str:
     # Importing the bindings takes a third of a second, which a build whose object is cached needn't pay.
     from mlir import ir, passmanager
-    from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
     with ir.Context():
         try:
             module = ir.Module.parse(mlir)
-            passmanager.PassManager.parse(f"builtin.module({','.join(_TO_LLVM)})").run(module.operation)
+            passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
         except ir.MLIRError as error:
             raise CompilerFault("mlir", str(error)[:2000], mlir) from None
-        return str(translate_module_to_llvmir(module.operation))
+        return finish(module)
+
+
+def _gpu_passes(machine: Machine) -> list[str]:
+    if machine.gpu is None:
+        return []
+    target = f"nvvm-attach-target{{chip={machine.gpu.arch} features=+ptx78 O=3}}"
+    return [target, "gpu.module(convert-gpu-to-nvvm, reconcile-unrealized-casts)", "gpu-module-to-binary{format=isa}"]
+
+
+def _take_ptx(module: Any) -> str:
+    from mlir.dialects import gpu
+
+    binary = next(op for op in module.body.operations if op.operation.name == "gpu.binary")
+    ptx = bytes(gpu.ObjectAttr(binary.attributes["objects"][0]).object).decode().rstrip("\0")
+    binary.erase()
+    return ptx
+
+
+def to_ptx(mlir: str, machine: Machine) -> str:
+    return _lowered(mlir, [*_TO_LLVM, *_gpu_passes(machine)], _take_ptx)
+
+
+def translate(mlir: str, machine: Machine) -> str:
+    """MLIR to the host's LLVM IR, not yet optimised. The kernels of a GPU become one string in it."""
+
+    def finish(module: Any) -> str:
+        from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
+
+        if machine.gpu is None:
+            return str(translate_module_to_llvmir(module.operation))
+        ptx = _take_ptx(module).encode() + b"\0"
+        escaped = re.sub(rb'["\\\x00-\x1f]', lambda found: b"\\%02X" % found[0][0], ptx).decode()
+        constant = f'@msc_device_code = hidden constant [{len(ptx)} x i8] c"{escaped}"'
+        return f"{translate_module_to_llvmir(module.operation)}\n{constant}\n"
+
+    return _lowered(mlir, [*_TO_LLVM, *_gpu_passes(machine)], finish)
 
 
 def run_tool(tool: str, arguments: list[str], source: str) -> bytes:
@@ -51,7 +88,7 @@ def _target(machine: Machine) -> list[str]:
 
 
 def to_llvm(mlir: str, machine: Machine) -> str:
-    return run_tool("opt", ["-S", *_OPTIMIZE, *_target(machine)], translate(mlir)).decode()
+    return run_tool("opt", ["-S", *_OPTIMIZE, *_target(machine)], translate(mlir, machine)).decode()
 
 
 def _generate(llvm: str, machine: Machine, kind: str) -> bytes:

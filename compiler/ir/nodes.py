@@ -137,13 +137,17 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """A `kernel` holds one parallel loop nest; `recursive` functions count against the recursion limit."""
+    """A `kernel` holds one parallel loop nest; `recursive` functions count against the recursion limit.
+
+    A `gpu` kernel runs on the GPU, and any other `gpu` function launches its parallel loops there.
+    """
 
     name: str
     body: Block
     results: tuple[Declared, ...] = ()
     kernel: bool = False
     recursive: bool = False
+    gpu: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,7 +68,7 @@ class _Parser:
                     state = cursor.items(self._type, ")")
                 case "array":
                     self._array(start)
-                case "function" | "kernel" | "recursive":
+                case "function" | "kernel" | "recursive" | "gpu_function" | "gpu_kernel":
                     function = self._function(keyword)
                     if functions.setdefault(function.name, function) is not function:
                         raise cursor.error(f"function {function.name} is defined twice", start)
@@ -126,7 +126,10 @@ class _Parser:
             cursor.expect("(")
             results = cursor.items(self._declared, ")")
         cursor.expect("{")
-        return Function(name, self._block(params), tuple(results), keyword == "kernel", keyword == "recursive")
+        kind = keyword.removeprefix("gpu_")
+        return Function(
+            name, self._block(params), tuple(results), kind == "kernel", kind == "recursive", kind != keyword
+        )
 
     # Types
 

@@ -58,6 +58,7 @@ class _Printer:
 
     def function(self, function: Function) -> Iterator[str]:
         keyword = "kernel" if function.kernel else "recursive" if function.recursive else "function"
+        keyword = f"gpu_{keyword}" if function.gpu else keyword
         results = f" -> ({', '.join(map(str, function.results))})" if function.results else ""
         yield f"{keyword} @{json.dumps(function.name)}({self.definitions(function.body.params)}){results} {{"
         yield from self.block(function.body, "  ")

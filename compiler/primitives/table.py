@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 from msc.compiler.ir.nodes import Primitive
-from msc.compiler.primitives import arrays, control, memory
+from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
 from msc.compiler.primitives.scalar_functions import SCALAR_FUNCTIONS
 
-PRIMITIVES: Mapping[str, Primitive] = {
-    primitive.name: primitive
-    for primitive in (*arrays.PRIMITIVES, *control.PRIMITIVES, *memory.PRIMITIVES, EXTERN, *SCALAR_FUNCTIONS.values())
-}
+_STRUCTURAL = (*arrays.PRIMITIVES, *control.PRIMITIVES, *memory.PRIMITIVES, *transfers.PRIMITIVES, EXTERN)
+PRIMITIVES: Mapping[str, Primitive] = {each.name: each for each in (*_STRUCTURAL, *SCALAR_FUNCTIONS.values())}

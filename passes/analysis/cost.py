@@ -29,10 +29,10 @@ def op_work(op: Op, known: frozenset[Value]) -> Index:
     if op.primitive is control.WHILE:
         return inner * _UNKNOWN_TRIPS
     counts = op.sizes if op.primitive in arrays.PARALLEL else [op.index(0)] if op.primitive is control.FOR else []
-    return inner * product(_trips(count, known) for count in counts)
+    return inner * product(trips(count, known) for count in counts)
 
 
-def _trips(count: Index, known: frozenset[Value]) -> Index:
+def trips(count: Index, known: frozenset[Value]) -> Index:
     if count.values <= known:
         return count
     at_first = forms.substitute(count, lambda f: ZERO if isinstance(f, Value) and f not in known else None)

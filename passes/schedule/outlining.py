@@ -16,33 +16,31 @@ _MAX_LOOP_DEPTH = 1  # deeper, a loop over one axis is taken to be short
 
 
 def outline_kernels(module: Module) -> Module:
-    outliner = Outliner()
+    outliner = _Outliner()
     module = map_functions(module, outliner.function)
     return replace(
         module, functions={**module.functions, **{kernel.name: kernel for kernel in outliner.kernels.values()}}
     )
 
 
-class Outliner(Rewriter):
+class _Outliner(Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self.kernels: dict[str, Function] = {}  # by their text
         self._depth = 0
 
     def visit(self, op: Op) -> Operands:
-        if op.primitive in (arrays.FORALL, arrays.CONTRACT) and self.is_kernel(op):
+        if op.primitive in (arrays.FORALL, arrays.CONTRACT) and self._is_kernel(op):
             return self._call(op)
         if op.primitive in arrays.PARALLEL:
-            plain = Rewriter(self.builder)
-            plain.mapping = self.mapping
-            return plain.copy(op)
+            return self.plainly().copy(op)
         self._depth += op.primitive in control.LOOPS
         results = self.copy(op)
         self._depth -= op.primitive in control.LOOPS
         return results
 
-    def is_kernel(self, loop: Op) -> bool:
-        if any(op.primitive in (memory.ALLOC, arrays.CONTRACT) for op in loop.walk()):
+    def _is_kernel(self, loop: Op) -> bool:
+        if "threads" in loop.attributes or any(op.primitive in (memory.ALLOC, arrays.CONTRACT) for op in loop.walk()):
             return True
         work = op_work(loop, loop.uses)
         if self.builder.facts.less(self.index(work), _MIN_WORK):
@@ -53,6 +51,6 @@ class Outliner(Rewriter):
         loop, inputs = canonical_order(loop)
         builder = Builder([value.declared for value in inputs])
         instantiate(builder, Block(tuple(inputs), (loop,), ()), builder.scope.arguments)
-        kernel = Function("", builder.close(builder.scope), kernel=True)
+        kernel = Function("", builder.close(builder.scope), kernel=True, gpu="threads" in loop.attributes)
         kernel = self.kernels.setdefault(print_function(kernel), replace(kernel, name=f"kernel.{len(self.kernels)}"))
         return self.builder.call(kernel.name, [self.operand(as_operand(value)) for value in inputs], [])

@@ -1,7 +1,8 @@
-"""Turns each matrix product into a `contract` whose factors lie in memory as the CPU's microkernel reads them.
+"""Turns each matrix product into a `contract` whose factors lie in memory as the target's kernel reads them.
 
-The left factor has a unit stride along the sum. The right one is packed in panels as wide as a register tile;
-for constant weights, constant folding then does that packing at build time.
+On a CPU the left factor has a unit stride along the sum, and the right one is packed in panels as wide as a register
+tile. A GPU reads any layout, and weights best with their columns contiguous. Constant folding then lays out
+weights at build time.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,8 +12,7 @@ from msc.compiler.builder import Builder, zero
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, product, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
-from msc.compiler.ir.types import DType, Ref, Tensor
-from msc.compiler.ir.values import Value
+from msc.compiler.ir.types import DType, Tensor
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
 from msc.passes.analysis.positions import unravel, usual
@@ -32,7 +32,9 @@ def panel_width(machine: Machine, dtype: DType) -> int:
 
 
 def schedule_products(module: Module, options: Options) -> Module:
-    return map_functions(module, _CpuProducts(options.machine).function)
+    return map_functions(
+        module, lambda each: (_GpuProducts() if each.gpu else _CpuProducts(options.machine)).function(each)
+    )
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,31 @@ class Product:
         return self.found.sum.result.type
 
 
-class ProductRewriter(Rewriter):
+class _Products(Rewriter):
     """What every target's scheduling of products shares."""
 
     def extents(self, each: Product) -> list[Index]:
         return [
             self.index(product(size for _, size in axes)) for axes in (each.batch, each.rows, each.columns, each.depth)
         ]
+
+    def pays(self, each: Product) -> bool:
+        """Laying out the right factor at run time costs a pass over it, which one row would not repay."""
+        _, rows, columns, depth = self.extents(each)
+        is_narrow = self.builder.facts.less(columns, _MIN_COLUMNS)
+        return (
+            not is_narrow
+            and not self.builder.facts.less(rows * columns * depth, _MIN_WORK)
+            and (rows != 1 or self.has_weights(each))
+        )
+
+    def has_weights(self, each: Product) -> bool:
+        """Whether the right factor is known at build time."""
+        batch, _, columns, depth = self.extents(each)
+        sources = each.found.right.block.uses - each.found.right.indices
+        return (batch * columns * depth).constant is not None and all(
+            isinstance(value.type, Tensor) for value in sources
+        )
 
     def _bind_axes(self, groups: Sequence[Sequence[Range]], positions: Sequence[Index]) -> None:
         for axes, position in zip(groups, positions, strict=True):
@@ -108,14 +128,27 @@ class ProductRewriter(Rewriter):
         self.builder.emit(arrays.CONTRACT, extents, [], [*factors, self.builder.close(scope)])
 
 
-class _CpuProducts(ProductRewriter):
+class _GpuProducts(_Products):
+    def visit(self, op: Op) -> Operands:
+        each = Product.of(op)
+        if each is None or not self.pays(each):
+            return self.plainly().copy(op) if op.primitive in arrays.PARALLEL else self.copy(op)
+        batch, _, columns, depth = self.extents(each)
+        left, right = self.factors(each)
+        self.contract(
+            each, left, _copied(self.builder, [batch, depth, columns], right) if self.has_weights(each) else right
+        )
+        return []
+
+
+class _CpuProducts(_Products):
     def __init__(self, machine: Machine) -> None:
         super().__init__()
         self._machine = machine
 
     def visit(self, op: Op) -> Operands:
         each = Product.of(op)
-        if each is None or not self._pays(each):
+        if each is None or not self.pays(each):
             return self.copy(op)
         batch, rows, columns, depth = self.extents(each)
         left, right = self.factors(each)
@@ -124,20 +157,6 @@ class _CpuProducts(ProductRewriter):
         width = panel_width(self._machine, each.dtype)
         self.contract(each, left, _packed(self.builder, [batch, depth, columns], width, each.dtype, right))
         return []
-
-    def _pays(self, each: Product) -> bool:
-        """Packing at run time costs a pass over the right factor, which one row would not repay."""
-        _, rows, columns, depth = self.extents(each)
-        work = (rows * columns * depth).constant
-        if (columns.constant is not None and columns.constant < _MIN_COLUMNS) or (
-            work is not None and work < _MIN_WORK
-        ):
-            return False
-        sources = (self.operand(value) for value in each.found.right.block.uses if isinstance(value.type, Ref | Tensor))
-        return rows != 1 or (columns.constant is not None and all(map(self._is_constant, sources)))
-
-    def _is_constant(self, array: Operand) -> bool:
-        return isinstance(array, Value) and isinstance(array.type, Tensor)
 
 
 def _is_row_contiguous(left: Block) -> bool:

@@ -3,53 +3,66 @@
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Module, Op, Operand
-from msc.compiler.primitives import arrays, control
+from msc.compiler.ir.types import I64, is_counted
+from msc.compiler.ir.values import Value
+from msc.compiler.primitives import arrays, control, memory
 from msc.passes.analysis.cost import weight
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
-_PARTS = 32
-_MIN_WORK = 1 << 17
 _MAX_LOOP_DEPTH = 1  # deeper, the loops around it are where the work is
 
 
 class _Splitter(Rewriter):
-    def __init__(self) -> None:
+    """On a GPU the parts are a kernel, and the host adds them up."""
+
+    def __init__(self, on_gpu: bool) -> None:
         super().__init__()
+        self._on_gpu = on_gpu
+        self._parts, self._min_work = (512, 0) if on_gpu else (32, 1 << 17)
         self._depth = 0
 
     def visit(self, op: Op) -> Operands:
-        if op.primitive is arrays.REDUCE and self._depth <= _MAX_LOOP_DEPTH:
-            is_large = self.builder.apply("less", _MIN_WORK // max(weight(op.body), 1), self.index(product(op.sizes)))
-            return self.builder.branch(
-                is_large, lambda: [self._in_parts(op)], lambda: self._nested(op, _MAX_LOOP_DEPTH + 1)
+        if op.primitive is arrays.REDUCE and self._splits(op):
+            is_large = self.builder.apply(
+                "less", self._min_work // max(weight(op.body), 1), self.index(product(op.sizes))
             )
-        return self._nested(
-            op, _MAX_LOOP_DEPTH + 1 if op.primitive in arrays.PARALLEL else op.primitive in control.LOOPS
-        )
-
-    def _nested(self, op: Op, levels: int) -> Operands:
-        self._depth += levels
+            return self.builder.branch(is_large, lambda: [self._in_parts(op)], lambda: self.plainly().copy(op))
+        if op.primitive in arrays.PARALLEL:
+            return self.plainly().copy(op)
+        self._depth += op.primitive in control.LOOPS
         results = self.copy(op)
-        self._depth -= levels
+        self._depth -= op.primitive in control.LOOPS
         return results
+
+    def _splits(self, op: Op) -> bool:
+        """The check of an argument's indices stays where the argument is, so that the GPU need not be waited for."""
+        if not self._on_gpu:
+            return self._depth <= _MAX_LOOP_DEPTH
+        sources = [
+            self.builder.definitions.get(ref)
+            for ref in self.operands(op.uses)
+            if isinstance(ref, Value) and is_counted(ref.type)
+        ]
+        reads_arguments = all(source is not None and source.primitive is control.INPUT for source in sources)
+        return not (
+            reads_arguments and all(inner.result.type is I64 for inner in op.walk() if inner.primitive is memory.LOAD)
+        )
 
     def _in_parts(self, op: Op) -> Operand:
         builder, reducer = self.builder, op.attributes["op"]
         first, *rest = map(self.index, op.sizes)
-        length = forms.ceildiv(first, _PARTS)
+        length = forms.ceildiv(first, self._parts)
 
         def part(number: Index) -> Operand:
             start = number * length
             size = forms.maximum(0, forms.minimum(length, first - start))
             return builder.reduce(
-                reducer, [size, *rest], lambda at, *others: self.inline(op.body, [start + at, *others])[0]
+                reducer, [size, *rest], lambda at, *others: self.plainly().inline(op.body, [start + at, *others])[0]
             )
 
-        self._depth += _MAX_LOOP_DEPTH + 1
-        parts = builder.build([_PARTS], part)
-        self._depth -= _MAX_LOOP_DEPTH + 1
-        return builder.reduce(reducer, [_PARTS], lambda number: builder.load(parts, number))
+        parts = builder.build([self._parts], part)
+        return builder.reduce(reducer, [self._parts], lambda number: builder.load(parts, number))
 
 
 def split_reductions(module: Module) -> Module:
-    return map_functions(module, _Splitter().function)
+    return map_functions(module, lambda function: _Splitter(function.gpu).function(function))

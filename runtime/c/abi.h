@@ -11,7 +11,7 @@ typedef struct msc_block {
     int64_t bytes;
     int64_t pointers; /* the first `pointers` words of `data` are blocks that this one owns */
     /* Private to the runtime from here. */
-    void *device;     /* reserved for a mirror in an accelerator's memory */
+    void *device;     /* its mirror in a GPU's memory, or NULL */
     uint32_t outputs; /* how much of `count` the current call's outputs hold */
     uint16_t size_class;
     uint16_t origin; /* an msc_origin */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "device.h"
 #include "errors.h"
 #include "session.h"
 
@@ -159,6 +160,7 @@ void msc_rt_free(msc_context *context, msc_block *first) {
         for (int64_t slot = 0; slot < block->pointers; slot++) {
             if (--children[slot]->count == 0) push_dead(&dying, children[slot]);
         }
+        if (block->device) msc_device_drop(msc_session_of(context), block);
         if (block->origin != MSC_POOLED) {
             if (block->origin == MSC_ADOPTED) push_dead(&dying, *own_word(block));
             block->origin = MSC_POOLED;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device.h"
 #include "errors.h"
 #include "session.h"
 #include "strided.h"
@@ -168,7 +169,7 @@ msc_status msc_call_run(msc_session *session) {
 
     session->context.input = call->inputs.items;
     session->context.depth_left = session->recursion_limit;
-    status = call->export->entry(&session->context) ? MSC_RAISED : MSC_OK;
+    status = msc_device_run(session, call->export->entry) ? MSC_RAISED : MSC_OK;
 
     for (int64_t index = 0; index < call->arguments.count; index++) {
         const msc_argument *argument = &arguments[index];

@@ -1,6 +1,7 @@
 /* Collects a call's outputs, hands its arrays over to the host, and clears up after it. */
 #include <stdlib.h>
 
+#include "device.h"
 #include "errors.h"
 #include "session.h"
 #include "strided.h"
@@ -48,7 +49,10 @@ msc_status msc_call_take_array(msc_session *session, const msc_type *type, const
     if (msc_is_contiguous(array)) msc_set_contiguous_strides(array); /* an axis of size 1 may come with any stride */
     if (viewed) *viewed = NULL;
 
-    if (block->origin == MSC_POOLED && block->count == block->outputs) msc_arena_hand_over(&session->arena, block);
+    if (block->origin == MSC_POOLED && block->count == block->outputs) {
+        if (block->device) msc_device_drop(session, block);
+        msc_arena_hand_over(&session->arena, block);
+    }
     if (block->origin == MSC_HANDED_OVER) {
         __atomic_add_fetch(&block->count, 1, __ATOMIC_RELAXED);
         array->owner = block;

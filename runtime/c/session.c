@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device.h"
 #include "errors.h"
 #include "machine.h"
 
@@ -55,9 +56,11 @@ static msc_status start(msc_session *session, const msc_options *options, const 
         return MSC_LOAD_FAILED;
     }
     msc_session_configure(session, options);
+    msc_status status = msc_device_open(session, error);
+    if (status) return status;
     if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
     session->context.depth_left = session->recursion_limit;
-    if (model->initializer && model->initializer(&session->context)) return msc_report_pending(session, error);
+    if (model->initializer && msc_device_run(session, model->initializer)) return msc_report_pending(session, error);
     return MSC_OK;
 }
 
@@ -93,6 +96,7 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
 
 void msc_session_close(msc_session *session) {
     if (!session) return;
+    msc_device_close(session);
     msc_call_close(&session->call);
     msc_arena_close(&session->arena);
     msc_weights_release(session->weights);

@@ -27,6 +27,7 @@ typedef struct msc_session {
     msc_canceller cancelled;
     void *user;
     msc_weights *weights;
+    struct msc_gpu *gpu; /* in a build for one */
     bool broken;          /* its state refers to an argument that is gone */
     pthread_mutex_t turn; /* taken by the C API for the length of a call */
 } msc_session;

@@ -1,0 +1,36 @@
+"""Maps each parallel loop to threads, as its attribute `threads` records.
+
+"point" gives each point a thread, with the axis of contiguous accesses last so that they coalesce. "group" gives each
+point a warp or a block, whose threads share the loops and reductions directly inside it.
+A product is always cut into tiles.
+"""
+
+from dataclasses import replace
+
+from msc.compiler.ir.nodes import Block, Op
+from msc.compiler.primitives import arrays, memory
+from msc.passes.schedule.axes import best_axis, with_last_axis
+
+
+def choose_threads(block: Block) -> Block:
+    return replace(block, ops=tuple(map(_op, block.ops)))
+
+
+def _op(op: Op) -> Op:
+    if op.primitive is arrays.CONTRACT:
+        return replace(op, attributes={"threads": "tile"})
+    if op.primitive is not arrays.FORALL:
+        is_parallel = op.primitive in arrays.PARALLEL
+        return op if is_parallel or not op.regions else replace(op, regions=tuple(map(choose_threads, op.regions)))
+    if (axis := best_axis(op)) is not None:
+        return replace(with_last_axis(op, axis), attributes={"threads": "point"})
+    if not any(inner.primitive in (arrays.FORALL, arrays.REDUCE, memory.ALLOC) for inner in op.body.walk()):
+        return replace(op, attributes={"threads": "point"})
+    return replace(
+        op, regions=(replace(op.body, ops=tuple(map(_coalesced, op.body.ops))),), attributes={"threads": "group"}
+    )
+
+
+def _coalesced(op: Op) -> Op:
+    axis = best_axis(op) if op.primitive in (arrays.FORALL, arrays.REDUCE) else None
+    return op if axis is None else with_last_axis(op, axis)

@@ -1,0 +1,20 @@
+/* Where the runtime meets a GPU. In a build for the CPU alone, these do nothing. */
+#ifndef MSC_DEVICE_H
+#define MSC_DEVICE_H
+
+#include "session.h"
+
+#ifdef MSC_CUDA
+msc_status msc_device_open(msc_session *, msc_error *);
+void msc_device_close(msc_session *);
+int32_t msc_device_run(msc_session *, msc_entry);
+/* Gives up the mirror of a block that has one. */
+void msc_device_drop(msc_session *, msc_block *);
+#else
+static inline msc_status msc_device_open(msc_session *session, msc_error *error) { return (void)session, (void)error, MSC_OK; }
+static inline void msc_device_close(msc_session *session) { (void)session; }
+static inline int32_t msc_device_run(msc_session *session, msc_entry entry) { return entry(&session->context); }
+static inline void msc_device_drop(msc_session *session, msc_block *block) { (void)session, (void)block; }
+#endif
+
+#endif
