@@ -1,9 +1,9 @@
 """The work of `msc run`: one call, on the engine that was asked for."""
 
 import contextlib
-import inspect
 import io
 import math
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
@@ -15,12 +15,11 @@ from msc.cli.arguments import read_arguments
 from msc.cli.building import compiling
 from msc.cli.reporting import Reporter
 from msc.comparison import Comparison, as_loaded
-from msc.compiler.diagnostics import CompilerFault, ModelError
+from msc.compiler.diagnostics import CompilerFault, Diagnostic, ModelError, Note
+from msc.compiler.frontend.exports import find_requests
 from msc.engines import check_arguments, on_vm
-from msc.importing import find_export
-from msc.outcomes import Function, copy_arguments, redirected_output
+from msc.outcomes import copy_arguments, redirected_output
 from msc.runtime.schema import NONE, ExportSpec
-from msc.runtime.signatures import SignatureError, parse_signature, parse_types
 from msc.settings import Settings, UsageError
 
 
@@ -33,29 +32,32 @@ def call_once(
     settings: Settings,
     reporter: Reporter,
 ) -> None:
-    name = name.replace(".", "_")
     if source.is_dir():
         if engine != "native":
             raise UsageError(f"--engine {engine} runs a model file, and {source} is a folder")
         signatures = opening.signatures_named(name, opening.open_manifest(source).exports)
-        arguments = checked_arguments(words, signatures)
-        function = opening.open_library(source, signatures)[name]
+        model, functions = None, opening.open_library(source, signatures)
     elif engine == "python":
-        function, arguments = _under_cpython(source, name, words, settings)
+        # Nothing is analysed, so this also runs a model that msc refuses.
+        model = opening.open_model(source)
+        requests = find_requests(model, settings.exports)
+        signatures = opening.signatures_named(name, [ExportSpec(r.name, "", r.parameters, NONE) for r in requests])
+        functions = {request.name: request.function for request in requests}
     else:
         with compiling(source, settings, reporter) as compilation:
-            signatures = opening.signatures_named(name, compilation.exports)
-            arguments = checked_arguments(words, signatures)
-            exports = on_vm(compilation.typed, signatures) if engine == "vm" else opening.open_fresh_build(compilation)
-        function = exports[name]
+            model, signatures = compilation.analysis.python_module, opening.signatures_named(name, compilation.exports)
+            functions = (
+                on_vm(compilation.typed, signatures) if engine == "vm" else opening.open_fresh_build(compilation)
+            )
+    arguments = checked_arguments(words, signatures, model)
     before, printed = copy_arguments(arguments), io.StringIO()
     try:
         with redirected_output(printed) if reporter.as_json else contextlib.nullcontext():
-            result = function(*arguments)
+            result = functions[signatures[0].name](*arguments)
     except CompilerFault:
         raise
     except Exception as error:
-        raise ModelError(opening.describe_exception(error, source.parent)) from None
+        raise ModelError(_describe(error, source)) from None
     finally:
         reporter.record(printed=printed.getvalue())
     _report(result, before, arguments, reporter)
@@ -75,26 +77,11 @@ def checked_arguments(
     return arguments
 
 
-def _under_cpython(
-    path: Path, name: str, words: Sequence[str], settings: Settings
-) -> tuple[Function, tuple[object, ...]]:
-    """Compiles nothing, so that it also runs a model that msc refuses."""
-    model = opening.open_model(path)
-    if (function := find_export(model, name)) is None:
-        marked = (key for key, value in vars(model).items() if hasattr(value, "__msc_exports__"))
-        raise opening.no_such_export(name, marked)
-    try:
-        signatures = [parse_types(text, lambda name: NONE) for text in getattr(function, "__msc_exports__", ())]
-        requested = [parse_signature(text, lambda name: NONE) for text in settings.exports]
-    except SignatureError as error:
-        raise UsageError(str(error)) from None
-    signatures += [signature.types for signature in requested if signature.name == name]
-    arguments = read_arguments(words, signatures, model)
-    try:
-        inspect.signature(function).bind(*arguments)
-    except TypeError as error:
-        raise UsageError(f"{name}(): {error}") from None
-    return function, arguments
+def _describe(error: Exception, source: Path) -> Diagnostic:
+    """Compiled code gives the place of an exception in a note, and CPython in the traceback."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(source.absolute())]
+    places = [f"raised at {source.name}:{frame.lineno}" for frame in frames[-1:]]
+    return Diagnostic(f"{type(error).__name__}: {error}", notes=tuple(map(Note, getattr(error, "__notes__", places))))
 
 
 def _report(result: object, before: Sequence[object], after: Sequence[object], reporter: Reporter) -> None:

@@ -16,7 +16,7 @@ from msc.comparison import Comparison
 from msc.compiler.diagnostics import Diagnostic, ModelError, Note
 from msc.driver import Compilation
 from msc.engines import check_arguments
-from msc.importing import find_export
+from msc.importing import find_export, keep_siblings_importable
 from msc.inputs import generate
 from msc.runtime.schema import ExportSpec
 from msc.settings import Settings
@@ -60,6 +60,7 @@ def paired(path: Path, artifact: Path | None, tolerance: float | None, settings:
     if artifact is None:
         with compiling(path, settings, reporter) as compilation:
             built = opening.open_fresh_build(compilation)
+        keep_siblings_importable(path)
         # The very import that was compiled: another might draw other random weights.
         verifier = Verifier(built, compilation.analysis.functions, comparison)
         return Pair(compilation.analysis.python_module, compilation.exports, verifier, compilation)

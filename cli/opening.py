@@ -4,12 +4,10 @@ import contextlib
 import difflib
 import sys
 import tempfile
-import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from msc.compiler.diagnostics import Diagnostic, Location, ModelError, Note
 from msc.driver import Compilation
 from msc.engines import Engine, in_library
 from msc.importing import import_model
@@ -40,36 +38,14 @@ def open_fresh_build(compilation: Compilation) -> Engine:
 
 
 def open_model(path: Path) -> ModuleType:
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            return import_model(path)
-    except (Exception, SystemExit) as error:
-        raise ModelError(describe_exception(error, path.parent)) from None
+    with contextlib.redirect_stdout(sys.stderr):
+        return import_model(path)
 
 
 def signatures_named(name: str, exports: Sequence[ExportSpec]) -> list[ExportSpec]:
-    chosen = [export for export in exports if export.name == name.replace(".", "_")]
-    if not chosen:
-        raise no_such_export(name, (export.name for export in exports))
-    return chosen
-
-
-def no_such_export(name: str, known: Iterable[str]) -> UsageError:
-    names = list(dict.fromkeys(known))
+    if chosen := [export for export in exports if export.name == name.replace(".", "_")]:
+        return chosen
+    names = list(dict.fromkeys(export.name for export in exports))
     near = difflib.get_close_matches(name, names, n=1)
-    hint = f"did you mean `{near[0]}`?" if near else f"the exports are: {', '.join(names) or 'none'}"
-    return UsageError(f"there is no export `{name}`; {hint}")
-
-
-def describe_exception(error: BaseException, folder: Path) -> Diagnostic:
-    """An exception that a model raised, placed in the model's own files: those under `folder`."""
-    if isinstance(error, SyntaxError) and error.filename:
-        return Diagnostic(f"SyntaxError: {error.msg}", Location(error.filename, error.lineno or 1, error.offset or 1))
-    places = [
-        Location(frame.filename, frame.lineno or 1, (frame.colno or 0) + 1, (frame.end_colno or -1) + 1)
-        for frame in reversed(traceback.extract_tb(error.__traceback__))
-        if Path(frame.filename).parent == folder.resolve()
-    ]
-    notes = [Note("called from here", place) for place in dict.fromkeys(places[1:])]
-    notes += map(Note, getattr(error, "__notes__", ()))
-    return Diagnostic(f"{type(error).__name__}: {error}", places[0] if places else None, tuple(notes))
+    hint = f"did you mean `{near[0]}`?" if near else f"the exports are {', '.join(names)}"
+    raise UsageError(f"there is no export `{name}`; {hint}")

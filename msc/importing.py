@@ -1,26 +1,25 @@
 """Runs a model file under CPython, apart from any compilation of it."""
 
-import importlib.machinery
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import cast
 
+from msc.compiler.frontend.loading import imported
+
 
 def import_model(path: Path) -> ModuleType:
-    """Runs the file's top level afresh, with the modules beside it importable."""
-    path = path.resolve()
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))  # It stays, as a function may import a sibling when it is called.
-    # A name of its own, so that a model called random.py shadows nothing.
-    loader = importlib.machinery.SourceFileLoader(f"_msc_model_{uuid.uuid4().hex}", str(path))
-    module = ModuleType(loader.name)
-    module.__file__, module.__loader__ = loader.path, loader
-    sys.modules[loader.name] = module  # Dataclasses look their module up while they are made.
-    exec(loader.source_to_code(path.read_bytes(), loader.path), vars(module))
-    return module
+    """Runs the file's top level afresh. Raises ModelError if that fails."""
+    keep_siblings_importable(path)
+    with imported(path.absolute()) as module:
+        return module
+
+
+def keep_siblings_importable(path: Path) -> None:
+    """A model's function may import a module beside it only when it is called."""
+    if (folder := str(path.absolute().parent)) not in sys.path:
+        sys.path.append(folder)
 
 
 def find_export(owner: object, name: str) -> Callable[..., object] | None:
