@@ -1,5 +1,6 @@
 """The table from each real NumPy, SciPy or `math` callable to what compiles in its place."""
 
+import cmath
 import functools
 import inspect
 import sys
@@ -19,6 +20,7 @@ from msc.compiler.frontend.values import Abstract, Known
 from msc.compiler.ir.types import DType
 
 _INTRINSIC_MODULES = (construction, contraction, conversions, tabulation, ufuncs, views)
+_ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.random)  # so that their names resolve whenever the table is made
 _SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
 Meaning = Intrinsic | Callable[..., Any]
 

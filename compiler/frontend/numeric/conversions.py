@@ -1,4 +1,4 @@
-"""The builtins that convert a number or a 0-d array: `int`, `float`, `complex`, `abs` and `pow`."""
+"""Conversions between NumPy's values and Python's: `int`, `float`, `complex` and `bytes`, with `abs` and `pow`."""
 
 import operator
 
@@ -8,6 +8,7 @@ from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout, python_numbers
 from msc.compiler.frontend.numeric.arguments import (
     convert,
+    dtype_argument,
     dtype_of,
     index_of,
     integer,
@@ -17,14 +18,17 @@ from msc.compiler.frontend.numeric.arguments import (
     truncated,
 )
 from msc.compiler.frontend.numeric.checks import check, is_trusted
-from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.construction import as_array, copied
 from msc.compiler.frontend.numeric.ufuncs import call_ufunc
-from msc.compiler.frontend.values import NONE, Abstract, Known, is_none
-from msc.compiler.ir.index import ZERO, product
+from msc.compiler.frontend.values import NONE, Abstract, Array, Known, Text, is_none
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import ONE, ZERO, product
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.types import F64, I64, DType
+from msc.compiler.ir.types import F64, I64, DType, Ref
+from msc.compiler.ir.values import Global
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.python_scalars import INT_OVERFLOW, modular_power
+from msc.compiler.primitives import memory
 
 _ZERO = Known(0)
 
@@ -97,3 +101,26 @@ def power(cx: Context, base: Abstract, exp: Abstract, mod: Abstract = NONE) -> A
     if is_none(mod):
         return cx.call(Known(operator.pow), [base, exp])
     return cx.call(Known(modular_power), [integer(index_of(cx, value)) for value in (base, exp, mod)])
+
+
+@implements("numpy.ndarray.tobytes")
+def tobytes(cx: Context, a: Abstract) -> Abstract:
+    source = as_array(cx, a)
+    dense = copied(cx, source, source.dtype, layout.c_order(len(source.shape)))
+    return Text(cx.builder.emit(memory.REINTERPRET, [dense.ref], [Ref(DType.U8)])[0], bytes)
+
+
+@implements("numpy.frombuffer")
+def frombuffer(cx: Context, buffer: Abstract, dtype: Abstract = NONE) -> Abstract:
+    if cx.type_of(buffer) is not bytes:
+        cx.error(f"frombuffer of a '{cx.type_of(buffer).__name__}' is not supported", "pass `bytes`")
+    b, element = cx.builder, dtype_argument(cx, dtype) or F64
+    if isinstance(buffer, Known):
+        ref = b.global_ref(Global("bytes", np.frombuffer(buffer.value, np.uint8)))
+    else:
+        assert isinstance(buffer, Text)
+        ref = buffer.ref
+    is_whole = b.apply("equal", forms.mod(b.length(ref), element.bytes), 0)
+    check(cx, is_whole, ValueError, "buffer size must be a multiple of element size")
+    size = forms.floordiv(b.length(ref), element.bytes)
+    return Array(b.emit(memory.REINTERPRET, [ref], [Ref(element)])[0], element, ZERO, (size,), (ONE,), writeable=False)

@@ -55,6 +55,13 @@ def power(b: Builder, x: Operand, y: Operand) -> Operand:
     return square if exponent == 2 else b.apply("multiply", square, x if exponent == 3 else square)
 
 
+def unfused_product(b: Builder, x: Operand, y: Operand) -> Operand:
+    """The product of complex scalars. Only NumPy's array loop, which the IR's `multiply` follows, uses FMA."""
+    (xr, xi), (yr, yi) = ((b.apply("real", z), b.apply("imag", z)) for z in (x, y))
+    real = b.apply("subtract", b.apply("multiply", xr, yr), b.apply("multiply", xi, yi))
+    return b.apply("complex", real, b.apply("add", b.apply("multiply", xr, yi), b.apply("multiply", xi, yr)))
+
+
 def compare_integers(b: Builder, name: str, x: Operand, y: Operand) -> Operand:
     """Compares an i64 with a u64, in either order, by value."""
     signed = x if x.type is I64 else y

@@ -12,9 +12,10 @@ from msc.compiler.frontend.numeric import conversions, python_numbers, views
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number, is_python, scalar
 from msc.compiler.frontend.numeric.catalog import lookup
 from msc.compiler.frontend.numeric.contraction import matmul
+from msc.compiler.frontend.numeric.elements import unfused_product
 from msc.compiler.frontend.numeric.indexing import getitem as _getitem
 from msc.compiler.frontend.numeric.indexing import setitem
-from msc.compiler.frontend.numeric.ufuncs import call_ufunc
+from msc.compiler.frontend.numeric.ufuncs import SAME_KIND, call_ufunc, loop_dtypes
 from msc.compiler.frontend.values import NONE, NOT_IMPLEMENTED, Abstract, Known, Scalar, bound_method
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
@@ -54,6 +55,10 @@ def _with_numpy(cx: Context, op: Operator, a: Abstract, b: Abstract, out: Abstra
         return matmul(cx, a, b, out)
     if op is operator.pow and is_array(a) and isinstance(b, Known) and type(b.value) is int and b.value == 2:
         return call_ufunc(cx, np.square, a, out=out)
+    if op is operator.mul and is_number(a) and is_number(b):
+        dtype = loop_dtypes(cx, np.multiply, [a, b, None], None, SAME_KIND)[-1]
+        if dtype.is_complex:
+            return scalar(unfused_product(cx.builder, convert(cx, a, dtype), convert(cx, b, dtype)))
     return call_ufunc(cx, _UFUNCS[op], a, b, out=out)
 
 

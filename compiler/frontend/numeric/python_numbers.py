@@ -157,11 +157,12 @@ def _of_floats(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstr
 
 def _of_complex(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstract:
     b, x, y = cx.builder, convert(cx, left, C128), convert(cx, right, C128)
-    if name == "power":
-        return cx.call(Known(library.complex_power), [scalar(x, True), scalar(y, True)])
-    if name == "divide":
-        _guard(cx, lambda: b.apply("not_equal", y, constant(0, C128)), ZeroDivisionError, "complex division by zero")
-    return scalar(b.apply(name, x, y), True) if name in (*_RING, "divide", "equal", "not_equal") else NOT_IMPLEMENTED
+    if name in ("power", "divide"):
+        function = library.complex_power if name == "power" else library.complex_quotient
+        return cx.call(Known(function), [scalar(x, True), scalar(y, True)])
+    if name == "multiply":
+        return scalar(elements.unfused_product(b, x, y), True)
+    return scalar(b.apply(name, x, y), True) if name in (*_RING, "equal", "not_equal") else NOT_IMPLEMENTED
 
 
 def _compare_exactly(b: Builder, name: str, whole: Index, x: Operand) -> Operand:

@@ -69,7 +69,7 @@ def ulp(x: float, /) -> float:
 def lgamma(x: float, /) -> float:
     x = real_argument(x)
     undefined_if(np.isfinite(x) & (x <= 0) & (np.floor(x) == x))
-    return in_range(primitive("gammaln", x), x)
+    return in_range(primitive("gammaln", abs(x) if np.isinf(x) else x), x)
 
 
 @implements("math.gamma")

@@ -32,10 +32,22 @@ def int_power(base: int, exponent: int) -> int:
     return result
 
 
+def complex_quotient(a: complex, b: complex) -> complex:
+    """Smith's method as CPython has it, which divides where NumPy multiplies by a reciprocal."""
+    require(b != 0, ZeroDivisionError, "complex division by zero")
+    if abs(b.real) >= abs(b.imag):
+        ratio = b.imag / b.real
+        scale = b.real + b.imag * ratio
+        return complex((a.real + a.imag * ratio) / scale, (a.imag - a.real * ratio) / scale)
+    ratio = b.real / b.imag
+    scale = b.real * ratio + b.imag
+    return complex((a.real * ratio + a.imag) / scale, (a.imag * ratio - a.real) / scale)
+
+
 def complex_power(base: complex, exponent: complex) -> complex:
     is_pole = base == 0 and (exponent.real < 0 or exponent.imag != 0)
     require(not is_pole, ZeroDivisionError, "0.0 to a negative or complex power")
-    result = complex(np.power(base, exponent))
+    result = base * base if exponent == 2 else complex(np.power(base, exponent))
     require(not np.isinf(result), OverflowError, "complex exponentiation")
     return result
 
