@@ -8,8 +8,8 @@ from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
+from msc.compiler.builder import Builder
 from msc.compiler.frontend.values import Abstract, Array
-from msc.compiler.ir.builder import Builder
 
 
 class Context(Protocol):
@@ -67,3 +67,7 @@ class Intrinsic:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{self.run.__name__} can be called only from compiled code")
+
+
+class UnsplitIntrinsic(Intrinsic):
+    """An intrinsic that only moves its arguments, and so takes a `Union` whole."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from msc.compiler.ir.index import Index
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
-
-if TYPE_CHECKING:
-    from msc.compiler.ir.index import Index
-    from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.values import Const
 
 
 class Abstract:
@@ -154,6 +153,16 @@ def make_struct(cls: type, **fields: Abstract) -> Struct:
     return Struct(cls, tuple(fields), tuple(fields.values()))
 
 
+def normalised(value: Abstract) -> Abstract:
+    """A Python int or bool whose operand is constant as `Known`; anything else as it is."""
+    if isinstance(value, Scalar) and value.python:
+        if isinstance(value.operand, Const):
+            return Known(value.operand.value.item())
+        if isinstance(value.operand, Index) and value.operand.constant is not None:
+            return Known(value.operand.constant)
+    return value
+
+
 def bound_method(function: Abstract, receiver: Abstract) -> Struct:
     return Struct(MethodType, ("__func__", "__self__"), (function, receiver))
 
@@ -162,9 +171,9 @@ def is_none(value: Abstract) -> bool:
     return isinstance(value, Known) and value.value is None
 
 
-def python_int(index: Index) -> Scalar:
-    return Scalar(index, DType.I64, python=True)
+def python_int(index: Operand) -> Abstract:
+    return normalised(Scalar(index, DType.I64, python=True))
 
 
-def python_bool(operand: Operand) -> Scalar:
-    return Scalar(operand, DType.BOOL, python=True)
+def python_bool(operand: Operand) -> Abstract:
+    return normalised(Scalar(operand, DType.BOOL, python=True))

@@ -1,0 +1,132 @@
+"""The front end's entry point: from a model file to a typed IR module."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+from msc.compiler.diagnostics import Diagnostic, Location, ModelError
+from msc.compiler.frontend import interpreter, loading, persistence
+from msc.compiler.frontend.compilation import Compilation
+from msc.compiler.frontend.entries import Entry
+from msc.compiler.frontend.exports import Request, find_requests
+from msc.compiler.frontend.signals import Restart, Unreachable
+from msc.compiler.ir.nodes import Function, Module
+from msc.compiler.ir.types import RECORD
+from msc.runtime.schema import ExportSpec
+
+_INITIALIZER = "initialize_state"
+_MAX_ATTEMPTS = 400
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    module: Module
+    exports: tuple[ExportSpec, ...]
+    warnings: tuple[Diagnostic, ...]
+    python_module: ModuleType
+    functions: Mapping[str, Callable[..., Any]]
+    """The Python callable of each export, by its name."""
+    sources: Mapping[str, str]
+    """The SHA-256 of the model file and of the modules beside it that it imports, by relative path."""
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """One root function, with those that it calls."""
+
+    functions: tuple[Function, ...]
+    errors: tuple[Diagnostic, ...]
+
+
+def analyse(path: Path | str, export_specs: Sequence[str] = ()) -> Analysis:
+    """Raises ModelError for any fault in the model."""
+    path, before = Path(path).absolute(), set(sys.modules)
+    with loading.imported(path) as python_module:
+        requests = find_requests(python_module, export_specs)
+        module, exports, warnings = _with_deep_stack(lambda: _translate(requests))
+        files = [path, *loading.modules_beside(path, set(sys.modules) - before).values()]
+    sources = {str(file.relative_to(path.parent)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    return Analysis(module, exports, warnings, python_module, {r.name: r.function for r in requests}, sources)
+
+
+def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
+    compilation, entries = Compilation(), [Entry(request) for request in requests]
+    heap = compilation.heap
+    names = [f"{re.sub('[^A-Za-z0-9_]', '_', request.name)}_{at}" for at, request in enumerate(requests)]
+    while True:
+        units = []
+        marks = []
+        for name, request, entry in zip(names, requests, entries):
+            units.append(_settle(compilation, name, request.location, entry.emit))
+            marks.append(heap.shared_state())
+        if heap.persistent:
+            units.append(_settle(compilation, _INITIALIZER, requests[0].location, persistence.initialize))
+        # What a later export has learnt about the objects that they share, the earlier ones must be told.
+        if all(mark == heap.shared_state() for mark in marks):
+            break
+    if errors := [error for unit in units for error in unit.errors]:
+        raise ModelError(list({(error.message, error.location): error for error in reversed(errors)}.values())[::-1])
+    functions = {function.name: function for unit in units for function in unit.functions}
+    module = Module(
+        functions, tuple(names), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
+    )
+    exports = tuple(ExportSpec(r.name, name, r.parameters, e.result) for name, r, e in zip(names, requests, entries))
+    return module, exports, tuple(compilation.warnings)
+
+
+def _settle(
+    compilation: Compilation, name: str, location: Location | None, emit: Callable[[interpreter.Interpreter], None]
+) -> _Unit:
+    """Interprets one root again and again, until an attempt changes no decision that it relied on."""
+    heap = compilation.heap
+    for _ in range(_MAX_ATTEMPTS):
+        if name != _INITIALIZER and heap.initialized < len(heap.persistent):
+            _settle(compilation, _INITIALIZER, location, persistence.initialize)
+            heap.initialized = len(heap.persistent)
+        changes, cx = heap.changes, interpreter.Interpreter(compilation, name, location)
+        try:
+            emit(cx)
+        except Restart:
+            continue
+        except Unreachable:
+            pass
+        if heap.changes != changes:
+            continue
+        if cx.has_promoted and any(problem.raises for problem in cx.problems) and not cx.exact_types:
+            compilation.keep_types_apart(name)  # an int that became a float may be what was rejected
+            continue
+        body = cx.builder.close(cx.builder.scope)
+        functions = (Function(name, body), *cx.outlines.reachable_from(body))
+        return _Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
+    message = f"the types of the objects here are still changing after {_MAX_ATTEMPTS} rounds of analysis"
+    raise ModelError(Diagnostic(message, location))
+
+
+def _with_deep_stack(work: Callable[[], _Result]) -> _Result:
+    """The interpreter recurs as deeply as the model's calls and blocks nest, times a dozen frames of its own."""
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as failure:
+            outcome.set_exception(failure)
+
+    limit, size = sys.getrecursionlimit(), threading.stack_size(256 << 20)
+    sys.setrecursionlimit(max(limit, 50_000))
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result()
+    finally:
+        threading.stack_size(size)
+        sys.setrecursionlimit(limit)

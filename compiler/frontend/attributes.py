@@ -1,0 +1,211 @@
+"""Reading and writing attributes, with Python's order of lookup and its descriptors."""
+
+from __future__ import annotations
+
+import builtins
+import difflib
+import enum
+import functools
+import types
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from msc.compiler.frontend import classes, exceptions, folding, kinds, objects, variables
+from msc.compiler.frontend.classes import MISSING, is_numeric
+from msc.compiler.frontend.numeric import protocol as numeric
+from msc.compiler.frontend.sources import is_foreign
+from msc.compiler.frontend.unions import dispatch, narrow, satisfies, split
+from msc.compiler.frontend.values import (
+    NONE,
+    UNBOUND,
+    Abstract,
+    Heap,
+    Known,
+    Static,
+    Struct,
+    Union,
+    bound_method,
+    normalised,
+)
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+_METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType, type(functools.cache(len)))
+Fallback = Callable[[], Abstract]
+
+
+def suggestion(name: str, candidates: Iterable[str]) -> str | None:
+    near = difflib.get_close_matches(name, [c for c in candidates if c.isidentifier()], n=1)
+    return f"did you mean `{near[0]}`?" if near else None
+
+
+def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = None) -> Abstract:
+    """`owner.name`, or `missing()` where there is none."""
+    if isinstance(owner, Union):
+        return dispatch(cx, owner, lambda option: get(cx, option, name, missing))
+    absent = missing or (lambda: _reject_missing(cx, owner, name))
+    match owner:
+        case Struct(builtins.super, _, [Known(after), receiver]):
+            return split(cx, [receiver], lambda own: _of_super(cx, after, own, name, absent))
+        case Struct() if exceptions.is_caught(owner):
+            return exceptions.attribute(cx, owner, name)
+        case Known(types.ModuleType() as module):
+            return variables.read_namespace(cx, vars(module), name) or _of_foreign(cx, module, name, absent)
+        case Known(type() as cls):
+            return _of_class(cx, cls, name, absent)
+    if name == "__class__":
+        return Known(classes.type_of(owner))
+    if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):
+        if (found := numeric.getattr(cx, owner, name)) is not None:
+            return normalised(found)
+        if not hasattr(classes.type_of(owner), name):
+            return absent()
+    return _of_instance(cx, owner, name, absent)
+
+
+def _of_foreign(cx: Interpreter, item: object, name: str, absent: Fallback) -> Abstract:
+    found = folding.evaluate(cx, lambda: getattr(item, name, MISSING))
+    return absent() if found is MISSING else Known(found)
+
+
+def _class_variable(cx: Interpreter, cls: type, name: str) -> Abstract | None:
+    """A class attribute that compiled code assigns."""
+    for base in cls.__mro__ if cx.compilation.rebound else ():
+        if (cell := cx.compilation.rebound.get((id(base), name))) is not None:
+            return objects.read(cx, Known(cell), "value")
+        if name in vars(base):
+            break
+    return None
+
+
+def _of_class(cx: Interpreter, cls: type, name: str, absent: Fallback) -> Abstract:
+    member = classes.class_attribute(cls, name)
+    if isinstance(member, classmethod):
+        return bound_method(Known(member.__func__), Known(cls))
+    return _class_variable(cx, cls, name) or _of_foreign(cx, cls, name, absent)
+
+
+def _of_super(cx: Interpreter, after: type, receiver: Abstract, name: str, absent: Fallback) -> Abstract:
+    is_class = isinstance(receiver, Known) and isinstance(receiver.value, type)
+    cls = receiver.value if is_class and isinstance(receiver, Known) else classes.type_of(receiver)
+    member = classes.class_attribute(cls, name, after)
+    return absent() if member is MISSING else _bind(cx, member, receiver, cls, name)
+
+
+def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) -> Abstract:
+    cls = classes.type_of(owner)
+    member = classes.class_attribute(cls, name)
+
+    def from_class() -> Abstract:
+        if (assigned := _class_variable(cx, cls, name)) is not None:
+            return assigned
+        if member is not MISSING and (isinstance(owner, Known) or not isinstance(member, types.MemberDescriptorType)):
+            return _bind(cx, member, owner, cls, name)
+        if classes.is_model_class(cls) and (hook := special_method(cx, owner, "__getattr__")) is not None:
+            return cx.call(hook, [Known(name)])
+        return _of_foreign(cx, owner.value, name, absent) if isinstance(owner, Known) else absent()
+
+    if isinstance(member, property) or (hasattr(member, "__set__") and classes.is_model_class(type(member))):
+        return from_class()
+    own = _own_field(cx, owner, cls, name)
+    if own is UNBOUND:
+        return from_class()
+    return cx.fork(satisfies(cx, own, lambda option: option is UNBOUND), from_class, lambda: narrow(cx, own))
+
+
+def _own_field(cx: Interpreter, owner: Abstract, cls: type, name: str) -> Abstract:
+    if isinstance(owner, Static | Heap) or (isinstance(owner, Known) and classes.is_mutable(owner.value)):
+        return objects.read(cx, owner, name)
+    if isinstance(owner, Known):
+        return UNBOUND if name not in getattr(owner.value, "__dict__", ()) else Known(vars(owner.value)[name])
+    if (found := kinds.parts(owner)) is None:
+        return UNBOUND
+    names = getattr(cls, "_fields", ()) if found[1] is None else found[1]
+    return found[2][names.index(name)] if name in names else UNBOUND
+
+
+def _bind(cx: Interpreter, member: Any, owner: Abstract, cls: type, name: str) -> Abstract:
+    """A class's attribute as an instance sees it."""
+    if isinstance(member, _METHODS):
+        return bound_method(Known(member), owner)
+    if isinstance(member, staticmethod):
+        return Known(member.__func__)
+    if isinstance(member, classmethod | types.ClassMethodDescriptorType):
+        return bound_method(Known(getattr(member, "__func__", member)), Known(cls))
+    if isinstance(member, property) and isinstance(member.fget, types.FunctionType) and not is_foreign(member.fget):
+        return cx.call(Known(member.fget), [owner])
+    if isinstance(member, functools.cached_property) and classes.is_model_class(cls):
+        value = cx.call(Known(member.func), [owner])
+        if not classes.is_frozen(cls):
+            objects.write(cx, owner, name, value)
+        return value
+    if not hasattr(type(member), "__get__") or isinstance(member, enum.Enum):
+        return Known(member)
+    if classes.is_model_class(type(member)):
+        return cx.call(get(cx, Known(member), "__get__"), [owner, Known(cls)])
+    if isinstance(owner, Known):
+        return _of_foreign(cx, owner.value, name, lambda: _reject_missing(cx, owner, name))
+    cx.error(f"`{cls.__name__}.{name}` is not supported")
+
+
+def special_method(cx: Interpreter, owner: Abstract, name: str) -> Abstract | None:
+    """The bound method that an operator uses, which is looked up on the class alone."""
+    cls = classes.type_of(owner)
+    member = classes.class_attribute(cls, name)
+    if member is MISSING or member is None or member is vars(object).get(name):
+        return None
+    return _bind(cx, member, owner, cls, name)
+
+
+def _reject_missing(cx: Interpreter, owner: Abstract, name: str) -> NoReturn:
+    cls = classes.type_of(owner)
+    names = dir(owner.value if isinstance(owner, Known) else cls)
+    names += cx.store.entries[owner.key] if isinstance(owner, Static) else ()
+    names += cx.heap.layout(owner.site).kinds if isinstance(owner, Heap) else ()
+    subject = f"'{cls.__name__}' object"
+    if isinstance(owner, Known) and isinstance(owner.value, types.ModuleType | type):
+        subject = f"{'type object' if isinstance(owner.value, type) else 'module'} '{owner.value.__name__}'"
+    cx.reject(AttributeError, f"{subject} has no attribute '{name}'", suggestion(name, names))
+
+
+def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: bool = True) -> None:
+    """`owner.name = value`; `del owner.name` if the value is `UNBOUND`. Without `hooks`, as `object` does it."""
+    if isinstance(owner, Union):
+        dispatch(cx, owner, lambda option: put(cx, option, name, value, hooks))
+        return
+    cls, given = classes.type_of(owner), [] if value is UNBOUND else [value]
+    member = classes.class_attribute(cls, name)
+    if is_numeric(owner):
+        split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option) or NONE, deep=True)
+    elif isinstance(owner, Known) and isinstance(owner.value, types.ModuleType):
+        variables.write_namespace(cx, vars(owner.value), name, value)
+    elif isinstance(owner, Known) and isinstance(owner.value, type) and classes.is_model_class(owner.value):
+        variables.write_namespace(cx, owner.value, name, value)
+    elif hooks and classes.is_model_class(cls) and (hook := special_method(cx, owner, _HOOKS[bool(given)])):
+        cx.call(hook, [Known(name), *given])
+    elif isinstance(member, property):
+        if (setter := member.fset if given else member.fdel) is None:
+            cx.reject(AttributeError, f"property '{name}' of '{cls.__name__}' object has no setter")
+        cx.run(setter, owner, *given)
+    elif hasattr(member, "__set__") and classes.is_model_class(type(member)):
+        cx.call(get(cx, Known(member), "__set__" if given else "__delete__"), [owner, *given])
+    elif _accepts(cx, owner, cls, member):
+        if not given:
+            get(cx, owner, name)
+        objects.write(cx, owner, name, value)
+    elif isinstance(owner, Known) and hasattr(owner.value, "__dict__") and not isinstance(owner.value, tuple):
+        cx.error(f"assigning to an attribute of a `{cls.__name__}` is not supported")
+    else:
+        cx.reject(AttributeError, f"can't set attribute '{name}' of '{cls.__name__}' object")
+
+
+_HOOKS = ("__delattr__", "__setattr__")
+
+
+def _accepts(cx: Interpreter, owner: Abstract, cls: type, member: Any) -> bool:
+    if not (isinstance(owner, Static | Heap) or (isinstance(owner, Known) and classes.is_mutable(owner.value))):
+        return False
+    return cx.frame.in_library or cls.__dictoffset__ != 0 or isinstance(member, types.MemberDescriptorType)

@@ -1,0 +1,279 @@
+"""The builtins, and the functions of `operator`, that are intrinsics because they reach into the interpreter."""
+
+from __future__ import annotations
+
+import builtins
+import enum
+import functools
+import operator
+import types
+import typing
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from msc.compiler.frontend import (
+    attributes,
+    buffers,
+    calls,
+    classes,
+    exceptions,
+    folding,
+    iteration,
+    objects,
+    operators,
+    promotion,
+    storage,
+)
+from msc.compiler.frontend.context import UnsplitIntrinsic
+from msc.compiler.frontend.numeric import protocol as numeric
+from msc.compiler.frontend.unions import dispatch, satisfies, split
+from msc.compiler.frontend.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNBOUND,
+    Abstract,
+    Array,
+    Known,
+    Scalar,
+    Struct,
+    Text,
+    Tuple,
+    Union,
+    make_struct,
+    python_bool,
+    python_int,
+    tuple_items,
+)
+from msc.compiler.ir.types import I64
+from msc.compiler.library.python import conversions, formatting
+from msc.compiler.library.python.marks import replaces
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+
+def _builtin(*originals: Any) -> Callable[[Callable[..., Abstract]], UnsplitIntrinsic]:
+    return lambda run: replaces(*originals)(UnsplitIntrinsic(run))
+
+
+def _name(cx: Interpreter, name: Abstract) -> str:
+    if not isinstance(name, Known):
+        cx.need_constant("the name of an attribute")
+    return str(name.value)
+
+
+@_builtin(len)
+def length(cx: Interpreter, value: Abstract, /) -> Abstract:
+    if isinstance(value, Union):
+        return dispatch(cx, value, lambda option: length.run(cx, option))
+    cls = classes.type_of(value)
+    if isinstance(value, Known) and isinstance(value.value, np.ndarray | enum.EnumMeta | range):
+        return Known(folding.evaluate(cx, lambda: len(value.value)))
+    if isinstance(value, Array) and value.shape:
+        return python_int(value.shape[0])
+    if isinstance(value, Text):
+        return python_int(buffers.length_of(cx, value))
+    if cls in (list, tuple):
+        return python_int(storage.count_of(cx, value))
+    if cls is range and (sequence := iteration.indexed(cx, value)) is not None:
+        return python_int(sequence.count)
+    if isinstance(value, Array) or (method := attributes.special_method(cx, value, "__len__")) is None:
+        cx.reject(TypeError, f"object of type '{cls.__name__}' has no len()")
+    return cx.call(method)
+
+
+@_builtin(isinstance)
+def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstract:
+    if isinstance(value, Struct) and exceptions.is_caught(value):
+        is_error = isinstance(wanted, Known) and folding.evaluate(cx, lambda: issubclass(value.cls, wanted.value))
+        return TRUE if is_error else python_bool(exceptions.matches(cx, exceptions.record_of(value), wanted))
+    if not isinstance(wanted, Known):
+        if tuple_items(wanted) is None and not isinstance(wanted, Union):
+            cx.reject(TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union")
+        return split(cx, [wanted], lambda known: is_instance.run(cx, value, known), deep=True)
+
+    def test(option: Abstract) -> bool:
+        if isinstance(option, Known):
+            return bool(folding.evaluate(cx, lambda: isinstance(option.value, wanted.value)))
+        answer = bool(folding.evaluate(cx, lambda: issubclass(classes.type_of(option), wanted.value)))
+        originals = () if cx.frame.in_library else promotion.original_types(cx, option)
+        if any(issubclass(cls, wanted.value) != answer for cls in originals):
+            cx.need_exact_types()
+        return answer
+
+    return python_bool(satisfies(cx, value, test))
+
+
+@_builtin(type)
+def type_of(cx: Interpreter, value: Abstract, /) -> Abstract:
+    if not cx.frame.in_library and promotion.original_types(cx, value):
+        cx.need_exact_types()
+    if isinstance(value, Struct) and exceptions.is_caught(value):
+        return exceptions.attribute(cx, value, "__class__")
+    return dispatch(cx, value, lambda option: Known(classes.type_of(option)))
+
+
+@_builtin(issubclass)
+def is_subclass(cx: Interpreter, cls: Abstract, wanted: Abstract, /) -> Abstract:
+    if isinstance(cls, Struct) and exceptions.is_caught(cls):
+        return python_bool(exceptions.matches(cx, exceptions.record_of(cls), wanted))
+
+    def test(a: Abstract, b: Abstract) -> Abstract:
+        if not (isinstance(a, Known) and isinstance(b, Known)):
+            cx.reject(TypeError, "issubclass() takes classes")
+        return Known(folding.evaluate(cx, lambda: issubclass(a.value, b.value)))
+
+    return split(cx, [cls, wanted], test, deep=True)
+
+
+@_builtin(callable)
+def is_callable(cx: Interpreter, value: Abstract, /) -> Abstract:
+    return python_bool(satisfies(cx, value, lambda one: any("__call__" in vars(c) for c in cx.type_of(one).__mro__)))
+
+
+@_builtin(bool, operator.truth)
+def to_bool(cx: Interpreter, value: Abstract = FALSE, /) -> Abstract:
+    return python_bool(operators.truth(cx, value))
+
+
+@_builtin(getattr)
+def get_attribute(cx: Interpreter, owner: Abstract, name: Abstract, default: Abstract | None = None, /) -> Abstract:
+    return attributes.get(cx, owner, _name(cx, name), None if default is None else lambda: default)
+
+
+@_builtin(hasattr)
+def has_attribute(cx: Interpreter, owner: Abstract, name: Abstract, /) -> Abstract:
+    def test(one: Abstract) -> Abstract:
+        member = classes.class_attribute(cx.type_of(one), _name(cx, name))
+        if member is not classes.MISSING and not isinstance(member, types.MemberDescriptorType):
+            return TRUE
+        found = attributes.get(cx, one, _name(cx, name), lambda: UNBOUND)
+        return python_bool(satisfies(cx, found, lambda option: option is not UNBOUND))
+
+    return dispatch(cx, owner, test)
+
+
+@_builtin(setattr, delattr)
+def set_attribute(cx: Interpreter, owner: Abstract, name: Abstract, value: Abstract = UNBOUND, /) -> Abstract:
+    attributes.put(cx, owner, _name(cx, name), value)
+    return NONE
+
+
+@_builtin(object.__setattr__)
+def set_own_attribute(cx: Interpreter, owner: Abstract, name: Abstract, value: Abstract, /) -> Abstract:
+    attributes.put(cx, owner, _name(cx, name), value, hooks=False)
+    return NONE
+
+
+@_builtin(super)
+def explicit_super(cx: Interpreter, after: Abstract, receiver: Abstract, /) -> Abstract:
+    return make_struct(super, after=after, receiver=receiver)
+
+
+@_builtin(functools.partial)
+def partial(cx: Interpreter, function: Abstract, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    return Struct(functools.partial, ("func", "args", *kwargs), (function, Tuple(args), *kwargs.values()))
+
+
+@_builtin(typing.cast)
+def cast(cx: Interpreter, _: Abstract, value: Abstract, /) -> Abstract:
+    return value
+
+
+def _iterator(cx: Interpreter, cls: type, option: Abstract, *sources: Abstract) -> Abstract:
+    made = objects.create(cx, cls)
+    objects.write(cx, made, "call", Tuple((option, *sources)))
+    return made
+
+
+@_builtin(enumerate)
+def new_enumerate(cx: Interpreter, iterable: Abstract, start: Abstract | None = None) -> Abstract:
+    return _iterator(cx, enumerate, start or Known(0), iterable)
+
+
+@_builtin(zip)
+def new_zip(cx: Interpreter, *sources: Abstract, strict: Abstract = FALSE) -> Abstract:
+    return _iterator(cx, zip, strict, *sources)
+
+
+@_builtin(reversed)
+def new_reversed(cx: Interpreter, source: Abstract, /) -> Abstract:
+    return _iterator(cx, reversed, NONE, source)
+
+
+@_builtin(operator.index)
+def to_index(cx: Interpreter, value: Abstract, /) -> Abstract:
+    def convert(one: Abstract) -> Abstract:
+        if isinstance(one, Known) and isinstance(one.value, int | np.integer):
+            return Known(int(one.value))
+        if isinstance(one, Scalar) and (one.dtype.is_integer or cx.type_of(one) is bool):
+            return python_int(cx.builder.cast(one.operand, I64))
+        if isinstance(one, Array) and not one.shape:
+            return convert(operators.getitem(cx, one, Known(())))
+        if not classes.is_model_class(cx.type_of(one)) or not (
+            method := attributes.special_method(cx, one, "__index__")
+        ):
+            cx.reject(TypeError, f"'{cx.type_of(one).__name__}' object cannot be interpreted as an integer")
+        return cx.call(method)
+
+    return dispatch(cx, value, convert)
+
+
+@_builtin(str)
+def to_str(cx: Interpreter, value: Abstract | None = None, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    def convert(one: Abstract) -> Abstract:
+        if isinstance(one, Struct) and exceptions.is_caught(one):
+            return exceptions.message_of(cx, one)
+        if args or kwargs:
+            return cx.call(Known(bytes.decode), [one, *args], kwargs)
+        return folding.try_call(cx, str, [one], {}) or cx.run(formatting.to_str, one)
+
+    return dispatch(cx, value or Known(""), convert)
+
+
+def _arithmetic(original: Callable[..., Any], special: str) -> UnsplitIntrinsic:
+    """A builtin that `numeric` has for numbers, and that calls a special method of anything else."""
+
+    def run(cx: Interpreter, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+        def apply(first: Abstract) -> Abstract:
+            cls, rest = cx.type_of(first), args[1:]
+            if isinstance(first, Known) and isinstance(first.value, enum.Enum) and isinstance(first.value, int):
+                first = Known(int(first.value))
+            if (folded := folding.try_call(cx, original, [first, *rest], kwargs)) is not None:
+                return folded
+            if issubclass(cls, (*classes.NUMBERS, np.ndarray)):
+                return calls.call_numeric(cx, numeric.lookup(original), [first, *rest], kwargs)
+            if issubclass(cls, str) and original in conversions.PARSERS:
+                return cx.call(Known(conversions.PARSERS[original]), [first, *rest], kwargs)
+            if (method := attributes.special_method(cx, first, special)) is None:
+                cx.reject(TypeError, f"bad operand type for {original.__name__}(): '{cls.__name__}'")
+            return cx.call(method, rest, kwargs)
+
+        if not args:
+            cx.error(f"`{original.__name__}` takes its first argument by position here")
+        return dispatch(cx, args[0], apply)
+
+    return _builtin(original)(run)
+
+
+def _operators() -> list[UnsplitIntrinsic]:
+    def lifted(original: Any, apply: Callable[..., Any], *fixed: Any) -> UnsplitIntrinsic:
+        return _builtin(original)(lambda cx, *operands: apply(cx, *fixed, *operands) or NONE)
+
+    made = [lifted(op, operators.binary, op) for op in operators.SYMBOLS]
+    for op in operators.SYMBOLS:
+        if (updating := getattr(operator, f"i{op.__name__.rstrip('_')}", None)) is not None:
+            made.append(lifted(updating, operators.inplace, op))
+    made += [lifted(op, operators.unary, op) for op in (operator.neg, operator.pos, operator.invert)]
+    return made + [
+        lifted(getattr(operator, name), getattr(operators, name)) for name in ("getitem", "setitem", "delitem")
+    ]
+
+
+ARITHMETIC = [
+    _arithmetic(getattr(builtins, n), f"__{n}__") for n in ["int", "float", "complex", "abs", "round", "divmod", "pow"]
+]
+OPERATORS = _operators()

@@ -1,0 +1,107 @@
+"""Questions about real Python classes and objects, answered at build time."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from msc.compiler.frontend.values import (
+    Abstract,
+    Array,
+    Heap,
+    Known,
+    Scalar,
+    Slice,
+    Static,
+    Struct,
+    Text,
+    Tuple,
+)
+
+MISSING: Any = object()
+NATIVE_PACKAGES = frozenset({"numpy", "scipy", "torch", "jax", "pandas", "sklearn"})
+CONTAINERS = (list, dict, set, collections.deque)
+NUMBERS = (int, float, complex, np.number, np.bool_)
+_PYTHON_NUMBERS = {"b": bool, "i": int, "f": float, "c": complex}
+
+
+def type_of(value: Abstract) -> type:
+    match value:
+        case Known():
+            return type(value.value)
+        case Scalar():
+            return _PYTHON_NUMBERS[value.dtype.kind] if value.python else value.dtype.numpy.type
+        case Array():
+            return np.ndarray
+        case Slice():
+            return slice
+        case Text() | Tuple() | Struct() | Static() | Heap():
+            return value.cls
+    raise AssertionError(f"{value} has no single type")
+
+
+def is_numeric(value: Abstract) -> bool:
+    """Whether operations on the value belong to `numeric`."""
+    return isinstance(value, Scalar | Array) or (isinstance(value, Known) and isinstance(value.value, np.ndarray))
+
+
+def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
+    """The attribute as its class holds it, unbound, or MISSING. `after` starts the search as `super()` does."""
+    order = cls.__mro__
+    for base in order if after is None else order[order.index(after) + 1 :]:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return MISSING
+
+
+def is_model_class(cls: type) -> bool:
+    """Whether the class is written in Python that msc may interpret."""
+    package = cls.__module__.partition(".")[0]
+    return package == "__main__" or (package not in sys.stdlib_module_names and package not in NATIVE_PACKAGES)
+
+
+def is_frozen(cls: type) -> bool:
+    parameters = getattr(cls, "__dataclass_params__", None)
+    return parameters is not None and bool(parameters.frozen)
+
+
+def is_mutable(item: object) -> bool:
+    """Whether compiled code could change the object, other than as an array."""
+    if isinstance(item, (*CONTAINERS, types.CellType, types.SimpleNamespace)):
+        return True
+    immutable = isinstance(item, type | enum.Enum | tuple | str | int | float | np.ndarray)
+    return not immutable and is_model_class(type(item)) and not is_frozen(type(item))
+
+
+def is_number(item: object) -> bool:
+    return isinstance(item, NUMBERS) and not isinstance(item, enum.Enum | np.timedelta64)
+
+
+def is_generated(function: object) -> bool:
+    """Whether `dataclasses` wrote the method, which therefore has no source."""
+    function = getattr(function, "__wrapped__", function)
+    return isinstance(function, types.FunctionType) and function.__code__.co_filename == "<string>"
+
+
+def instance_fields(item: object) -> dict[str, Any]:
+    """The attributes that an instance holds itself, in its `__dict__` or its slots."""
+    if isinstance(item, types.CellType):
+        try:
+            return {"value": item.cell_contents}
+        except ValueError:
+            return {}
+    if isinstance(item, collections.defaultdict):
+        return {"default_factory": item.default_factory}
+    members = (pair for base in type(item).__mro__ if is_model_class(base) for pair in vars(base).items())
+    slots = (name for name, member in members if isinstance(member, types.MemberDescriptorType))
+    return {**{name: getattr(item, name) for name in slots if hasattr(item, name)}, **getattr(item, "__dict__", {})}
+
+
+def field_names(cls: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls))

@@ -1,0 +1,49 @@
+"""Everything that one build knows across its exports and their attempts. Nothing outlives it."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import types
+from typing import Any
+
+from msc.compiler.diagnostics import Diagnostic, Location
+from msc.compiler.frontend.constants import Constants
+from msc.compiler.frontend.heap import HeapPlan
+from msc.compiler.frontend.registry import replacements
+from msc.compiler.frontend.scopes import Scope
+from msc.compiler.frontend.sources import Sources
+
+
+class Compilation:
+    def __init__(self) -> None:
+        self.sources = Sources()
+        self.heap = HeapPlan()
+        self.constants = Constants()
+        self.replacements = replacements()
+        self.warnings: dict[Diagnostic, None] = {}
+        self.recursive: set[Scope] = set()
+        """The functions that call themselves on run-time conditions, and so can't be inlined."""
+        self.inlined: set[Scope] = set()
+        """The functions that turned out to be better inlined than shared."""
+        self.exact_types: set[str] = set()
+        self.rebound: dict[tuple[int, str], types.CellType] = {}
+        """A persistent cell for each global or class attribute that is assigned, by its namespace and name."""
+        self.memos: dict[int, dict[Any, Any]] = {}
+        """The table behind each `functools.cache` function."""
+        self._locations: dict[ast.AST, Location] = {}
+
+    def keep_types_apart(self, entry: str) -> None:
+        self.exact_types.add(entry)
+        self.heap.forget(entry)
+
+    def locate(self, filename: str, node: ast.expr | ast.stmt | ast.pattern) -> Location:
+        if (location := self._locations.get(node)) is None:
+            line = linecache.getline(filename, node.lineno).encode()
+
+            def column(offset: int) -> int:  # the syntax tree counts bytes
+                return len(line[:offset].decode(errors="ignore")) + 1
+
+            end = column(node.end_col_offset or 0) if node.end_lineno == node.lineno else 0
+            location = self._locations[node] = Location(filename, node.lineno, column(node.col_offset), end)
+        return location

@@ -1,0 +1,119 @@
+"""Functions with source: makes closures, and interprets a call in a new frame."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import FunctionType, GeneratorType
+from typing import TYPE_CHECKING, Any
+
+from msc.compiler.frontend import branches, objects, outlining, statements
+from msc.compiler.frontend.binding import Parameters
+from msc.compiler.frontend.scopes import Scope
+from msc.compiler.frontend.sources import is_library
+from msc.compiler.frontend.state import RETURNED, Frame
+from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Known, Static, Struct, Tuple
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+MAX_DEPTH = 200
+# A closure is a Struct. Its fields after the first two are marked by what they hold.
+_CELL, _COPY, _DEFAULT = "&", "=", "?"
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A function, whether it existed at build time or is a closure made since."""
+
+    scope: Scope
+    globals: dict[str, Any]
+    cells: Mapping[str, Abstract]
+    copies: Mapping[str, Abstract]
+    parameters: Parameters
+
+
+def make_closure(cx: Interpreter, node: ast.AST, defaults: Mapping[str, Abstract]) -> Struct:
+    frame = cx.frame
+    assert frame.scope is not None
+    scope = frame.scope.children[node]
+    fields: dict[str, Abstract] = {f"<{id(scope)}>": Known(scope), "__globals__": Known(frame.globals)}
+    variables = cx.store.entries[frame.key]
+    for name in sorted(scope.free):
+        if name in frame.cells:
+            fields[_CELL + name] = frame.cells[name]
+        elif name in variables:
+            fields[_COPY + name] = variables[name]
+    fields.update((_DEFAULT + name, value) for name, value in defaults.items())
+    return Struct(FunctionType, tuple(fields), tuple(fields.values()))
+
+
+def definition_of(cx: Interpreter, function: Abstract) -> Definition:
+    if isinstance(function, Known):
+        real: FunctionType = function.value
+        scope = cx.compilation.sources.scope_of(real.__code__)
+        if scope is None:
+            cx.error(f"can't read the source of `{real.__qualname__}`", "define it with a plain `def`, in a file")
+        cells = dict(zip(real.__code__.co_freevars, map(Known, real.__closure__ or ())))
+        return Definition(scope, real.__globals__, cells, {}, Parameters.of_function(real))
+    assert isinstance(function, Struct)
+    own, namespace = (item.value for item in function.items[:2] if isinstance(item, Known))
+
+    def marked(mark: str) -> dict[str, Abstract]:
+        return {name[1:]: item for name, item in zip(function.names, function.items) if name[0] == mark}
+
+    parameters = Parameters.of_syntax(own.name, own.arguments, marked(_DEFAULT))
+    return Definition(own, namespace, marked(_CELL), marked(_COPY), parameters)
+
+
+def invoke(cx: Interpreter, function: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+    definition = definition_of(cx, function)
+    arguments = tuple(definition.parameters.bind(cx, args, kwargs).values())
+    if definition.scope.is_generator:
+        generator = objects.create(cx, GeneratorType)
+        objects.write(cx, generator, "call", Tuple((function, *arguments)))
+        return generator
+    if outlining.is_outlined(cx, function, definition.scope, arguments):
+        return outlining.call(cx, function, definition.scope, arguments)
+    return inline(cx, definition, arguments)
+
+
+def resume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], None]) -> None:
+    """Interprets a generator's body, with `consumer` in place of each `yield`."""
+    call = cx.store.get(generator.key, "call")
+    assert isinstance(call, Tuple)
+    definition = definition_of(cx, call.items[0])
+    scope = definition.scope
+    if not is_library(scope.filename) and sum(frame.scope is scope for frame in cx.frame.chain()) > 8:
+        cx.error(f"the generator `{scope.name}` is recursive, which is not supported", "append to a list instead")
+    inline(cx, definition, call.items[1:], consumer)
+
+
+def inline(
+    cx: Interpreter,
+    definition: Definition,
+    arguments: Sequence[Abstract],
+    consumer: Callable[[Abstract], None] | None = None,
+) -> Abstract:
+    caller, scope = cx.frame, definition.scope
+    if caller.depth >= MAX_DEPTH:
+        cx.error(f"calls are nested more than {MAX_DEPTH} deep")
+    path = (*caller.path, caller.node)
+    frame = Frame(-cx.new_key(), scope, definition.globals, caller, path, is_library(scope.filename))
+    frame.depth, frame.regions, frame.location = caller.depth + 1, cx.regions, caller.location
+    frame.arguments, frame.consumer, frame.cells = tuple(arguments), consumer, dict(definition.cells)
+    variables = dict.fromkeys(scope.locals & scope.liveness.at_entry, UNBOUND)
+    variables.update(definition.copies)
+    variables.update(zip(scope.parameters, arguments))
+    cx.frame = frame
+    try:
+        for name in sorted(scope.cells):
+            frame.cells[name] = objects.new_cell(cx, name, variables.pop(name, UNBOUND))
+        cx.store.entries[frame.key] = variables
+        statements.run_block(cx, scope.body)
+        branches.unless_leaving(cx, lambda: statements.return_value(cx, NONE))
+        branches.arrive(cx, frame.exit)
+        return cx.store.entries.pop(frame.key).get(RETURNED, NONE)
+    finally:
+        cx.frame, cx.builder.location = caller, caller.location

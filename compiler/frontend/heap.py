@@ -1,0 +1,153 @@
+"""Which objects live on the heap, and how their records are laid out. Both only grow, until analysis is stable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from msc.compiler.frontend import classes, kinds
+from msc.compiler.frontend.kinds import BOTTOM, Kind
+from msc.compiler.frontend.packing import leaf_types
+from msc.compiler.frontend.signals import Restart
+from msc.compiler.frontend.values import Abstract, Heap, Known, Site
+from msc.compiler.ir.types import RECORD, Declared, Ref, Tensor, is_counted, plain
+from msc.compiler.primitives import memory
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+COLUMN = "#"
+"""Starts the name of a field that holds one value for each row of a container, as a buffer for each operand."""
+
+
+@dataclass
+class Layout:
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    arguments: set[tuple[str, int]] = field(default_factory=set)
+    """The parameters, as an entry's name and a position, whose objects have this layout."""
+    _slots: dict[str, list[tuple[int, Declared]]] | None = None
+
+    def slots(self) -> dict[str, list[tuple[int, Declared]]]:
+        """The number and type of each field's slots."""
+        if self._slots is None:
+            leaves = [(name, leaf) for name, kind in self.kinds.items() for leaf in _slot_types(name, kind)]
+            order = sorted(range(len(leaves)), key=lambda at: not is_counted(leaves[at][1]))
+            self._slots = {name: [] for name in self.kinds}
+            for at, (name, leaf) in enumerate(leaves):
+                self._slots[name].append((order.index(at), leaf))
+        return self._slots
+
+    def set(self, name: str, kind: Kind) -> None:
+        self.kinds[name], self._slots = kind, None
+
+
+def _slot_types(name: str, kind: Kind) -> Iterator[Declared]:
+    for leaf in leaf_types(kind):
+        element = plain(leaf)
+        assert not isinstance(element, Tensor)
+        yield Ref(element) if name.startswith(COLUMN) else leaf
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a build-time object that compiled code changes is kept between calls."""
+
+    item: Any
+    slot: int
+    site: Site
+
+
+class HeapPlan:
+    """Code emitted before a layout last changed is wrong, so analysis repeats until `changes` stands still."""
+
+    def __init__(self) -> None:
+        self.sites: set[Site] = set()
+        self.persistent: dict[int, Home] = {}
+        self.boxed: set[type] = set()
+        """Frozen dataclasses that contain themselves, and so can't be plain values."""
+        self.changes = 0
+        self.initialized = 0
+        """How many of the persistent objects have had their fields laid out."""
+        self._parents: dict[Site, Site] = {}
+        self._layouts: dict[Site, Layout] = {}
+
+    def root(self, site: Site) -> Site:
+        while site in self._parents:
+            site = self._parents[site]
+        return site
+
+    def layout(self, site: Site) -> Layout:
+        return self._layouts.setdefault(self.root(site), Layout())
+
+    def widen(self, cx: Interpreter, site: Site, name: str, kind: Kind) -> Kind:
+        """Makes room for `kind` in a field, and gives the field's kind."""
+        while True:
+            layout = self.layout(site)
+            old = layout.kinds.get(name, BOTTOM)
+            new = kinds.join(cx, old, kind)
+            if new == old:
+                return old
+            if len(leaf_types(new)) > 256:
+                cx.error(f"the type of what is stored here keeps growing: {kinds.describe(new)[:120]}")
+            # Joining may have united this very layout with another.
+            if self.layout(site) is layout and layout.kinds.get(name, BOTTOM) is old:
+                layout.set(name, new)
+                self.changes += 1
+
+    def unite(self, cx: Interpreter, a: Site, b: Site) -> None:
+        """Gives the objects of two sites one layout."""
+        a, b = self.root(a), self.root(b)
+        if a != b:
+            absorbed = self._layouts.pop(b, Layout())
+            self._parents[b] = a
+            self.changes += 1
+            self.layout(a).arguments |= absorbed.arguments
+            for name, kind in absorbed.kinds.items():
+                self.widen(cx, a, name, kind)
+
+    def box(self, cls: type) -> None:
+        if cls not in self.boxed and classes.is_model_class(cls):
+            self.boxed.add(cls)
+            self.restart()
+
+    def persist(self, item: Any, site: Site | None = None) -> None:
+        """Keeps a build-time object in the state. The items of a container go too, and share a layout."""
+        pending = [(item, site or ("global", len(self.persistent)), False)]
+        for owner, family, deep in pending:
+            if isinstance(owner, tuple) and owner is not item:
+                pending += [(part, family, deep) for part in owner]
+            elif (owner is item or classes.is_mutable(owner)) and id(owner) not in self.persistent:
+                self.persistent[id(owner)] = Home(owner, len(self.persistent), (*family, type(owner)))
+                inner = (*family[:2], len(family) == 2)
+                if isinstance(owner, (*classes.CONTAINERS, tuple)):
+                    pending += [(part, inner, True) for part in (owner.values() if isinstance(owner, dict) else owner)]
+                if deep:
+                    pending += [(part, (*inner, name), True) for name, part in classes.instance_fields(owner).items()]
+
+    def forget(self, entry: str) -> None:
+        """Drops the layouts that belong to one entry function, and the scalar promotions that they hold."""
+        shared = {self.root(home.site) for home in self.persistent.values()}
+        self._layouts = {site: kept for site, kept in self._layouts.items() if site[0] != entry or site in shared}
+
+    def shared_state(self) -> object:
+        """All that one entry's code assumes about objects that outlive a call, in a form to compare."""
+        sites = [home.site for home in self.persistent.values()]
+        sites += [site for site in self._layouts if site[0] == "exception"]
+        found: dict[Site, dict[str, Kind]] = {}
+        for site in map(self.root, sites):
+            if site not in found:
+                found[site] = dict(self.layout(site).kinds)
+                sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
+        return len(self.persistent), [list(layout.items()) for layout in found.values()]
+
+    def restart(self) -> NoReturn:
+        self.changes += 1
+        raise Restart
+
+    def resolve(self, cx: Interpreter, value: Abstract) -> Abstract:
+        """The record that stands for a persistent object; any other value as it is."""
+        if not isinstance(value, Known) or (home := self.persistent.get(id(value.value))) is None:
+            return value
+        (state,) = cx.builder.emit(memory.STATE, [], [RECORD])
+        return Heap(cx.builder.get_field(state, home.slot, RECORD), type(home.item), home.site)

@@ -1,0 +1,180 @@
+"""The abstract interpreter's state, and the services that its parts and the intrinsics share."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from msc.compiler.builder import Builder
+from msc.compiler.diagnostics import Diagnostic, Location, Note
+from msc.compiler.frontend import (
+    branches,
+    calls,
+    classes,
+    exceptions,
+    instances,
+    iteration,
+    literals,
+    loops,
+    objects,
+    operators,
+)
+from msc.compiler.frontend.compilation import Compilation
+from msc.compiler.frontend.outlining import Outlines
+from msc.compiler.frontend.signals import Problem, Unreachable
+from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
+from msc.compiler.frontend.values import Abstract, Array, Known, Site, Text
+from msc.compiler.ir.nodes import Operand
+
+
+class Interpreter:
+    """One attempt at one entry function. It implements `Context`."""
+
+    def __init__(self, compilation: Compilation, name: str, location: Location | None) -> None:
+        self.compilation = compilation
+        self.heap = compilation.heap
+        self.name = name
+        self.builder = Builder()
+        self.store = Store()
+        self.flow = RUNNING
+        self.keys = 0
+        root: Site = (name,)
+        self.frame = Frame(-self.new_key(), None, {}, None, root, in_library=True, location=location)
+        self.store.entries[self.frame.key] = {}
+        self.builder.location = location
+        self.problems: list[Problem] = []
+        self.outlines = Outlines()
+
+        self.regions = 0
+        """How many run-time branches and loops are open."""
+        self.loop = loops.Plan()
+        self.unrollable: tuple[loops.Unrollable, ...] = ()
+        self.barrier = 0
+        """Dissolved objects up to this key are older than the innermost `try`."""
+        self.handling: tuple[Operand, ...] = ()
+        """The exceptions whose handlers are running."""
+        self.implications: dict[tuple[Operand, bool], tuple[Operand, bool]] = {}
+        self.assignments: dict[Slot, Location | None] = {}
+
+        self.exact_types = name in compilation.exact_types
+        """Whether scalars of different types stay apart in a union, rather than take the promoted type."""
+        self.has_promoted = False
+        self.promoted: dict[Operand, frozenset[type]] = {}
+        self.argument_names: Sequence[str] = ()
+        """The export's parameters, once they have all been read in."""
+        self.dissolved_arguments: dict[int, int] = {}
+        """The position of the parameter that each dissolved object came in with, by its key."""
+
+    # Position
+
+    @property
+    def filename(self) -> str:
+        return self.frame.scope.filename if self.frame.scope else ""
+
+    def at(self, node: ast.expr | ast.stmt | ast.pattern) -> None:
+        """What is emitted or refused next belongs to `node`."""
+        frame = self.frame
+        frame.node = node
+        if not frame.in_library:
+            frame.location = self.builder.location = self.compilation.locate(self.filename, node)
+
+    def new_key(self) -> int:
+        self.keys += 1
+        return self.keys
+
+    def prune(self, live: frozenset[str]) -> None:
+        """Forgets the variables of this frame that are neither `live` nor needed where control is leaving for."""
+        frame = self.frame
+        if frame.scope is not None:
+            wanted = (label.live for label in self.flow.leaving if label.frame == frame.key)
+            live = live.union(frame.scope.liveness.always, (RETURNED,), *wanted)
+            variables = self.store.entries[frame.key]
+            if not live.issuperset(variables):
+                self.store.entries[frame.key] = {name: value for name, value in variables.items() if name in live}
+
+    # Diagnostics
+
+    def diagnostic(self, message: str, hint: str | None = None, notes: Iterable[Note] = ()) -> Diagnostic:
+        calls = [
+            Note(f"in `{frame.scope.name}`, called here", frame.caller.location)
+            for frame in self.frame.chain()
+            if not frame.in_library and frame.scope and frame.caller and frame.caller.caller
+            if not frame.scope.is_comprehension
+        ]
+        shown = calls if len(calls) <= 12 else [*calls[:8], Note(f"{len(calls) - 11} more calls"), *calls[-3:]]
+        return Diagnostic(message, self.frame.location, (*notes, *shown), hint or "")
+
+    def error(self, message: str, hint: str | None = None, notes: Iterable[Note] = ()) -> NoReturn:
+        self.problems.append(Problem(self.diagnostic(message, hint, notes), raises=False))
+        raise Unreachable
+
+    def reject(self, kind: type[BaseException], message: str, hint: str | None = None) -> NoReturn:
+        self.problems.append(Problem(self.diagnostic(f"{kind.__name__}: {message}", hint), raises=True))
+        self.throw(kind, message)
+
+    def forgive(self, since: int) -> None:
+        """Leaves it to run time to raise for the rejections after the first `since` problems."""
+        self.problems[since:] = [problem for problem in self.problems[since:] if not problem.raises]
+
+    def throw(self, kind: type[BaseException], message: str) -> NoReturn:
+        exceptions.throw(self, kind, [message])
+
+    def need_constant(self, what: str) -> NoReturn:
+        loops.prefer_unrolled(self, 256)
+        self.error(f"{what} must be known at build time", "use a constant, or a value that depends only on constants")
+
+    def warn(self, message: str, hint: str | None = None) -> None:
+        warning = Diagnostic(message, self.frame.location, (), hint or "", "warning")
+        self.compilation.warnings[warning] = None
+
+    # Values
+
+    def call(
+        self, callee: Abstract, args: Sequence[Abstract] = (), kwargs: Mapping[str, Abstract] | None = None
+    ) -> Abstract:
+        return calls.call(self, callee, args, kwargs or {})
+
+    def run(self, function: Callable[..., Any], *args: Abstract) -> Abstract:
+        """Calls a library function or a builtin."""
+        return calls.call(self, Known(function), args, {})
+
+    def fork(self, condition: Operand, then: branches.Path, otherwise: branches.Path) -> Abstract:
+        return branches.fork(self, condition, then, otherwise)
+
+    def branch(self, condition: Abstract, then: Callable[[], Abstract], otherwise: Callable[[], Abstract]) -> Abstract:
+        return branches.fork(self, operators.truth(self, condition), then, otherwise)
+
+    def items(self, value: Abstract) -> tuple[Abstract, ...] | None:
+        return iteration.known_items(self, value)
+
+    def type_of(self, value: Abstract) -> type:
+        return classes.type_of(value)
+
+    def new_list(self, items: Sequence[Abstract]) -> Abstract:
+        return literals.new_list(self, items)
+
+    def capture(self, array: np.ndarray[Any, Any]) -> Array:
+        return self.compilation.constants.array(self, array)
+
+    def text(self, value: Abstract) -> Text:
+        """A `str` or `bytes` as a buffer."""
+        if isinstance(value, Known):
+            return self.compilation.constants.text(self.builder, value.value)
+        assert isinstance(value, Text)
+        return value
+
+    def move_to_heap(self, *values: Abstract) -> NoReturn:
+        objects.move_to_heap(self, values)
+
+    def always_has(self, cls: type, name: str) -> bool:
+        return instances.always_has(self, cls, name)
+
+    def need_exact_types(self) -> NoReturn:
+        """A promoted scalar is used where its original type matters."""
+        if self.exact_types:
+            self.error("the type of this number differs between calls", "give it one type, such as `0.0` for a float")
+        self.compilation.keep_types_apart(self.name)
+        self.heap.restart()

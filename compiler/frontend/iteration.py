@@ -1,0 +1,236 @@
+"""Iteration is internal: the iterable drives, and the loop's body is interpreted where it produces each item."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import enum
+import operator
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from msc.compiler.builder import as_index
+from msc.compiler.frontend import attributes, branches, buffers, classes, functions, kinds, loops, operators, storage
+from msc.compiler.frontend.buffers import index_of
+from msc.compiler.frontend.objects import ITERATORS
+from msc.compiler.frontend.sources import is_numpy_library
+from msc.compiler.frontend.unions import dispatch
+from msc.compiler.frontend.values import (
+    TRUE,
+    UNBOUND,
+    Abstract,
+    Heap,
+    Known,
+    Static,
+    Union,
+    make_tuple,
+    python_int,
+    tuple_items,
+)
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import ZERO, Index
+from msc.compiler.ir.values import FALSE
+from msc.compiler.library.python import iterators, text
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+Body = Callable[[Abstract], None]
+SHORT = 8
+MAX_UNROLLED = 256
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """An iterable whose length is fixed when the loop starts."""
+
+    count: Index
+    item: Callable[[Index], Abstract]
+    listed: bool = False
+    """Whether it has items of its own, of any types, which are better met one by one."""
+    watched: tuple[Static, ...] = ()
+    """The dissolved lists that it reads. If the loop resizes one, the count was wrong."""
+    spends: tuple[Static, ...] = ()
+
+
+def known_items(cx: Interpreter, value: Abstract) -> tuple[Abstract, ...] | None:
+    if isinstance(value, Union) or not issubclass(classes.type_of(value), tuple | list | range):
+        return None
+    sequence = indexed(cx, value)
+    if sequence is None or (count := sequence.count.constant) is None or (count > 4096 and not sequence.listed):
+        return None
+    if sequence.listed:
+        return storage.static_rows(cx, value, "#items")
+    return tuple(sequence.item(Index.of(at)) for at in range(count))
+
+
+def range_length(cx: Interpreter, start: Index, stop: Index, step: Index) -> Index:
+    builder = cx.builder
+    sign = 1 if builder.facts.less(0, step) else -1 if builder.facts.less(step, 0) else None
+    if not builder.facts.fits(stop - start):
+        fits = builder.apply("invert", builder.apply("subtract_overflows", stop, start))
+        builder.check(fits, "OverflowError", "the length of this range does not fit in 64 bits")
+    if sign is not None:
+        return builder.facts.simplify(forms.maximum(forms.floordiv(sign * (stop - start) - 1, sign * step) + 1, 0))
+    towards = as_index(builder.apply("select", builder.apply("less", 0, step), 1, -1))
+    return forms.maximum(as_index(builder.apply("floor_divide", stop - start - towards, step)) + 1, 0)
+
+
+def _uses_own_iterator(cls: type) -> bool:
+    return isinstance(classes.class_attribute(cls, "__iter__"), types.FunctionType)
+
+
+def indexed(cx: Interpreter, value: Abstract) -> Indexed | None:
+    if isinstance(value, Union):
+        return None
+    value, cls = cx.heap.resolve(cx, value), classes.type_of(value)
+    if isinstance(value, Known) and isinstance(value.value, enum.EnumMeta):
+        return indexed(cx, Known(tuple(value.value)))
+    if cls is range and (found := kinds.parts(value)) is not None:
+        start, stop, step = (index_of(cx, part) for part in found[2])
+        return Indexed(range_length(cx, start, stop, step), lambda i: python_int(start + i * step))
+    if issubclass(cls, np.ndarray):
+        return Indexed(index_of(cx, cx.run(len, value)), lambda i: operators.getitem(cx, value, python_int(i)))
+    if issubclass(cls, str | bytes):
+        length = buffers.length_of(cx, value)
+        return Indexed(length, lambda i: cx.run(text.item_at, value, python_int(i)), listed=isinstance(value, Known))
+    if issubclass(cls, tuple | list) and not _uses_own_iterator(cls):
+        if isinstance(value, Heap) and cls is not tuple:
+            return None
+        watched = (value,) if isinstance(value, Static) else ()
+        count = storage.count_of(cx, value)
+        return Indexed(count, lambda i: storage.row_of(cx, value, "#items", i), count.constant is not None, watched)
+    return _indexed_iterator(cx, value) if isinstance(value, Static) and cls in (enumerate, zip, reversed) else None
+
+
+def _arguments(cx: Interpreter, iterator: Static) -> tuple[Abstract, ...]:
+    return tuple_items(cx.store.get(iterator.key, "call")) or ()
+
+
+def _indexed_iterator(cx: Interpreter, iterator: Static) -> Indexed | None:
+    option, *sources = _arguments(cx, iterator)
+    parts = [part for source in sources if (part := indexed(cx, source)) is not None]
+    if len(parts) < len(sources) or (iterator.cls is zip and operators.truth(cx, option) != FALSE):
+        return None
+    count = cx.builder.facts.simplify(forms.minimum(*(part.count for part in parts))) if parts else ZERO
+
+    def item(i: Index) -> Abstract:
+        match iterator.cls:
+            case builtins.enumerate:
+                return make_tuple([operators.binary(cx, operator.add, option, python_int(i)), parts[0].item(i)])
+            case builtins.reversed:
+                return parts[0].item(count - 1 - i)
+        return make_tuple([part.item(i) for part in parts])
+
+    watched = tuple(static for part in parts for static in part.watched)
+    spends = (iterator, *(static for part in parts for static in part.spends))
+    return Indexed(count, item, any(part.listed for part in parts), watched, spends)
+
+
+def _spend(cx: Interpreter, iterator: Static) -> None:
+    if cx.store.get(iterator.key, "spent") is not UNBOUND:
+        cx.error("this iterator may have been used already, and can't be resumed", "make a list of it: `list(...)`")
+    cx.store.set(iterator.key, "spent", TRUE)
+
+
+def iterate(cx: Interpreter, iterable: Abstract, body: Body) -> None:
+    """Interprets `body` for each item, until it leaves for a label."""
+    if isinstance(iterable, Union):
+        dispatch(cx, iterable, lambda option: iterate(cx, option, body))
+    elif (sequence := indexed(cx, iterable)) is not None:
+        for iterator in sequence.spends:
+            _spend(cx, iterator)
+        counted(cx, sequence, body)
+    elif isinstance(iterable, Static) and iterable.cls in ITERATORS:
+        _spend(cx, iterable)
+        if iterable.cls is types.GeneratorType:
+            functions.resume(cx, iterable, _in_this_frame(cx, body))
+        else:
+            iterate(cx, cx.run(iterators.GENERAL[iterable.cls], *_arguments(cx, iterable)), body)
+    else:
+        iterate(cx, _generator_for(cx, iterable), body)
+
+
+def _generator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
+    cls = classes.type_of(iterable)
+    if isinstance(iterable, Known) and hasattr(cls, "__next__") and not classes.is_model_class(cls):
+        cx.error("an iterator made at the top level can't be used in compiled code", "make a list of it there")
+    if classes.is_model_class(cls) and hasattr(cls, "__next__"):
+        return cx.run(iterators.drain, iterable)
+    if (method := attributes.special_method(cx, iterable, "__iter__")) is not None:
+        return cx.call(method)
+    if classes.is_model_class(cls) and hasattr(cls, "__getitem__"):
+        return cx.run(iterators.by_subscript, iterable)
+    cx.reject(TypeError, f"'{cls.__name__}' object is not iterable")
+
+
+def _in_this_frame(cx: Interpreter, body: Body) -> Body:
+    frame = cx.frame
+
+    def resumed(item: Abstract) -> None:
+        generator, cx.frame = cx.frame, frame
+        node, location = frame.node, frame.location
+        cx.builder.location = location
+        try:
+            body(item)
+        finally:
+            frame.node, frame.location = node, location
+            cx.frame, cx.builder.location = generator, generator.location
+
+    return resumed
+
+
+def counted(cx: Interpreter, sequence: Indexed, body: Body) -> None:
+    count, node = sequence.count.constant, cx.frame.node
+    sizes = [storage.count_of(cx, static) for static in sequence.watched]
+
+    def step(index: Index) -> None:
+        cx.frame.node = node
+        body(sequence.item(index))
+        for static, size in zip(sequence.watched, sizes):
+            if cx.flow.running != FALSE and storage.count_of(cx, static) != size:
+                cx.move_to_heap(static)
+
+    def unrolled() -> None:
+        for at in range(count or 0):
+            if cx.flow.running != FALSE:
+                branches.unless_leaving(cx, lambda: step(Index.of(at)))  # noqa: B023
+
+    if count is None or count > MAX_UNROLLED:
+        loops.repeat(cx, sequence.count, step)
+    elif count <= _always_unrolled(cx, sequence):
+        unrolled()
+    else:
+        loops.or_unrolled(cx, count, lambda: loops.repeat(cx, sequence.count, step), unrolled)
+
+
+def _always_unrolled(cx: Interpreter, sequence: Indexed) -> int:
+    if is_numpy_library(cx.filename):
+        return 32
+    return SHORT if sequence.listed or cx.frame.in_library else 1
+
+
+def unpacked(cx: Interpreter, value: Abstract) -> Sequence[Abstract] | None:
+    """The items of any iterable, if their number is known now."""
+    if (items := known_items(cx, value)) is not None or isinstance(value, Union | Heap):
+        return items
+    sequence = indexed(cx, value)
+    if sequence is not None and not sequence.spends:
+        count = sequence.count.constant
+        return None if count is None or count > MAX_UNROLLED else [sequence.item(Index.of(at)) for at in range(count)]
+    return None
+
+
+def as_arguments(cx: Interpreter, value: Abstract, node: ast.expr) -> Sequence[Abstract]:
+    """What `*value` passes in a call."""
+    items = unpacked(cx, value)
+    if items is None:
+        cx.at(node)
+        items = known_items(cx, cx.run(list, value))
+    if items is None:
+        cx.need_constant("the number of items that `*` passes")
+    return items

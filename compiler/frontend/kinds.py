@@ -1,0 +1,315 @@
+"""Kinds: abstract values without their operands. Joining two finds one representation for both.
+
+A value is a kind plus a flat list of operands (see `packing`). That one split serves branches, loops, function
+boundaries and heap slots.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from msc.compiler.frontend import classes
+from msc.compiler.frontend.values import (
+    NOTHING,
+    UNBOUND,
+    Abstract,
+    Array,
+    Heap,
+    Known,
+    Scalar,
+    Site,
+    Slice,
+    Static,
+    Struct,
+    Text,
+    Tuple,
+    Union,
+    is_none,
+)
+from msc.compiler.ir.index import ONE, Index
+from msc.compiler.ir.types import BOOL, F64, I64, DType
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+_PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
+_MAX_ALIKE = 8
+
+
+class Kind:
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed(Kind):
+    """One value that needs no operands: a build-time object, a dissolved object's handle, or a marker."""
+
+    value: Abstract = field(compare=False)
+    identity: Hashable
+
+
+@dataclass(frozen=True, slots=True)
+class Number(Kind):
+    dtype: DType
+    python: bool
+    promoted: frozenset[type] = frozenset()
+    """The Python types that the value has on other paths."""
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayKind(Kind):
+    dtype: DType
+    ndim: int
+    contiguous: bool
+    writeable: bool
+    from_caller: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TextKind(Kind):
+    cls: type
+
+
+@dataclass(frozen=True, slots=True)
+class Composite(Kind):
+    """A tuple (which has no `names`), a slice or a `Struct`."""
+
+    cls: type
+    names: tuple[str, ...] | None
+    items: tuple[Kind, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HeapKind(Kind):
+    cls: type
+    site: Site
+
+
+@dataclass(frozen=True, slots=True)
+class Choice(Kind):
+    """Kinds that stay apart. Unbound comes first, so that zeroed memory reads as unbound."""
+
+    options: tuple[Kind, ...]
+
+
+BOTTOM = Fixed(NOTHING, NOTHING)
+INT = Number(I64, python=True)
+
+
+def _identity(item: object) -> Hashable:
+    if type(item) in (int, bool, str, bytes):
+        return type(item), item
+    if type(item) in (float, complex, range) or isinstance(item, np.generic | np.dtype):
+        return type(item), repr(item)
+    return (type(item), *map(_identity, item)) if isinstance(item, tuple) else id(item)
+
+
+def contiguous_strides(shape: tuple[Index, ...]) -> tuple[Index, ...]:
+    strides = [ONE]
+    for size in reversed(shape[1:]):
+        strides.append(strides[-1] * size)
+    return tuple(reversed(strides))[: len(shape)]
+
+
+def parts(value: Abstract) -> tuple[type, tuple[str, ...] | None, tuple[Abstract, ...]] | None:
+    """The class, field names and items of an immutable composite, whether it is `Known` or not."""
+    match value:
+        case Tuple(items, cls):
+            return cls, None, items
+        case Struct(cls, names, items):
+            return cls, names, items
+        case Slice(start, stop, step):
+            return slice, ("start", "stop", "step"), (start, stop, step)
+        case Known(tuple() as whole):
+            return type(whole), None, tuple(map(Known, whole))
+        case Known(range() | slice() as span):
+            return type(span), ("start", "stop", "step"), (Known(span.start), Known(span.stop), Known(span.step))
+        case Known(record) if classes.is_frozen(type(record)):
+            fields = classes.instance_fields(record)
+            return type(record), tuple(fields), tuple(map(Known, fields.values()))
+    return None
+
+
+def statics_in(value: Abstract) -> Iterator[Static]:
+    if isinstance(value, Static):
+        yield value
+    elif isinstance(value, Tuple | Struct | Union):
+        for item in value.options if isinstance(value, Union) else value.items:
+            yield from statics_in(item)
+
+
+def sites_in(kind: Kind) -> Iterator[Site]:
+    if isinstance(kind, HeapKind):
+        yield kind.site
+    elif isinstance(kind, Composite | Choice):
+        for item in kind.options if isinstance(kind, Choice) else kind.items:
+            yield from sites_in(item)
+
+
+def kind_of(cx: Interpreter, value: Abstract) -> Kind:
+    match value:
+        case Known(item):
+            home = cx.heap.persistent.get(id(item))
+            return Fixed(value, _identity(item)) if home is None else HeapKind(type(item), cx.heap.root(home.site))
+        case Scalar(operand, dtype, python):
+            return Number(dtype, python, cx.promoted.get(operand, frozenset()))
+        case Array(_, dtype, _, shape, strides, writeable, c_known):
+            axes = zip(shape, strides, contiguous_strides(shape))
+            contiguous = all(
+                size == 1 or has == wants or cx.builder.facts.equal(has, wants) for size, has, wants in axes
+            )
+            return ArrayKind(dtype, len(shape), contiguous, writeable, c_known is not None)
+        case Text(_, cls):
+            return TextKind(cls)
+        case Heap(_, cls, site):
+            return HeapKind(cls, cx.heap.root(site))
+        case Union(_, options):
+            return reduce(lambda kind, option: join(cx, kind, kind_of(cx, option)), options, BOTTOM)
+    return _composite(cx, value) or Fixed(value, value)
+
+
+def _composite(cx: Interpreter, value: Abstract) -> Composite | None:
+    found = parts(value)
+    return found and Composite(found[0], found[1], tuple(kind_of(cx, item) for item in found[2]))
+
+
+def loosened(cx: Interpreter, kind: Kind) -> Kind:
+    """The kind of run-time values like this constant; any other kind as it is."""
+    if not (isinstance(kind, Fixed) and isinstance(kind.value, Known)):
+        return kind
+    item = kind.value.value
+    if type(item) in _PYTHON_DTYPES:
+        return Number(_PYTHON_DTYPES[type(item)], python=True)
+    if type(item) in (str, bytes):
+        return TextKind(type(item))
+    if isinstance(item, np.generic) and item.dtype.kind in "biufc":
+        return Number(DType.of(item.dtype), python=False)
+    if isinstance(item, np.ndarray) and item.dtype.kind in "biufc":
+        return kind_of(cx, cx.capture(item))
+    return _composite(cx, kind.value) or kind
+
+
+def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
+    """A kind that holds the values of both; `a` itself if it does."""
+    if a == b or b == BOTTOM:
+        return a
+    if a == BOTTOM:
+        return b
+    options = list(options_of(a))
+    for new in options_of(b):
+        for position, old in enumerate(options):
+            if (both := merge(cx, old, new)) is not None:
+                options[position] = both
+                break
+        else:
+            options.append(new)
+    if len(options) == 1:
+        return options[0]
+    _limit_objects(cx, options)
+    return Choice(tuple(sorted(options, key=_rank)))
+
+
+def options_of(kind: Kind) -> tuple[Kind, ...]:
+    return kind.options if isinstance(kind, Choice) else (kind,)
+
+
+def _rank(kind: Kind) -> int:
+    return 2 if not isinstance(kind, Fixed) else 0 if kind.value is UNBOUND else 1 if is_none(kind.value) else 2
+
+
+def _limit_objects(cx: Interpreter, options: list[Kind]) -> None:
+    """A few instances are told apart by a tag, which keeps their fields constant. Many go to the heap."""
+    objects = [kind.value for kind in options if isinstance(kind, Fixed) and _object_class(kind) is not None]
+    if len(objects) > _MAX_ALIKE:
+        cx.move_to_heap(*objects)
+
+
+def _object_class(kind: Kind) -> type | None:
+    match kind:
+        case HeapKind(cls) | Fixed(Static(_, cls)):
+            return cls
+        case Fixed(Known(item)) if classes.is_mutable(item) or isinstance(item, frozenset):
+            return type(item)
+    return None
+
+
+def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
+    """One kind without a tag that holds both, or None if they stay apart."""
+    if a == b:
+        return a
+    if (cls := _object_class(a)) is not None and cls is _object_class(b):
+        if isinstance(a, HeapKind) and isinstance(b, HeapKind):
+            cx.heap.unite(cx, a.site, b.site)
+            return a
+        if isinstance(a, HeapKind) or isinstance(b, HeapKind) or issubclass(cls, classes.CONTAINERS):
+            cx.move_to_heap(*(kind.value for kind in (a, b) if isinstance(kind, Fixed)))
+        return None
+    x, y = loosened(cx, a), loosened(cx, b)
+    if isinstance(x, Number) and isinstance(y, Number):
+        return _promote(cx, x, y, b) or _promote(cx, y, x, a)
+    if isinstance(x, ArrayKind) and isinstance(y, ArrayKind):
+        both = replace(x, contiguous=x.contiguous and y.contiguous, from_caller=x.from_caller or y.from_caller)
+        return both if (x.dtype, x.ndim, x.writeable) == (y.dtype, y.ndim, y.writeable) else None
+    if isinstance(x, Composite) and isinstance(y, Composite):
+        if (x.cls, x.names, len(x.items)) != (y.cls, y.names, len(y.items)):
+            return None
+        merged = replace(x, items=tuple(join(cx, *pair) for pair in zip(x.items, y.items)))
+        if classes.is_frozen(x.cls) and _nesting(merged, x.cls) > 3:
+            cx.heap.box(x.cls)
+        return merged
+    return x if x == y and isinstance(x, TextKind) else None
+
+
+def _nesting(kind: Kind, cls: type) -> int:
+    if isinstance(kind, Choice):
+        return max(_nesting(option, cls) for option in kind.options)
+    if isinstance(kind, Composite):
+        return (kind.cls is cls) + max((_nesting(item, cls) for item in kind.items), default=0)
+    return 0
+
+
+def _promote(cx: Interpreter, wide: Number, narrow: Number, narrow_kind: Kind) -> Number | None:
+    """`wide`, if it holds the Python number `narrow` without changing its value."""
+    if (wide.dtype, wide.python) == (narrow.dtype, narrow.python):
+        return replace(wide, promoted=wide.promoted | narrow.promoted)
+    if not narrow.python or cx.exact_types or BOOL in (wide.dtype, narrow.dtype) or wide.dtype.bytes < 4:
+        return None
+    if wide.dtype is not narrow.dtype:
+        if not (isinstance(narrow_kind, Fixed) and isinstance(narrow_kind.value, Known)):
+            return None
+        number = narrow_kind.value.value
+        in_order = "ifc".find(narrow.dtype.kind) <= "ifc".find(wide.dtype.kind)
+        if not in_order or (isinstance(number, int) and abs(number) > 2**24):
+            return None
+        with np.errstate(all="ignore"):
+            if wide.dtype.numpy.type(number).item() != number and number == number:
+                return None
+    elif wide.python:
+        return None
+    cx.has_promoted = True
+    original = next(cls for cls, dtype in _PYTHON_DTYPES.items() if dtype is narrow.dtype)
+    return replace(wide, promoted=wide.promoted | narrow.promoted | {original})
+
+
+def describe(kind: Kind) -> str:
+    """The kind as an error message names it."""
+    match kind:
+        case Number(dtype, python):
+            return next(cls.__name__ for cls, own in _PYTHON_DTYPES.items() if own is dtype) if python else str(dtype)
+        case ArrayKind(dtype, ndim):
+            return f"{dtype}[{', '.join('?' * ndim)}]"
+        case Composite(_, None, items):
+            return f"({', '.join(map(describe, items))}{',' * (len(items) == 1)})"
+        case Choice(options):
+            return " | ".join(map(describe, options))
+        case TextKind(cls) | Composite(cls) | HeapKind(cls) | Fixed(Static(_, cls)):
+            return cls.__name__
+        case Fixed(Known(item)):
+            return str(item) if item is None or isinstance(item, enum.Enum) else type(item).__name__
+    return "unbound"

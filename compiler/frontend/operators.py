@@ -1,0 +1,259 @@
+"""Python's operators, truth and subscripts: folded, handed to `numeric`, or sent to the operands' special methods."""
+
+from __future__ import annotations
+
+import enum
+import operator
+import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from msc.compiler.frontend import attributes, classes, folding, kinds, promotion, storage
+from msc.compiler.frontend.classes import is_numeric
+from msc.compiler.frontend.numeric import protocol as numeric
+from msc.compiler.frontend.unions import dispatch, satisfies, split
+from msc.compiler.frontend.values import (
+    NONE,
+    NOT_IMPLEMENTED,
+    Abstract,
+    Heap,
+    Known,
+    Scalar,
+    Slice,
+    Static,
+    Struct,
+    Union,
+    make_tuple,
+    normalised,
+    python_bool,
+    tuple_items,
+)
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.types import BOOL
+from msc.compiler.ir.values import FALSE, TRUE
+from msc.compiler.library.python import builtin_functions, records
+from msc.compiler.primitives import memory
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+Operator = Callable[..., Any]
+SYMBOLS: dict[Operator, str] = {
+    **{operator.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/", operator.floordiv: "//"},
+    **{operator.mod: "%", operator.pow: "**", operator.matmul: "@", operator.lshift: "<<", operator.rshift: ">>"},
+    **{operator.and_: "&", operator.or_: "|", operator.xor: "^", operator.eq: "==", operator.ne: "!="},
+    **{operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="},
+}
+_SWAPPED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+def _as_number(value: Abstract) -> Abstract:
+    """An `IntEnum` member as its int."""
+    is_member = isinstance(value, Known) and isinstance(value.value, enum.Enum) and isinstance(value.value, int)
+    return Known(int(value.value)) if is_member and isinstance(value, Known) else value
+
+
+def _is_inert(value: Abstract) -> bool:
+    """Whether operators on the value can run at build time."""
+    if not isinstance(value, Known):
+        return False
+    if isinstance(value.value, enum.Enum):
+        own = (base for base in type(value.value).__mro__ if classes.is_model_class(base))
+        return not any(
+            name[:2] == "__" and name != "__new__" and _is_own(f) for b in own for name, f in vars(b).items()
+        )
+    return folding.is_plain(value.value)
+
+
+def _is_own(member: object) -> bool:
+    return isinstance(member, types.FunctionType) and member.__module__ != "enum"
+
+
+def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
+    if isinstance(a, Union) or isinstance(b, Union):
+        if op in (operator.eq, operator.ne) and _are_symbols(a, b):
+            same = identical(cx, a, b)
+            return python_bool(same if op is operator.eq else cx.builder.apply("invert", same))
+        return split(cx, [a, b], lambda x, y: binary(cx, op, x, y))
+    if isinstance(a, Known) and isinstance(b, Known) and _is_inert(a) and _is_inert(b):
+        return Known(folding.evaluate(cx, lambda: op(a.value, b.value)))
+    if _is_arithmetic(a, b) or _is_arithmetic(b, a):
+        x, y = _as_number(a), _as_number(b)
+        result = split(cx, [x, y], lambda x, y: numeric.binary(cx, op, x, y), deep=True)
+        if not _is_declined(result):
+            return promotion.follow(cx, [x, y], normalised(result), weak=True)
+    name = op.__name__.rstrip("_")
+    attempts = [(a, f"__{name}__", b), (b, f"__{_SWAPPED.get(name, 'r' + name)}__", a)]
+    if classes.type_of(b) is not classes.type_of(a) and issubclass(classes.type_of(b), classes.type_of(a)):
+        overridden = classes.class_attribute(classes.type_of(b), attempts[1][1])
+        attempts = attempts[:: 1 if overridden is classes.class_attribute(classes.type_of(a), attempts[1][1]) else -1]
+    return _try_methods(cx, attempts, lambda: _no_method(cx, op, a, b))
+
+
+def _is_arithmetic(one: Abstract, other: Abstract) -> bool:
+    return is_numeric(one) and not (classes.is_model_class(classes.type_of(other)) and _as_number(other) is other)
+
+
+def _are_symbols(*values: Abstract) -> bool:
+    """Whether all the options are None or members of plain enums, which are equal only to themselves."""
+    options = [option for value in values for option in (value.options if isinstance(value, Union) else [value])]
+    known = [option.value for option in options if isinstance(option, Known) and _is_inert(option)]
+    symbols = [
+        item for item in known if item is None or (isinstance(item, enum.Enum) and not isinstance(item, int | str))
+    ]
+    return len(symbols) + options.count(kinds.BOTTOM.value) == len(options)
+
+
+def _is_declined(value: Abstract) -> bool:
+    return isinstance(value, Known) and value.value is NotImplemented
+
+
+def _try_methods(
+    cx: Interpreter, attempts: list[tuple[Abstract, str, Abstract]], last: Callable[[], Abstract]
+) -> Abstract:
+    if not attempts:
+        return last()
+    (owner, name, other), rest = attempts[0], attempts[1:]
+    is_number = is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, classes.NUMBERS))
+    method = None if is_number or owner is NONE else attributes.special_method(cx, owner, name)
+    if isinstance(method, Struct) and not _is_compilable(cx, method["__func__"]):
+        method = None
+    result = NOT_IMPLEMENTED if method is None else cx.call(method, [other])
+    if isinstance(result, Union) and satisfies(cx, result, _is_declined) != FALSE:
+        return dispatch(cx, result, lambda option: _try_methods(cx, rest, last) if _is_declined(option) else option)
+    return _try_methods(cx, rest, last) if _is_declined(result) else result
+
+
+def _is_compilable(cx: Interpreter, method: Abstract) -> bool:
+    """False for the comparisons of classes, functions and dtypes, where only identity is left to try."""
+    owner = getattr(method.value, "__objclass__", None) if isinstance(method, Known) else None
+    return not (
+        isinstance(owner, type) and issubclass(owner, type | np.dtype | types.NoneType | types.BuiltinFunctionType)
+    )
+
+
+def _no_method(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
+    if op is operator.eq:
+        return python_bool(identical(cx, a, b))
+    if op is operator.ne:
+        return python_bool(cx.builder.apply("invert", truth(cx, binary(cx, operator.eq, a, b))))
+    left, right = classes.type_of(a).__name__, classes.type_of(b).__name__
+    if op.__name__ in _SWAPPED:
+        cx.reject(TypeError, f"'{SYMBOLS[op]}' not supported between instances of '{left}' and '{right}'")
+    cx.reject(TypeError, f"unsupported operand type(s) for {SYMBOLS[op]}: '{left}' and '{right}'")
+
+
+def inplace(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
+    if isinstance(a, Union):
+        return dispatch(cx, a, lambda option: inplace(cx, op, option, b))
+    if is_numeric(a) and not isinstance(a, Scalar):
+        split(cx, [b], lambda other: numeric.inplace(cx, op, a, _as_number(other)), deep=True)
+        return a
+    return _try_methods(cx, [(a, f"__i{op.__name__.rstrip('_')}__", b)], lambda: binary(cx, op, a, b))
+
+
+def unary(cx: Interpreter, op: Operator, value: Abstract) -> Abstract:
+    if isinstance(value, Union):
+        return dispatch(cx, value, lambda option: unary(cx, op, option))
+    if isinstance(value, Known) and _is_inert(value):
+        return Known(folding.evaluate(cx, lambda: op(value.value)))
+    if is_numeric(value):
+        return promotion.follow(cx, [value], normalised(numeric.unary(cx, op, value)), weak=True)
+    if (method := attributes.special_method(cx, value, f"__{op.__name__}__")) is None:
+        cx.reject(TypeError, f"bad operand type for unary {op.__name__}: '{classes.type_of(value).__name__}'")
+    return cx.call(method)
+
+
+def truth(cx: Interpreter, value: Abstract) -> Operand:
+    match value:
+        case Scalar(operand, dtype) if dtype is BOOL:
+            return operand
+        case Known(item) if _is_inert(value) or isinstance(item, range | type):
+            return TRUE if item else FALSE
+        case Union():
+            return truth(cx, dispatch(cx, value, lambda option: python_bool(truth(cx, option))))
+    if is_numeric(value):
+        return truth(cx, numeric.truth(cx, value))
+    if (method := attributes.special_method(cx, value, "__bool__")) is not None:
+        return truth(cx, cx.call(method))
+    return TRUE if attributes.special_method(cx, value, "__len__") is None else truth(cx, cx.run(len, value))
+
+
+def identical(cx: Interpreter, a: Abstract, b: Abstract) -> Operand:
+    if isinstance(b, Union) and not isinstance(a, Union):
+        a, b = b, a
+    if isinstance(a, Union):
+        if isinstance(b, Known) and type(b.value) is not bool and id(b.value) not in cx.heap.persistent:
+            return satisfies(cx, a, lambda option: identical(cx, option, b) == TRUE)
+        return truth(cx, dispatch(cx, a, lambda option: python_bool(identical(cx, option, b))))
+    if classes.type_of(a) is not classes.type_of(b):
+        return FALSE
+    if isinstance(a, Known) and isinstance(b, Known):
+        return TRUE if a.value is b.value else FALSE
+    if classes.type_of(a) is bool:
+        return cx.builder.apply("equal", truth(cx, a), truth(cx, b))
+    a, b = cx.heap.resolve(cx, a), cx.heap.resolve(cx, b)
+    if isinstance(a, Heap) and isinstance(b, Heap):
+        return cx.builder.emit(memory.SAME, [a.record, b.record], [BOOL])[0]
+    if a is b or isinstance(a, Static | Heap) or isinstance(b, Static | Heap):
+        return TRUE if a == b else FALSE
+    if isinstance(a, Struct) and isinstance(b, Struct) and a.cls is types.FunctionType and a.names[0] != b.names[0]:
+        return FALSE
+    if classes.is_frozen(classes.type_of(a)):
+        cx.heap.box(classes.type_of(a))
+    cx.error(f"`is` between two values of type `{classes.type_of(a).__name__}` is not supported", "compare with `==`")
+
+
+def contains(cx: Interpreter, container: Abstract, item: Abstract) -> Operand:
+    if isinstance(container, Union):
+        return truth(cx, dispatch(cx, container, lambda option: python_bool(contains(cx, option, item))))
+    if (folded := folding.try_call(cx, operator.contains, [container, item], {})) is not None:
+        return truth(cx, folded)
+    if is_numeric(container):
+        return truth(cx, cx.run(np.any, binary(cx, operator.eq, container, item)))
+    method = attributes.special_method(cx, container, "__contains__")
+    return truth(cx, cx.call(method, [item]) if method else cx.run(builtin_functions.is_among, container, item))
+
+
+def _as_key(key: Abstract) -> Abstract:
+    """Slices reach `numeric` in one form."""
+    if isinstance(key, Known) and isinstance(key.value, slice):
+        return Slice(Known(key.value.start), Known(key.value.stop), Known(key.value.step))
+    items = tuple_items(key)
+    return _as_number(key) if items is None else make_tuple([_as_key(item) for item in items])
+
+
+def getitem(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
+    if isinstance(owner, Union):
+        return dispatch(cx, owner, lambda option: getitem(cx, option, key))
+    if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):
+        return split(cx, [key], lambda option: normalised(numeric.getitem(cx, owner, _as_key(option))), deep=True)
+    if (found := storage.constant_item(cx, owner, key)) is not None:
+        return found
+    if isinstance(owner, Known) and isinstance(owner.value, enum.EnumMeta):
+        return cx.run(records.enum_member_named, owner, key)
+    if isinstance(owner, Known) and isinstance(owner.value, type):
+        return owner  # a generic alias such as `Stack[int]`
+    return split(cx, [key], lambda option: cx.call(_subscript(cx, owner, "__getitem__"), [option]))
+
+
+def setitem(cx: Interpreter, owner: Abstract, key: Abstract, value: Abstract) -> None:
+    if isinstance(owner, Union):
+        dispatch(cx, owner, lambda option: setitem(cx, option, key, value))
+    elif is_numeric(owner):
+        split(cx, [key, value], lambda k, v: numeric.setitem(cx, owner, _as_key(k), _as_number(v)), deep=True)
+    else:
+        split(cx, [key], lambda option: cx.call(_subscript(cx, owner, "__setitem__"), [option, value]))
+
+
+def delitem(cx: Interpreter, owner: Abstract, key: Abstract) -> None:
+    split(cx, [owner, key], lambda one, option: cx.call(_subscript(cx, one, "__delitem__"), [option]))
+
+
+def _subscript(cx: Interpreter, owner: Abstract, name: str) -> Abstract:
+    if (method := attributes.special_method(cx, owner, name)) is None:
+        action = {"__getitem__": "is not subscriptable", "__setitem__": "does not support item assignment"}
+        cx.reject(TypeError, f"'{classes.type_of(owner).__name__}' object {action.get(name, 'has no item deletion')}")
+    return method

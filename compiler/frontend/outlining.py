@@ -1,0 +1,202 @@
+"""Calls that become IR functions, one for each kind of arguments: recursion, and what is too common to inline."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NoReturn
+
+from msc.compiler.builder import Builder, zero
+from msc.compiler.diagnostics import Location, Note
+from msc.compiler.frontend import functions, kinds, loops
+from msc.compiler.frontend.branches import explore
+from msc.compiler.frontend.kinds import BOTTOM, Composite, Kind
+from msc.compiler.frontend.packing import leaf_types, pack_filled, unpack
+from msc.compiler.frontend.scopes import Scope
+from msc.compiler.frontend.signals import Problem
+from msc.compiler.frontend.sources import is_library
+from msc.compiler.frontend.state import RUNNING, Store
+from msc.compiler.frontend.unions import narrow, split
+from msc.compiler.frontend.values import Abstract, Array, Known, Site, Tuple
+from msc.compiler.ir.nodes import Block, Function
+from msc.compiler.ir.types import SIZE
+from msc.compiler.primitives import control
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+MAX_SPECIALISATIONS = 16
+"""How many versions of one function may be calling each other."""
+_MAX_CONSTANT_RECURSION = 64
+_MAX_INLINED = 3
+
+
+@dataclass
+class _Version:
+    name: str
+    scope: Scope
+    arguments: Kind
+    called_at: Location | None
+    result: Kind = BOTTOM
+    reentered: bool = False
+    function: Function | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+
+class Outlines:
+    """The IR functions of one attempt."""
+
+    def __init__(self) -> None:
+        self.versions: dict[tuple[Scope, Kind], _Version] = {}
+        self.active: list[_Version] = []
+        self.call_sites: dict[Scope, set[Site]] = {}
+        self.constant_recursions: Counter[Scope] = Counter()
+
+    def reachable_from(self, body: Block) -> list[Function]:
+        made = {version.name: version.function for version in self.versions.values() if version.function}
+        callees = {name: _callees(function.body) for name, function in made.items()}
+
+        def closure(start: list[str]) -> list[str]:
+            names = list(start)
+            for name in names:
+                names += [callee for callee in callees[name] if callee not in names]
+            return names
+
+        return [replace(made[name], recursive=name in closure(callees[name])) for name in closure(_callees(body))]
+
+
+def _callees(body: Block) -> list[str]:
+    return list(dict.fromkeys(op.attributes["function"] for op in body.walk() if op.primitive is control.CALL))
+
+
+def _is_marked(function: Abstract) -> bool:
+    return isinstance(function, Known) and hasattr(function.value, "__msc_outlined__")
+
+
+def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> bool:
+    """Most calls are inlined, which keeps constants, the relations between sizes and dissolved objects."""
+    compilation, in_library = cx.compilation, is_library(scope.filename)
+    if scope in compilation.recursive or _is_marked(function):
+        return True
+    earlier = [frame for frame in cx.frame.chain() if frame.scope is scope]
+    if in_library:
+        # The library recurs on the structure of types, which ends unless the model's types contain themselves.
+        kind = kinds.kind_of(cx, Tuple(tuple(arguments))) if len(earlier) > 2 else None
+        return kind is not None and any(kinds.kind_of(cx, Tuple(frame.arguments)) == kind for frame in earlier[2:])
+    if earlier:
+        cx.outlines.constant_recursions[scope] += 1
+        if earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION:
+            if not _descends(cx, earlier[0].arguments, arguments):
+                compilation.recursive.add(scope)
+                cx.heap.restart()
+        return False
+    sites = cx.outlines.call_sites.setdefault(scope, set())
+    sites.add((*cx.frame.path, cx.frame.node))
+    if len(sites) <= _MAX_INLINED or scope in compilation.inlined or len(scope.liveness.after) < 4:
+        return False
+    return _loses_nothing(cx, Tuple((function, *arguments)))
+
+
+def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstract]) -> bool:
+    """Whether the call only passes from one build-time object to another, as nested layers of one class do."""
+    first, second = (*outer, None)[0], (*inner, None)[0]
+    if not (isinstance(first, Known) and isinstance(second, Known)) or cx.frame.depth > 32:
+        return False
+    return first.value is not second.value and callable(first.value) and callable(second.value)
+
+
+def _loses_nothing(cx: Interpreter, value: Abstract) -> bool:
+    return not any(kinds.statics_in(value)) and SIZE not in leaf_types(kinds.kind_of(cx, value))
+
+
+def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> Abstract:
+    value = Tuple((function, *(narrow(cx, argument) for argument in arguments)))
+    if statics := list(kinds.statics_in(value)):
+        cx.move_to_heap(*statics)
+    kind = kinds.kind_of(cx, value)
+    assert isinstance(kind, Composite)
+    enclosing = [version for version in cx.outlines.active if version.scope is scope]
+    if _is_marked(function):
+        kind = replace(kind, items=tuple(kinds.loosened(cx, item) for item in kind.items))
+    elif enclosing and (scope, kind) not in cx.outlines.versions:
+        # Only what changes from call to call is widened, so `fib(n - 1)` ends and an `axis` stays constant.
+        kind = kinds.join(cx, enclosing[-1].arguments, kind)
+    version = cx.outlines.versions.get((scope, kind))
+    if version is None:
+        if len(enclosing) >= MAX_SPECIALISATIONS:
+            _refuse_endless(cx, enclosing)
+        name = f"{cx.name}__{re.sub('[^A-Za-z0-9_]', '', scope.name)}_{len(cx.outlines.versions)}"
+        version = cx.outlines.versions[scope, kind] = _Version(name, scope, kind, cx.frame.location)
+        _compile(cx, version, optional=scope not in cx.compilation.recursive and not is_library(scope.filename))
+    version.reentered = True
+    cx.problems += version.problems
+    results = cx.builder.call(version.name, pack_filled(cx, value, kind), leaf_types(version.result))
+    if version.result == BOTTOM:
+        cx.throw(SystemError, f"{scope.name} returned, though it has no path that does")
+    return unpack(cx, version.result, iter(results))
+
+
+def _refuse_endless(cx: Interpreter, cycle: Sequence[_Version]) -> NoReturn:
+    def arguments(version: _Version) -> str:
+        assert isinstance(version.arguments, Composite)
+        return ", ".join(map(kinds.describe, version.arguments.items[1:]))[:100]
+
+    cx.error(
+        f"`{cycle[0].scope.name}` calls itself with new types without end: stopped after {len(cycle)} versions",
+        "keep what grows in a list, or in instances of a class",
+        [Note(f"called with ({arguments(version)})", version.called_at) for version in cycle[:3]],
+    )
+
+
+def _compile(cx: Interpreter, version: _Version, optional: bool) -> None:
+    saved = cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame
+    outlines, earlier = cx.outlines, len(cx.outlines.versions)
+    cx.frame = replace(cx.frame, path=(cx.name, version.scope, len(outlines.active) > 0), node=None)
+    outlines.active.append(version)
+    try:
+        for _ in range(MAX_SPECIALISATIONS):
+            if _attempt(cx, version, optional):
+                return
+            # What was compiled meanwhile assumed too narrow a result.
+            outlines.versions = dict(list(outlines.versions.items())[:earlier])
+    finally:
+        outlines.active.pop()
+        cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame = saved
+    outlines.versions.popitem()
+    cx.error(
+        f"the type that `{version.scope.name}` returns keeps growing: {kinds.describe(version.result)[:100]}",
+        "return a list, or instances of a class",
+    )
+
+
+def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
+    """Compiles the body, assuming `version.result` of the recursive calls. Gives whether that held."""
+    builder = cx.builder = Builder(leaf_types(version.arguments))
+    builder.location = cx.frame.location
+    cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems = Store(), RUNNING, loops.Plan(), (), (), []
+    version.reentered = False
+
+    def body() -> Abstract:
+        value = unpack(cx, version.arguments, iter(builder.scope.arguments))
+        assert isinstance(value, Tuple)
+        arguments = value.items[1:]
+        return split(cx, value.items[:1], lambda f: functions.inline(cx, functions.definition_of(cx, f), arguments))
+
+    end = explore(cx, builder.scope, body)
+    result = narrow(cx, end.value)
+    if optional and (cx.problems or isinstance(result, Array) or not _loses_nothing(cx, result)):
+        cx.compilation.inlined.add(version.scope)
+        cx.heap.restart()
+    if statics := list(kinds.statics_in(result)):
+        cx.store = end.store or cx.store
+        cx.move_to_heap(*statics)
+    assumed, version.result = version.result, kinds.join(cx, version.result, kinds.kind_of(cx, result))
+    if version.reentered and version.result != assumed:
+        return False
+    types = leaf_types(version.result)
+    yields = list(map(zero, types)) if end.store is None else pack_filled(cx, result, version.result)
+    version.function = Function(version.name, builder.close(builder.scope, yields), tuple(types))
+    version.problems = cx.problems
+    return True

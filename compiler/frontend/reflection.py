@@ -1,0 +1,104 @@
+"""Intrinsics by which the library asks what is known at build time, and makes the values that have no syntax."""
+
+from __future__ import annotations
+
+import enum
+import types
+from typing import TYPE_CHECKING, Any
+
+import msc
+from msc.compiler.frontend import classes, folding, objects, promotion, storage
+from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
+from msc.compiler.frontend.unions import split
+from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Slice, make_struct, make_tuple, tuple_items
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+
+@UnsplitIntrinsic
+def is_known(cx: Interpreter, value: Abstract) -> Abstract:
+    """Whether the value is a constant, or a dissolved container of plain ones."""
+    return Known(all(folding.plain_constant(cx, item) is not classes.MISSING for item in tuple_items(value) or [value]))
+
+
+@msc.constexpr
+def known_order(keys: list[Any], reverse: Any) -> tuple[int, ...]:
+    return tuple(sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse))
+
+
+@msc.constexpr
+def is_generated(method: Any) -> bool:
+    return classes.is_generated(method)
+
+
+@UnsplitIntrinsic
+def as_tuple(cx: Interpreter, items: Abstract) -> Abstract:
+    """A tuple from a list that nothing else refers to."""
+
+    def convert(one: Abstract) -> Abstract:
+        if isinstance(one, Heap):
+            return Heap(one.record, tuple, one.site)
+        return make_tuple(storage.static_rows(cx, one, "#items") or ())
+
+    return split(cx, [items], convert)
+
+
+@UnsplitIntrinsic
+def make_range(cx: Interpreter, start: Abstract, stop: Abstract, step: Abstract) -> Abstract:
+    def make(*parts: Abstract) -> Abstract:
+        span = make_struct(range, start=parts[0], stop=parts[1], step=parts[2])
+        return span if (known := folding.constant(cx, span)) is classes.MISSING else Known(known)
+
+    return split(cx, [start, stop, step], make)
+
+
+@UnsplitIntrinsic
+def make_slice(cx: Interpreter, start: Abstract, stop: Abstract, step: Abstract) -> Abstract:
+    return Slice(start, stop, step)
+
+
+@UnsplitIntrinsic
+def is_sized(cx: Interpreter, value: Abstract) -> Abstract:
+    """Whether `len` and subscripts visit the same items as iteration."""
+    return split(cx, [value], lambda one: Known(is_sequence(cx.type_of(one))))
+
+
+def is_sequence(cls: type) -> bool:
+    return issubclass(cls, tuple | list | range | str | bytes) or hasattr(cls, "__array_interface__")
+
+
+@UnsplitIntrinsic
+def is_one_shot(cx: Interpreter, value: Abstract) -> Abstract:
+    return split(cx, [value], lambda one: Known(cx.type_of(one) in objects.ITERATORS))
+
+
+@Intrinsic
+def has_own_hash(cx: Interpreter, value: Abstract) -> Abstract:
+    method = classes.class_attribute(cx.type_of(value), "__hash__")
+    return Known(isinstance(method, types.FunctionType) and method is not enum.Enum.__hash__)
+
+
+@Intrinsic
+def constant_hash(cx: Interpreter, value: Abstract) -> Abstract:
+    """A number for an object that exists at build time and stays there; else None."""
+    if isinstance(value, Known) and id(value.value) not in cx.heap.persistent:
+        return Known(-1 - cx.compilation.constants.number_of(value.value))
+    return NONE
+
+
+@Intrinsic
+def inside_hash_method(cx: Interpreter) -> Abstract:
+    return Known(any(frame.scope is not None and frame.scope.name == "__hash__" for frame in cx.frame.chain()))
+
+
+@Intrinsic
+def require_own_type(cx: Interpreter, value: Abstract) -> Abstract:
+    promotion.require_own_type(cx, value)
+    return NONE
+
+
+@UnsplitIntrinsic
+def each_option(cx: Interpreter, function: Abstract, *args: Abstract) -> Abstract:
+    """Calls a function that must see one type for each argument."""
+    return split(cx, args, lambda *options: cx.call(function, options))

@@ -1,0 +1,28 @@
+"""The exceptions by which interpretation abandons a path, a loop or a whole attempt."""
+
+from dataclasses import dataclass
+
+from msc.compiler.diagnostics import Diagnostic
+
+
+class Unreachable(Exception):
+    """No run gets past this point: it raises, or what it needs is refused. Caught where the path began."""
+
+
+class Restart(Exception):
+    """A decision about representation has changed, such as that an object lives on the heap."""
+
+
+class Unroll(Exception):
+    """The body of the loop at `depth` needs its iterations one by one."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error on a path that may yet be discarded. If `raises`, the code raises as CPython would, so it is valid."""
+
+    diagnostic: Diagnostic
+    raises: bool

@@ -1,0 +1,107 @@
+"""Finds the syntax of a function from its code object."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import sysconfig
+import warnings
+from pathlib import Path
+from types import CodeType, FunctionType
+
+import msc.compiler.library
+from msc.compiler.frontend.classes import NATIVE_PACKAGES
+from msc.compiler.frontend.scopes import Scope
+
+_LIBRARY = Path(msc.compiler.library.__file__).parent
+_OWN_FOLDERS = tuple({f"{folder}/" for folder in (_LIBRARY.parent, _LIBRARY.parent.resolve())})
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
+
+def is_library(filename: str) -> bool:
+    """Whether the file is msc's own, which errors never point into."""
+    return filename.startswith(_OWN_FOLDERS)
+
+
+def is_numpy_library(filename: str) -> bool:
+    """Whether the file is of the part of the library whose loops mostly run over axes."""
+    return is_library(filename) and "/library/python/" not in filename
+
+
+def is_foreign(function: FunctionType) -> bool:
+    """Whether the function is a thin layer over native code, so that reading its source would get nowhere."""
+    filename = function.__code__.co_filename
+    standard = filename.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages" not in filename
+    return standard or str(function.__globals__.get("__name__")).partition(".")[0] in NATIVE_PACKAGES
+
+
+class Sources:
+    """The files that one compilation has parsed."""
+
+    def __init__(self) -> None:
+        self._definitions: dict[str, dict[int, list[ast.FunctionDef | ast.Lambda]]] = {}
+        self._scopes: dict[tuple[str, CodeType], Scope | None] = {}
+
+    @property
+    def model_files(self) -> tuple[str, ...]:
+        return tuple(name for name, found in self._definitions.items() if found and not is_library(name))
+
+    def scope_of(self, code: CodeType) -> Scope | None:
+        """None if there is no source, or it is of a kind that can't be interpreted (`async def`)."""
+        key = code.co_filename, code
+        if key not in self._scopes:
+            node = self._find(code)
+            self._scopes[key] = None if node is None else Scope(node, code.co_filename)
+        return self._scopes[key]
+
+    def _find(self, code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
+        if code.co_filename not in self._definitions:
+            self._definitions[code.co_filename] = _definitions_by_line(code.co_filename)
+        on_line = self._definitions[code.co_filename].get(code.co_firstlineno, [])
+        candidates = [node for node in on_line if getattr(node, "name", "<lambda>") == code.co_name]
+        if len(candidates) > 1:
+            candidates = [node for node in candidates if isinstance(node, ast.Lambda) and _spans(node.body, code)]
+        # Of nested lambdas that all span the code, the innermost starts last.
+        return max(candidates, key=lambda node: node.col_offset, default=None)
+
+
+def _spans(body: ast.expr, code: CodeType) -> bool:
+    first, last = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
+    spans = [((a or 0, c or 0), (b or 0, d or 0)) for a, b, c, d in code.co_positions() if c or d]
+    whole = min(spans, default=None)
+    # The final `return` carries the position of the whole lambda in some versions of CPython.
+    inner = [span for span in spans if span != whole or span[0] >= first]
+    return bool(inner) and all(first <= start and end <= last for start, end in inner)
+
+
+def _definitions_by_line(filename: str) -> dict[int, list[ast.FunctionDef | ast.Lambda]]:
+    linecache.checkcache(filename)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse("".join(linecache.getlines(filename)), filename)
+    found: dict[int, list[ast.FunctionDef | ast.Lambda]] = {}
+    classes = []
+    for node in _statements_and_lambdas(tree, any("lambda" in line for line in linecache.getlines(filename))):
+        if isinstance(node, ast.ClassDef):
+            classes.append(node)
+        elif isinstance(node, ast.FunctionDef | ast.Lambda):
+            line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault(line, []).append(node)
+    if not is_library(filename):
+        for node in reversed(classes):
+            _mangle_private_names(node)
+    return found
+
+
+def _statements_and_lambdas(tree: ast.AST, has_lambdas: bool) -> list[ast.AST]:
+    nodes = [tree]
+    for node in nodes:
+        nodes += (child for child in ast.iter_child_nodes(node) if has_lambdas or not isinstance(child, ast.expr))
+    return nodes
+
+
+def _mangle_private_names(definition: ast.ClassDef) -> None:
+    for node in ast.walk(definition):
+        field = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}.get(type(node))
+        if field and (name := getattr(node, field)).startswith("__") and not name.endswith("__"):
+            setattr(node, field, f"_{definition.name.lstrip('_')}{name}")

@@ -1,0 +1,1 @@
+"""Python's built-in functions, containers and strings, written in the Python that the front end compiles."""

@@ -1,0 +1,139 @@
+"""Classes of characters and their cases, from tables that are read off CPython's own at build time."""
+
+import bisect
+import functools
+import itertools
+import sys
+from typing import Any
+
+import numpy as np
+
+import msc
+from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
+from msc.compiler.library.python.marks import methods_of, replaces
+
+
+def _every_character() -> str:
+    return np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@msc.constexpr
+@functools.cache
+def _boundaries(test: str, cls: type) -> tuple[int, ...]:
+    """The codes at which the answer of a test such as `isalpha` changes."""
+    characters = _every_character() if cls is str else [bytes([byte]) for byte in range(256)]
+    answers = np.fromiter(itertools.chain([False], map(getattr(cls, test), characters)), bool)
+    return tuple(np.flatnonzero(answers[1:] != answers[:-1]).tolist())
+
+
+@msc.constexpr
+@functools.cache
+def _ascii_answers(test: str, cls: type) -> bytes:
+    return bytes(getattr(cls, test)(chr(point) if cls is str else bytes([point])) for point in range(128))
+
+
+@msc.constexpr
+@functools.cache
+def _case_table(method: str) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    cased = (character for character in _every_character()[:0x20000] if getattr(character, method)() != character)
+    changed = {ord(character): getattr(character, method)() for character in cased}
+    return tuple(changed), tuple(changed.values())
+
+
+def has(test: str, text: Any, at: int) -> Any:
+    point, cls = code(text, at), str if isinstance(text, str) else bytes
+    if point < 128:
+        return code(_ascii_answers(test, cls), point) != 0
+    return cls is str and bisect.bisect_right(_boundaries(test, cls), point) % 2 == 1
+
+
+def _all_have(test: str, text: Any) -> bool:
+    return len(text) > 0 and all(has(test, text, at) for at in range(len(text)))
+
+
+def _recased(text: Any, method: str) -> Any:
+    if isinstance(text, bytes) or text.isascii():
+        first, shift = (65, 32) if method == "lower" else (97, -32)
+        result = blank(str if isinstance(text, str) else bytes, len(text))
+        for at in range(len(text)):
+            set_code(result, at, code(text, at) + shift * (first <= code(text, at) < first + 26))
+        return result
+    points, changed = _case_table(method)
+    result, size = blank(str, 3 * len(text)), 0
+    for at in range(len(text)):
+        point = code(text, at)
+        if point == ord("Σ") and method == "lower":
+            raise RuntimeError("msc can't put a capital sigma in lower case, as that depends on its context")
+        row = min(bisect.bisect_left(points, point), len(points) - 1)
+        size = copy_codes(result, size, changed[row] if points[row] == point else substring(text, at, at + 1))
+    return substring(result, 0, size)
+
+
+def _is_cased(text: Any, at: int) -> Any:
+    return has("islower", text, at) or has("istitle", text, at)
+
+
+@replaces(ord)
+def ordinal(character: Any, /) -> Any:
+    if len(character) != 1:
+        raise TypeError(f"ord() expected a character, but string of length {len(character)} found")
+    return code(character, 0)
+
+
+@replaces(chr)
+def from_ordinal(point: Any, /) -> Any:
+    if not 0 <= point <= sys.maxunicode:
+        raise ValueError("chr() arg not in range(0x110000)")
+    result = blank(str, 1)
+    set_code(result, 0, point)
+    return result
+
+
+@methods_of(str, bytes)
+class CharacterMethods:
+    def isascii(self: Any) -> bool:
+        return all(code(self, at) < 128 for at in range(len(self)))
+
+    def isalpha(self: Any) -> bool:
+        return _all_have("isalpha", self)
+
+    def isalnum(self: Any) -> bool:
+        return _all_have("isalnum", self)
+
+    def isdigit(self: Any) -> bool:
+        return _all_have("isdigit", self)
+
+    def isdecimal(self: Any) -> bool:
+        return _all_have("isdecimal", self)
+
+    def isnumeric(self: Any) -> bool:
+        return _all_have("isnumeric", self)
+
+    def isspace(self: Any) -> bool:
+        return _all_have("isspace", self)
+
+    def islower(self: Any) -> bool:
+        places = range(len(self))
+        return any(has("islower", self, at) for at in places) and not any(has("istitle", self, at) for at in places)
+
+    def isupper(self: Any) -> bool:
+        places = range(len(self))
+        if not any(has("isupper", self, at) for at in places):
+            return False
+        return all(has("isupper", self, at) or not _is_cased(self, at) for at in places)
+
+    def lower(self: Any) -> Any:
+        return _recased(self, "lower")
+
+    def upper(self: Any) -> Any:
+        return _recased(self, "upper")
+
+    def capitalize(self: Any) -> Any:
+        return concatenate(_recased(self[:1], "title"), self[1:].lower())
+
+    def title(self: Any) -> Any:
+        in_word = (at > 0 and _is_cased(self, at - 1) for at in range(len(self)))
+        return self[:0].join(
+            self[at : at + 1].lower() if inside else _recased(self[at : at + 1], "title")
+            for at, inside in enumerate(in_word)
+        )

@@ -1,0 +1,106 @@
+"""Numbers to digits and back."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from msc.compiler.frontend.buffers import blank, code, concatenate, set_code, substring
+from msc.compiler.library.python.marks import outlined, replaces
+
+
+@outlined
+def digits(number: int, base: int) -> Any:
+    """The magnitude of `number`. It counts downwards, as the most negative int has no positive twin."""
+    result, at, rest = blank(str, 64), 64, -number if number > 0 else number
+    while rest != 0 or at == 64:
+        digit = rest % base
+        rest, digit = rest // base + (digit > 0), base - digit if digit > 0 else 0
+        at -= 1
+        set_code(result, at, digit + (48 if digit < 10 else 87))
+    return substring(result, at, 64)
+
+
+def with_prefix(number: Any, base: int, prefix: str) -> Any:
+    value = operator.index(number)
+    return concatenate("-" if value < 0 else "", prefix, digits(value, base))
+
+
+@replaces(bin)
+def binary(number: Any, /) -> Any:
+    return with_prefix(number, 2, "0b")
+
+
+@replaces(oct)
+def octal(number: Any, /) -> Any:
+    return with_prefix(number, 8, "0o")
+
+
+@replaces(hex)
+def hexadecimal(number: Any, /) -> Any:
+    return with_prefix(number, 16, "0x")
+
+
+def _digit(point: int) -> int:
+    lower = point | 32
+    return point - 48 if 48 <= point <= 57 else lower - 87 if 97 <= lower <= 122 else 99
+
+
+def _sign_and_rest(text: str) -> tuple[bool, str]:
+    body = text.strip()
+    if not body.isascii():
+        raise RuntimeError("msc reads only ASCII digits")
+    return body.startswith("-"), body[1:] if body.startswith(("+", "-")) else body
+
+
+def _is_separator(body: str, at: int, base: int) -> bool:
+    inside = code(body, at) == 95 and 0 < at < len(body) - 1
+    return inside and _digit(code(body, at - 1)) < base and _digit(code(body, at + 1)) < base
+
+
+def parse_int(text: str, base: int = 10) -> int:
+    if not 2 <= base <= 36:
+        raise ValueError("int() base must be >= 2 and <= 36") if base else RuntimeError("msc needs int()'s base")
+    negative, body = _sign_and_rest(text)
+    prefix = ("0x", "0X") if base == 16 else ("0o", "0O") if base == 8 else ("0b", "0B")
+    if base in (2, 8, 16) and body.startswith(prefix):
+        body = body[2:].removeprefix("_")
+    value, valid = 0, len(body) > 0
+    for at in range(len(body)):
+        if (digit := _digit(code(body, at))) < base:
+            value = value * base - digit
+        elif not _is_separator(body, at, base):
+            valid = False
+            break
+    if not valid:
+        raise ValueError(f"invalid literal for int() with base {base}: {text!r}")
+    return value if negative else -value
+
+
+_EXACT_POWERS = tuple(10.0**power for power in range(23))
+
+
+def parse_float(text: str) -> float:
+    """Correctly rounded where one exact product or quotient gives the answer; an error where it would not be."""
+    negative, body = _sign_and_rest(text)
+    sign = -1.0 if negative else 1.0
+    if body[:1] in "iInN" and body.lower() in ("inf", "infinity", "nan"):
+        return sign * (math.nan if body[:1] in "nN" else math.inf)
+    mantissa, _, exponent = body.replace("E", "e").partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    parts = (whole, fraction, exponent[1:] if exponent.startswith(("+", "-")) else exponent)
+    valid = len(whole) + len(fraction) > 0 and (len(parts[2]) > 0 or len(mantissa) == len(body))
+    for part in parts:
+        valid = valid and all(_digit(code(part, at)) < 10 or _is_separator(part, at, 10) for at in range(len(part)))
+    if not valid:
+        raise ValueError(f"could not convert string to float: {text!r}")
+    fraction = fraction.replace("_", "").rstrip("0")
+    figures = concatenate("0", whole.replace("_", ""), fraction)
+    scale = (int(exponent) if exponent else 0) - len(fraction)
+    if len(figures.lstrip("0")) > 15 or abs(scale) > 22:
+        raise RuntimeError(f"msc can't read {text!r} exactly: it has over 15 digits, or a scale beyond 1e22")
+    value = float(int(figures))
+    return sign * (value * _EXACT_POWERS[scale] if scale >= 0 else value / _EXACT_POWERS[-scale])
+
+
+PARSERS: dict[Any, Callable[..., Any]] = {int: parse_int, float: parse_float}

@@ -1,0 +1,89 @@
+"""UTF-8, between the code points of a `str` and the bytes that cross the boundary."""
+
+from typing import Any
+
+from msc.compiler.frontend.buffers import blank, code, set_code
+from msc.compiler.library.python.marks import outlined, replaces
+
+
+def _width(point: int) -> int:
+    return 1 + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
+
+
+@outlined
+def encode(text: str) -> Any:
+    size = 0
+    for i in range(len(text)):
+        size += _width(code(text, i))
+    result, at = blank(bytes, size), 0
+    for i in range(len(text)):
+        point = code(text, i)
+        width = _width(point)
+        for k in range(width - 1, 0, -1):
+            set_code(result, at + k, 0x80 | point & 0x3F)
+            point >>= 6
+        set_code(result, at, point if width == 1 else (0xF00 >> width) & 0xFF | point)
+        at += width
+    return result
+
+
+@outlined
+def decode(raw: bytes) -> Any:
+    """For valid UTF-8."""
+    size = 0
+    for i in range(len(raw)):
+        size += code(raw, i) & 0xC0 != 0x80
+    result, at, point = blank(str, size), -1, 0
+    for i in range(len(raw)):
+        byte = code(raw, i)
+        if byte & 0xC0 == 0x80:
+            point = (point & 0xFFFFF) * 64 + (byte & 0x3F)
+        else:
+            point = byte if byte < 0x80 else byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
+            at += 1
+        set_code(result, at, point)
+    return result
+
+
+def _is_ascii_codec(encoding: str, errors: str) -> bool:
+    name = encoding.lower().replace("-", "").replace("_", "")
+    if errors != "strict" or name not in ("utf8", "ascii"):
+        raise NotImplementedError("only the UTF-8 and ASCII codecs are supported, with strict errors")
+    return name == "ascii"
+
+
+@replaces(str.encode)
+def checked_encode(text: str, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    if _is_ascii_codec(encoding, errors) and not text.isascii():
+        raise UnicodeError("'ascii' codec can't encode a character")
+    return encode(text)
+
+
+@replaces(bytes.decode)
+def checked_decode(raw: bytes, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    if _is_ascii_codec(encoding, errors) and not raw.isascii():
+        raise UnicodeError("'ascii' codec can't decode a byte")
+    starts_well = len(raw) == 0 or code(raw, 0) & 0xC0 != 0x80
+    if starts_well:
+        text = decode(raw)
+        if all(code(text, i) <= 0x10FFFF and code(text, i) >> 11 != 0x1B for i in range(len(text))):  # noqa: SIM102
+            if encode(text) == raw:
+                return text
+    raise UnicodeError("'utf-8' codec can't decode these bytes")
+
+
+@replaces(bytes)
+def make_bytes(source: Any = b"", *codec: Any) -> Any:
+    if isinstance(source, str):
+        return source.encode(*codec)
+    if isinstance(source, bytes):
+        return source
+    if hasattr(source, "__array_interface__"):
+        raise NotImplementedError("bytes() of an array is not supported: use bytes(array.tolist())")
+    numbers = [0] * source if isinstance(source, int) else list(source)
+    result = blank(bytes, len(numbers))
+    for at, number in enumerate(numbers):
+        if not 0 <= number < 256:
+            raise ValueError("bytes must be in range(0, 256)")
+        set_code(result, at, number)
+    return result

@@ -1,0 +1,123 @@
+"""`iter`, `next`, `map` and `filter`, and the general forms of the iterators that are counted loops when they can be."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msc.compiler.frontend.reflection import is_one_shot, is_sized
+from msc.compiler.library.python.marks import replaces
+
+
+class Cursor:
+    """An iterator over a sequence. Unlike a generator, it can be resumed."""
+
+    def __init__(self, items: Any) -> None:
+        self.items = items
+        self.at = 0
+
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        if self.at >= len(self.items):
+            raise StopIteration
+        self.at += 1
+        return self.items[self.at - 1]
+
+
+def drain(source: Any) -> Iterator[Any]:
+    if isinstance(source, Cursor):
+        while source.at < len(source.items):
+            yield source.__next__()
+        return
+    iterator = source.__iter__()
+    while True:
+        try:
+            item = iterator.__next__()
+        except StopIteration:
+            return
+        yield item
+
+
+def by_subscript(source: Any) -> Iterator[Any]:
+    at = 0
+    while True:
+        try:
+            item = source[at]
+        except IndexError:
+            return
+        yield item
+        at += 1
+
+
+def _once(source: Any) -> Iterator[Any]:
+    yield from source
+
+
+@replaces(iter)
+def make_iterator(source: Any, /) -> Any:
+    if is_sized(source):
+        return Cursor(source)
+    return source if is_one_shot(source) or hasattr(source, "__next__") else _once(source)
+
+
+@replaces(next)
+def next_item(source: Any, /, *default: Any) -> Any:
+    if not hasattr(source, "__next__"):
+        raise TypeError(f"'{type(source).__name__}' object is not an iterator")
+    for item in source:
+        return item
+    if not default:
+        raise StopIteration
+    return default[0]
+
+
+@replaces(map)
+def mapped(function: Any, first: Any, /, *others: Any) -> Iterator[Any]:
+    if others:
+        for items in zip(first, *others):
+            yield function(*items)
+    else:
+        for item in first:
+            yield function(item)
+
+
+@replaces(filter)
+def filtered(predicate: Any, source: Any, /) -> Iterator[Any]:
+    for item in source:
+        if item if predicate is None else predicate(item):
+            yield item
+
+
+def _enumerated(start: Any, source: Any) -> Iterator[Any]:
+    for item in source:
+        yield start, item
+        start += 1
+
+
+def _backwards(_: Any, source: Any) -> Any:
+    if hasattr(source, "__reversed__") and not isinstance(source, range):
+        return source.__reversed__()
+    return (source[at] for at in range(len(source) - 1, -1, -1))
+
+
+def _zipped(strict: Any, *sources: Any) -> Iterator[Any]:
+    """One source drives the loop, and the others are read by position."""
+    lazy = [at for at in range(len(sources)) if is_one_shot(sources[at]) or hasattr(sources[at], "__next__")]
+    if len(lazy) > 1:
+        raise NotImplementedError("zip() of several iterators is not supported: make lists of all but one")
+    driver = lazy[0] if lazy else 0
+    tables = [s if at == driver or is_sized(s) else list(s) for at, s in enumerate(sources)]
+    others = [table for at, table in enumerate(tables) if at != driver]
+    row = 0
+    for item in tables[driver]:
+        if any(row >= len(table) for table in others):
+            if strict:
+                raise ValueError("zip() arguments have different lengths")
+            return
+        yield tuple([item if at == driver else table[row] for at, table in enumerate(tables)])
+        row += 1
+    if strict and any(row < len(table) for table in others):
+        raise ValueError("zip() arguments have different lengths")
+
+
+GENERAL: dict[type, Callable[..., Any]] = {enumerate: _enumerated, reversed: _backwards, zip: _zipped}

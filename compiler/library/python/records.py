@@ -1,0 +1,137 @@
+"""The methods that dataclasses, named tuples, enums and exceptions get without writing them."""
+
+import builtins
+import collections
+import dataclasses
+import functools
+import operator
+import types
+from typing import Any
+
+import msc
+from msc.compiler.frontend.buffers import code, substring
+from msc.compiler.library.python.marks import methods_of, outlined, replaces
+
+_Sample: Any = collections.namedtuple("_Sample", "")  # all named tuples share the code of its methods
+
+
+@msc.constexpr
+def field_names(cls: Any, flag: str | None = None) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if flag is None or getattr(field, flag))
+
+
+def compared_fields(record: Any) -> Any:
+    return tuple([getattr(record, name) for name in field_names(type(record), "compare")])
+
+
+def _compare(op: Any, a: Any, b: Any) -> Any:
+    return op(compared_fields(a), compared_fields(b)) if type(a) is type(b) else NotImplemented
+
+
+def _show(record: Any, names: Any) -> str:
+    return f"{type(record).__qualname__}({', '.join([f'{name}={getattr(record, name)!r}' for name in names])})"
+
+
+def _refuse_assignment(record: Any, name: str, *value: Any) -> None:
+    raise dataclasses.FrozenInstanceError(f"cannot {'assign to' if value else 'delete'} field {name!r}")
+
+
+GENERATED = {
+    **{f"__{name}__": functools.partial(_compare, getattr(operator, name)) for name in ("eq", "lt", "le", "gt", "ge")},
+    "__repr__": lambda record: _show(record, field_names(type(record), "repr")),
+    "__hash__": lambda record: hash(compared_fields(record)),
+    "__setattr__": _refuse_assignment,
+    "__delattr__": _refuse_assignment,
+}
+
+
+@replaces(dataclasses.replace)
+def replace(record: Any, /, **changes: Any) -> Any:
+    return type(record)(**{**{name: getattr(record, name) for name in field_names(type(record), "init")}, **changes})
+
+
+@replaces(_Sample._replace.__code__)
+def replace_items(record: Any, /, **changes: Any) -> Any:
+    return type(record)(**{**record._asdict(), **changes})
+
+
+@replaces(_Sample._asdict.__code__)
+def as_dict(record: Any) -> Any:
+    return dict(zip(type(record)._fields, record))
+
+
+@replaces(_Sample._make.__func__.__code__)
+def make(cls: Any, items: Any) -> Any:
+    return cls(*items)
+
+
+@replaces(_Sample.__repr__.__code__)
+def show_items(record: Any) -> str:
+    return _show(record, type(record)._fields)
+
+
+def enum_member(cls: Any, value: Any) -> Any:
+    for member in cls:
+        if member is value or member.value == value:
+            return member
+    raise ValueError(f"{value!r} is not a valid {cls.__qualname__}")
+
+
+def enum_member_named(cls: Any, name: Any) -> Any:
+    for member in cls:
+        if member.name == name:
+            return member
+    raise KeyError(name)
+
+
+@replaces(object.__init__)
+def initialise_object(self: Any) -> None:
+    pass
+
+
+@methods_of(types.SimpleNamespace)
+class NamespaceMethods:
+    def __init__(self: Any, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+
+_BUILT_IN_ERRORS = [cls for cls in vars(builtins).values() if isinstance(cls, type) and issubclass(cls, BaseException)]
+
+
+@methods_of(*_BUILT_IN_ERRORS)
+class ExceptionMethods:
+    def __init__(self: Any, *args: Any) -> None:
+        self.args = args
+
+    def __str__(self: Any) -> str:
+        if len(self.args) != 1:
+            return str(self.args) if self.args else ""
+        return repr(self.args[0]) if isinstance(self, KeyError) else str(self.args[0])
+
+    def __repr__(self: Any) -> str:
+        return f"{type(self).__name__}({', '.join([repr(arg) for arg in self.args])})"
+
+
+def _word_end(text: bytes, start: int) -> int:
+    while start < len(text) and code(text, start) != 32:
+        start += 1
+    return start
+
+
+def first_word(text: bytes) -> Any:
+    return substring(text, 0, _word_end(text, 0)).decode()
+
+
+@outlined
+def share_a_word(first: bytes, second: bytes) -> bool:
+    a = 0
+    while a < len(first):
+        size, b = _word_end(first, a) - a, 0
+        while b < len(second):
+            end = _word_end(second, b)
+            if end - b == size and all(code(first, a + i) == code(second, b + i) for i in range(size)):
+                return True
+            b = end + 1
+        a += size + 1
+    return False

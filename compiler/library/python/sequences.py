@@ -1,0 +1,309 @@
+"""Lists, and what they share with tuples and deques. The same code serves dissolved and heap containers."""
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+from msc.compiler.frontend.reflection import as_tuple, is_known, is_sized, known_order
+from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
+from msc.compiler.library.python.marks import methods_of, replaces
+from msc.compiler.library.python.ranges import slice_range
+
+
+def resize(self: Any, count: int) -> None:
+    """Sets the number of rows in all the columns of a container. New rows must be `put` before they are read."""
+    if is_static(self):
+        resize_static(self, count)
+    else:
+        if count > self._capacity:
+            self._capacity = max(count, 2 * self._capacity, 4)
+            reallocate(self, self._capacity)
+        self._count = count
+
+
+def append(self: Any, item: Any) -> None:
+    if not append_static(self, item):
+        count = self._count
+        resize(self, count + 1)
+        put(self, "items", count, item)
+
+
+def position(index: Any, count: int, message: str) -> int:
+    """Python's index, which may count from the end, as a checked offset."""
+    at = operator.index(index)
+    at += count * (at < 0)
+    if at < 0 or at >= count:
+        raise IndexError(message)
+    return at
+
+
+def sliced(self: Any, key: slice) -> list[Any]:
+    return [fetch(self, "items", i) for i in slice_range(key, size(self))]
+
+
+def index_of(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
+    for i in slice_range(slice(start, stop), len(self)):
+        if self[i] == item:
+            return i
+    return -1
+
+
+def equal(a: Any, b: Any) -> bool:
+    if len(a) != len(b):
+        return False
+    for x, y in zip(a, b):  # noqa: SIM110
+        if not x == y:  # noqa: SIM201
+            return False
+    return True
+
+
+def ordered(compare: Any, a: Any, b: Any) -> Any:
+    for x, y in zip(a, b):
+        if not x == y:  # noqa: SIM201
+            return compare(x, y)
+    return compare(len(a), len(b))
+
+
+def _same_kind(a: Any, b: Any) -> bool:
+    return isinstance(b, tuple if isinstance(a, tuple) else list)
+
+
+def _move(self: Any, source: int, target: int, count: int) -> None:
+    if target < source:
+        for i in range(count):
+            put(self, "items", target + i, fetch(self, "items", source + i))
+    else:
+        for i in range(count - 1, -1, -1):
+            put(self, "items", target + i, fetch(self, "items", source + i))
+
+
+def _splice(self: Any, start: int, stop: int, items: Any) -> None:
+    count, end = size(self), start + len(items)
+    if end > stop:
+        resize(self, count + end - stop)
+    _move(self, stop, end, count - stop)
+    resize(self, count + end - stop)
+    for i, item in enumerate(items):
+        put(self, "items", start + i, item)
+
+
+@methods_of(list, tuple)
+class SequenceMethods:
+    def __len__(self: Any) -> Any:
+        return size(self)
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        i = 0
+        while i < size(self):
+            yield fetch(self, "items", i)
+            i += 1
+
+    def __reversed__(self: Any) -> Iterator[Any]:
+        for i in range(size(self) - 1, -1, -1):
+            if i >= size(self):
+                return
+            yield fetch(self, "items", i)
+
+    def __contains__(self: Any, item: Any) -> bool:
+        for candidate in self:  # noqa: SIM110
+            if candidate == item:
+                return True
+        return False
+
+    def count(self: Any, item: Any) -> Any:
+        return sum(1 for candidate in self if candidate == item)
+
+    def __eq__(self: Any, other: Any) -> Any:
+        return equal(self, other) if _same_kind(self, other) else NotImplemented
+
+    def __ne__(self: Any, other: Any) -> Any:
+        return not equal(self, other) if _same_kind(self, other) else NotImplemented
+
+    def __lt__(self: Any, other: Any) -> Any:
+        return ordered(operator.lt, self, other) if _same_kind(self, other) else NotImplemented
+
+    def __le__(self: Any, other: Any) -> Any:
+        return ordered(operator.le, self, other) if _same_kind(self, other) else NotImplemented
+
+    def __gt__(self: Any, other: Any) -> Any:
+        return ordered(operator.gt, self, other) if _same_kind(self, other) else NotImplemented
+
+    def __ge__(self: Any, other: Any) -> Any:
+        return ordered(operator.ge, self, other) if _same_kind(self, other) else NotImplemented
+
+
+@replaces(tuple)
+def make_tuple(items: Any = (), /) -> Any:
+    return items if type(items) is tuple else as_tuple(list(items))
+
+
+@methods_of(tuple)
+class TupleMethods:
+    def __getitem__(self: Any, key: Any) -> Any:
+        if isinstance(key, slice):
+            return as_tuple(sliced(self, key))
+        return fetch(self, "items", position(key, size(self), "tuple index out of range"))
+
+    def __add__(self: Any, other: Any) -> Any:
+        return (*self, *other) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self: Any, times: Any) -> Any:
+        return as_tuple(list(self) * times)
+
+    __rmul__ = __mul__
+
+    def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
+        at = index_of(self, item, start, stop)
+        if at < 0:
+            raise ValueError("tuple.index(x): x not in tuple")
+        return at
+
+
+@methods_of(list)
+class ListMethods:
+    def __init__(self: Any, items: Any = (), /) -> None:
+        for item in items:
+            append(self, item)
+
+    append = append
+
+    def __getitem__(self: Any, key: Any) -> Any:
+        if isinstance(key, slice):
+            return sliced(self, key)
+        return fetch(self, "items", position(key, size(self), "list index out of range"))
+
+    def __setitem__(self: Any, key: Any, value: Any) -> None:
+        if not isinstance(key, slice):
+            put(self, "items", position(key, size(self), "list assignment index out of range"), value)
+            return
+        items, places = list(value), slice_range(key, size(self))
+        if places.step == 1:
+            _splice(self, places.start, max(places.start, places.stop), items)
+            return
+        if len(items) != len(places):
+            raise ValueError(f"attempt to assign sequence of size {len(items)} to extended slice of size {len(places)}")
+        for at, item in zip(places, items):
+            put(self, "items", at, item)
+
+    def __delitem__(self: Any, key: Any) -> None:
+        if not isinstance(key, slice):
+            at = position(key, size(self), "list assignment index out of range")
+            _splice(self, at, at + 1, ())
+            return
+        places, kept = slice_range(key, size(self)), 0
+        for i in range(size(self)):
+            if i not in places:
+                put(self, "items", kept, fetch(self, "items", i))
+                kept += 1
+        resize(self, kept)
+
+    def extend(self: Any, items: Any) -> None:
+        if isinstance(items, list):
+            for i in range(size(items)):  # counted first, as `items` may be this list
+                append(self, fetch(items, "items", i))
+        else:
+            for item in items:
+                append(self, item)
+
+    def __iadd__(self: Any, items: Any) -> Any:
+        list.extend(self, items)
+        return self
+
+    def __add__(self: Any, other: Any) -> Any:
+        return [*self, *other] if isinstance(other, list) else NotImplemented
+
+    def __mul__(self: Any, times: Any) -> Any:
+        result: list[Any] = []
+        count, repeats = size(self), max(operator.index(times), 0)
+        resize(result, count * repeats)
+        for turn in range(repeats):
+            for i in range(count):
+                put(result, "items", turn * count + i, fetch(self, "items", i))
+        return result
+
+    __rmul__ = __mul__
+
+    def __imul__(self: Any, times: Any) -> Any:
+        self[:] = self * times
+        return self
+
+    def insert(self: Any, index: Any, item: Any) -> None:
+        at = slice_range(slice(index, None), size(self)).start
+        _splice(self, at, at, (item,))
+
+    def pop(self: Any, index: Any = -1) -> Any:
+        count = size(self)
+        if count == 0:
+            raise IndexError("pop from empty list")
+        at = position(index, count, "pop index out of range")
+        item = fetch(self, "items", at)
+        if not is_known(index) or index != -1:
+            _move(self, at + 1, at, count - at - 1)
+        resize(self, count - 1)
+        return item
+
+    def remove(self: Any, item: Any) -> None:
+        at = index_of(self, item)
+        if at < 0:
+            raise ValueError("list.remove(x): x not in list")
+        _splice(self, at, at + 1, ())
+
+    def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
+        at = index_of(self, item, start, stop)
+        if at < 0:
+            raise ValueError(f"{item!r} is not in list")
+        return at
+
+    def clear(self: Any) -> None:
+        resize(self, 0)
+
+    def copy(self: Any) -> Any:
+        return list(self)
+
+    def reverse(self: Any) -> None:
+        last = size(self) - 1
+        for i in range((last + 1) // 2):
+            item = fetch(self, "items", i)
+            put(self, "items", i, fetch(self, "items", last - i))
+            put(self, "items", last - i, item)
+
+    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
+        items = list(self)
+        keys = items if key is None else [key(item) for item in items]
+        order = known_order(keys, reverse) if is_known((keys, reverse)) else _stable_order(keys, reverse)
+        for i, source in enumerate(order):
+            put(self, "items", i, fetch(items, "items", source))
+
+
+def _stable_order(keys: list[Any], reverse: Any) -> list[int]:
+    """The permutation that sorts `keys`, by a bottom-up merge."""
+    count = len(keys)
+    order, merged = list(range(count)), [0] * count
+    width = 1
+    while width < count:
+        for low in range(0, count, 2 * width):
+            middle, high = min(low + width, count), min(low + 2 * width, count)
+            left, right = low, middle
+            for out in range(low, high):
+                take_right = left == middle
+                if left < middle and right < high:
+                    a, b = fetch(order, "items", left), fetch(order, "items", right)
+                    first, second = (a, b) if reverse else (b, a)
+                    take_right = bool(fetch(keys, "items", first) < fetch(keys, "items", second))
+                put(merged, "items", out, fetch(order, "items", right if take_right else left))
+                left, right = left + (not take_right), right + take_right
+        order, merged = merged, order
+        width *= 2
+    return order
+
+
+def unpack(source: Any, before: int, starred: bool, after: int) -> Any:
+    """The values for the targets of `a, *b, c = source`, where the length of `source` is known only at run time."""
+    items = source if is_sized(source) else list(source)
+    count, wanted = len(items), before + after
+    if count < wanted:
+        raise ValueError(f"not enough values to unpack (expected {'at least ' * starred}{wanted}, got {count})")
+    if not starred and count > wanted:
+        raise ValueError(f"too many values to unpack (expected {wanted})")
+    middle = [[items[i] for i in range(before, count - after)]] if starred else []
+    return (*[items[i] for i in range(before)], *middle, *[items[count - after + i] for i in range(after)])
