@@ -1,0 +1,184 @@
+"""What the passes make of small programs, by counting operations and kernels."""
+
+import textwrap
+from collections import Counter
+
+import pytest
+
+from msc.driver import Compilation
+from msc.settings import Settings
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    def compile_(signature, source, **flags):
+        path = tmp_path / "model.py"
+        path.write_text("import numpy as np\n" + textwrap.dedent(source))
+        return Compilation(path, Settings((f"f({signature})",), **flags))
+
+    return compile_
+
+
+def counts(ops):
+    return Counter(op.primitive.name for op in ops)
+
+
+def kernels(module):
+    return [function for function in module.functions.values() if function.kernel]
+
+
+def buffers(module):
+    return [op for op in module.walk() if op.primitive.name == "alloc" and "place" not in op.attributes]
+
+
+def loops(module, name):
+    return [op for op in module.walk() if op.primitive.name == name]
+
+
+def test_a_chain_of_statements_is_one_kernel_and_one_buffer(compiled):
+    source = """
+    def f(x, y):
+        z = np.exp(x * 2 + y)
+        z += z * z
+        return np.where(z > 3, z, -x)
+    """
+    module = compiled("f32[n, m], f32[m]", source).kernels
+    assert (len(kernels(module)), len(buffers(module)), counts(module.walk())["store"]) == (1, 1, 1)
+
+
+def test_costly_work_is_not_repeated_under_a_broadcast(compiled):
+    module = compiled("f32[n, m], f32[m]", "def f(x, y): return x + np.exp(y)").optimized
+    assert [len(op.operands) for op in loops(module, "build") if counts(op.walk())["exp"]] == [1]
+
+
+def test_softmax_is_one_kernel_that_allocates_only_its_result(compiled):
+    source = """
+    def f(x):
+        e = np.exp(x - x.max(-1, keepdims=True))
+        return e / e.sum(-1, keepdims=True)
+    """
+    module = compiled("f32[b, n, m]", source).kernels
+    assert (len(kernels(module)), len(buffers(module))) == (1, 1)
+
+
+def test_a_dense_layer_is_one_product_over_packed_weights(compiled):
+    source = """
+    W, B = np.ones((64, 40), np.float32), np.ones(64, np.float32)
+    def f(x): return np.tanh(x @ (W * 2).T + B)
+    """
+    module = compiled("f32[b, n, 40]", source).kernels
+    assert [kernel.body.ops[-1].primitive.name for kernel in kernels(module)] == ["contract"]
+    assert len(buffers(module)) == 1
+    assert {array.data.max() for array in module.globals.values()} == {1, 2}
+
+
+def test_equal_layers_share_a_kernel(compiled):
+    source = """
+    LAYERS = [np.full((32, 32), n, np.float32) for n in range(5)]
+    def f(x):
+        x = x + x[::-1] * x
+        for w in LAYERS:
+            x = np.tanh(x @ w)
+        return x
+    """
+    module = compiled("f32[n, 32]", source).kernels
+    assert (counts(module.walk())["contract"], counts(module.walk())["call"]) == (1, 6)
+
+
+def test_buffers_are_released_as_soon_as_they_are_dead(compiled):
+    source = """
+    W = np.ones((32, 32), np.float32)
+    def f(x):
+        for _ in (1, 2, 3, 4, 5, 6):
+            x = x @ W
+        return x
+    """
+    module = compiled("f32[n, 32]", source).kernels
+    live = most = 0
+    for op in module.functions[module.entries[0]].body.ops:
+        live += {"alloc": 1, "release": -1}.get(op.primitive.name, 0)
+        most = max(most, live)
+    assert most == 2
+
+
+def test_an_update_in_place_needs_no_temporary(compiled):
+    assert not buffers(compiled("f64[n], f64[n]", "def f(x, y): x *= x + y").kernels)
+
+
+def test_a_shifted_update_keeps_its_temporary(compiled):
+    assert len(buffers(compiled("f64[n]", "def f(x): x[1:] += x[:-1]").kernels)) == 1
+
+
+def test_a_stencil_on_swapped_buffers_allocates_nothing_in_its_loop(compiled):
+    source = """
+    def f(u, steps):
+        v = u.copy()
+        for _ in range(steps):
+            v[1:-1] = (u[:-2] + u[2:]) / 2
+            u, v = v, u
+        return u
+    """
+    found = loops(compiled("f64[n], int", source).kernels, "for")
+    assert found and not any(counts(loop.walk())["alloc"] for loop in found)
+
+
+def test_an_invariant_reduction_leaves_its_loop(compiled):
+    source = """
+    def f(x, n):
+        total = 0.0
+        for i in range(n):
+            total = total * 0.5 + x.sum()
+        return total
+    """
+    module = compiled("f64[n], int", source).optimized
+    assert loops(module, "reduce") and not any(counts(loop.walk())["reduce"] for loop in loops(module, "for"))
+
+
+def test_equal_reductions_are_computed_once(compiled):
+    module = compiled("f64[n]", "def f(x): return np.sum(x * x) + (x**2).sum()").optimized
+    assert counts(module.walk())["reduce"] == 1
+
+
+def test_an_unused_element_of_a_recursive_result_is_not_computed(compiled):
+    source = """
+    def both(x, n):
+        if n == 0:
+            return x, x
+        a, b = both(x, n - 1)
+        return a + 1, np.tanh(b)
+    def f(x, n): return both(x, n)[0]
+    """
+    compilation = compiled("f64, int", source)
+    assert counts(compilation.typed.walk())["tanh"] and not counts(compilation.optimized.walk())["tanh"]
+
+
+def test_mutual_tail_calls_become_a_loop(compiled):
+    source = """
+    def f(n): return True if n == 0 else g(n - 1)
+    def g(n): return False if n == 0 else f(n - 1)
+    """
+    module = compiled("int", source).optimized
+    assert loops(module, "while") and not any(function.recursive for function in module.functions.values())
+
+
+def test_independent_loops_become_one_parallel_loop(compiled):
+    source = """
+    def f(a, b, n):
+        for i in range(1, n):
+            for j in range(n):
+                a[i, j] = b[i - 1, j] * 2
+    """
+    module = compiled("f64[?, ?], f64[?, ?], int", source).optimized
+    assert [len(op.operands) for op in loops(module, "forall")] == [2]
+
+
+@pytest.mark.parametrize("fast_math", [False, True])
+def test_a_float_sum_in_a_loop_is_reordered_only_under_fast_math(compiled, fast_math):
+    source = """
+    def f(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i]
+        return total
+    """
+    assert bool(loops(compiled("f64[n]", source, fast_math=fast_math).optimized, "reduce")) == fast_math
