@@ -265,7 +265,8 @@ def array(
     if copies is False and (result.ref != source.ref or not is_array(object)):
         cx.throw(ValueError, "Unable to avoid copy while creating an array as requested.")
     extra = max(known(cx, ndmin, "`ndmin`") - len(result.shape), 0)
-    return dataclasses.replace(result, shape=(ONE,) * extra + result.shape, strides=(ZERO,) * extra + result.strides)
+    result = dataclasses.replace(result, shape=(ONE,) * extra + result.shape, strides=(ZERO,) * extra + result.strides)
+    return source if result == source else result  # the very object, as assigning to its shape would show
 
 
 @implements("numpy.ndarray.astype")

@@ -69,7 +69,20 @@ def _is_operand(cx: Context, op: Operator, value: Abstract, other: Abstract) -> 
     return not is_python(other) and not repeats and issubclass(cx.type_of(value), list | tuple | range)
 
 
+def _equal_to_object(cx: Context, op: Operator, array: Abstract, other: Abstract) -> Abstract:
+    """NumPy compares each item with an object that isn't a number."""
+    if not issubclass(cx.type_of(other), str | bytes | type(None)):
+        if not hasattr(cx.type_of(other), "__array__"):
+            cx.error(f"comparing an array with a '{cx.type_of(other).__name__}' is not supported")
+        return call_ufunc(cx, _UFUNCS[op], array, other)
+    return cx.call(Known(np.full_like), [array, Known(op is operator.ne), Known(bool)])
+
+
 def binary(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
+    if op in (operator.eq, operator.ne):
+        for array, other in ((a, b), (b, a)):
+            if is_array(array) and not _is_operand(cx, op, other, array):
+                return _equal_to_object(cx, op, array, other)
     if op not in _UFUNCS or not (_is_operand(cx, op, a, b) and _is_operand(cx, op, b, a)):
         return NOT_IMPLEMENTED
     if is_python(a) and is_python(b):
@@ -125,10 +138,11 @@ def getattr(cx: Context, a: Abstract, name: str) -> Abstract | None:
 
 
 def setattr(cx: Context, a: Abstract, name: str, value: Abstract) -> None:
-    if not is_array(a) or name not in ("real", "imag", "flat"):
-        hint = "write `a = a.reshape(...)`" if name == "shape" else None
-        cx.error(f"assigning to {cx.type_of(a).__name__}.{name} is not supported", hint)
-    if name == "flat":
+    if not is_array(a) or name not in ("real", "imag", "flat", "shape"):
+        cx.error(f"assigning to {cx.type_of(a).__name__}.{name} is not supported")
+    if name == "shape":
+        views.assign_shape(cx, a, value)
+    elif name == "flat":
         cx.call(Known(np.put), [a, cx.call(Known(np.arange), [views.size(cx, a)]), value])
     else:
         setitem(cx, views.real(cx, a) if name == "real" else views.imag(cx, a), Known(...), value)

@@ -147,3 +147,11 @@ def is_constant(cx: Context, value: Abstract) -> Abstract:
 def primitive(cx: Context, name: Abstract, *operands: Abstract) -> Abstract:
     given = [convert(cx, operand, dtype_of(cx, operand)) for operand in operands]
     return scalar(cx.builder.apply(known(cx, name, "the name"), *given))
+
+
+@intrinsic
+def generator_state(cx: Context, generator: Abstract) -> Abstract:
+    real = known(cx, generator, "the generator")
+    if (name := type(real.bit_generator).__name__) != "PCG64":
+        cx.error(f"the bit generator {name} is not supported", "use `np.random.default_rng(seed)`")
+    return cx.companion(real.bit_generator, lambda: intrinsics.generator_state(real))

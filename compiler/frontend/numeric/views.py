@@ -29,7 +29,8 @@ from msc.compiler.frontend.values import NONE, Abstract, Array, Known, make_tupl
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, Index, product
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.types import I64, DType, Ref
+from msc.compiler.ir.types import BOOL, I64, DType, Ref
+from msc.compiler.ir.values import Value
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.primitives import memory
 from msc.compiler.primitives.identities import constant
@@ -114,6 +115,28 @@ def reshape(cx: Context, a: Abstract, *shape: Abstract, order: Abstract = C) -> 
     if letter != "C":
         cx.error(f"order={letter!r} is not supported", 'use "C" or "F"')
     return reshaped(cx, source, sizes)
+
+
+def _is_local(cx: Context, ref: Operand) -> bool:
+    """Whether the buffer was made in this block and has only been read and written, so no alias is out of sight."""
+    ops, made = cx.builder.scope.ops, cx.builder.definitions.get(ref) if isinstance(ref, Value) else None
+    if made is None or made.primitive not in (memory.THAW, memory.ALLOC) or made not in ops:
+        return False
+    later = [inner for op in ops[ops.index(made) :] for inner in op.walk()]
+    passed = (op.operands[1:] if op.primitive in (memory.LOAD, memory.STORE) else op.operands for op in later)
+    return not any(ref in operands for operands in (*passed, *(block.yields for op in later for block in op.regions)))
+
+
+def assign_shape(cx: Context, a: Abstract, shape: Abstract) -> None:
+    if not isinstance(a, Array) or not _is_local(cx, a.ref):
+        cx.error("`.shape` can be assigned only for an array made just before", "write `a = a.reshape(...)`")
+    result = reshaped(cx, a, _resolved_shape(cx, product(a.shape), indices_of(cx, shape, "the shape")))
+    if result.ref != a.ref:
+        message = (
+            "Incompatible shape for in-place modification. Use `.reshape()` to make a copy with the desired shape."
+        )
+        check(cx, cx.builder.emit(memory.SAME, [result.ref, a.ref], [BOOL])[0], AttributeError, message)
+    cx.rebind(a, result)
 
 
 @implements("numpy.ndarray.transpose")

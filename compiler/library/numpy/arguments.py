@@ -9,47 +9,47 @@ from msc.compiler.library.numpy.intrinsics import Array, Axes, DType, Like, Shap
 from msc.compiler.library.numpy.marks import at_build_time
 
 
-@at_build_time
+@at_build_time("the axis")
 def one_axis(axis: int, ndim: int) -> int:
     return int(normalize_axis_index(axis, ndim))
 
 
-@at_build_time
+@at_build_time("the axis")
 def many_axes(axis: Axes, ndim: int) -> Shape:
     """The axes that `axis` names, in its order; None names them all."""
     return tuple(range(ndim)) if axis is None else tuple(normalize_axis_tuple(axis, ndim))
 
 
-@at_build_time
+@at_build_time("the axis")
 def other_axes(axes: Shape, ndim: int) -> Shape:
     return tuple(axis for axis in range(ndim) if axis not in axes)
 
 
-@at_build_time
+@at_build_time("each option that selects a mode")
 def one_of(name: str, value: object, *supported: object) -> None:
     """Refuse a keyword's value unless it is among those that the caller implements."""
     if value not in supported:
         raise ValueError(f"{name}={value!r} is not supported; use {' or '.join(map(repr, supported))}")
 
 
-@at_build_time
+@at_build_time("the dtype")
 def inexact(dtype: DType) -> DType:
     """The dtype in which NumPy averages items of `dtype`."""
     return dtype if dtype.kind in "fc" else np.dtype(np.float64)
 
 
-@at_build_time
+@at_build_time("the dtype")
 def real_dtype(dtype: DType) -> DType:
     return np.empty(0, dtype).real.dtype
 
 
-@at_build_time
+@at_build_time("the dtype")
 def dtype_or(dtype: Any, default: Any) -> DType:
     chosen: DType = np.dtype(default if dtype is None else dtype)
     return chosen
 
 
-@at_build_time
+@at_build_time("the dtype")
 def extremes(dtype: DType) -> tuple[Any, Any]:
     return value_range(dtype)
 

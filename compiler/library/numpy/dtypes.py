@@ -6,12 +6,12 @@ from msc.compiler.library.numpy.intrinsics import Like
 from msc.compiler.library.numpy.marks import at_build_time, implements
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _can_cast(source: Like, target: Like, casting: Like) -> bool:
     return bool(np.can_cast(source, target, casting))
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _is_of_kind(dtype: Like, kind: Like) -> bool:
     return np.isdtype(dtype, kind)
 

@@ -45,7 +45,14 @@ def element_of(*names: str, kinds: str = "biuf") -> Callable[[F], F]:
     return _marking(Mark("element", names, kinds))
 
 
-def at_build_time(function: F) -> F:
-    """CPython runs this function while building. Its arguments must be constants; an exception is a build error."""
-    function.__dict__["__msc_constexpr__"] = True
-    return function
+def at_build_time(subject: str) -> Callable[[F], F]:
+    """CPython runs this function while building, and an exception from it is an error of the build.
+
+    Its arguments must be constants. If they aren't, the user is told that `subject` must be known at build time.
+    """
+
+    def apply(function: F) -> F:
+        function.__dict__.update(__msc_constexpr__=True, __msc_subject__=subject)
+        return function
+
+    return apply

@@ -39,7 +39,7 @@ def vdot(a: Like, b: Like, /) -> Like:
     return dot(flat(a).conj(), flat(b))
 
 
-@at_build_time
+@at_build_time("the axis")
 def _paired_axes(axes: Like, a_ndim: int, b_ndim: int) -> tuple[Shape, Shape]:
     first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
     pairs = (
@@ -104,7 +104,7 @@ def multi_dot(arrays: Like) -> Like:
     return np.einsum(_chain(len(arrays), np.ndim(arrays[0]), np.ndim(arrays[-1])), *arrays)
 
 
-@at_build_time
+@at_build_time("the number of arrays")
 def _chain(count: int, first_ndim: int, last_ndim: int) -> str:
     terms = [string.ascii_letters[k : k + 2] for k in range(count)]
     terms[0], terms[-1] = terms[0][2 - first_ndim :], terms[-1][:last_ndim]

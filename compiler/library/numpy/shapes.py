@@ -58,7 +58,7 @@ def transpose(a: Like, axes: Shape | None = None) -> Like:
     return np.asarray(a).transpose(axes)
 
 
-@at_build_time
+@at_build_time("the axis")
 def _swap_order(first: int, second: int, ndim: int) -> Shape:
     order = list(range(ndim))
     first, second = one_axis(first, ndim), one_axis(second, ndim)
@@ -76,7 +76,7 @@ def matrix_transpose(x: Like, /) -> Like:
     return swapaxes(x, -1, -2)
 
 
-@at_build_time
+@at_build_time("the axis")
 def _move_order(source: Axes, destination: Axes, ndim: int) -> Shape:
     sources = many_axes(source, ndim)
     order = list(other_axes(sources, ndim))
@@ -96,7 +96,7 @@ def rollaxis(a: Array, axis: int, start: int = 0) -> Like:
     return moveaxis(a, axis, start - 1 if axis < start else start)
 
 
-@at_build_time
+@at_build_time("the axis")
 def _subscript(axes: Shape, ndim: int, there: object, elsewhere: object) -> tuple[Like, ...]:
     return (*(there if axis in axes else elsewhere for axis in range(ndim)), ...)
 
@@ -169,7 +169,7 @@ def rot90(m: Like, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Like:
         return np.asarray(m)[:]
     if k % 4 == 2:
         return flip(m, axes)
-    return swapaxes(flip(m, axes[1] if k % 4 == 1 else axes[0]), axes[0], axes[1])
+    return swapaxes(flip(m, axes[1]) if k % 4 == 1 else flip(m, axes[0]), axes[0], axes[1])
 
 
 @implements("numpy.lib.stride_tricks.sliding_window_view")

@@ -35,24 +35,24 @@ _ANY_ORDER = (
 )
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _running_dtype(ufunc: np.ufunc, items: DType, requested: Like, out: DType | None) -> DType:
     """The dtype of the running value, in which small integers are summed as 64-bit ones."""
     dtype: DType = ufunc.reduce(np.ones(1, items), dtype=out if requested is None else requested).dtype
     return dtype
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _is_unordered(ufunc: np.ufunc, dtype: DType) -> bool:
     return ufunc in _ANY_ORDER and (dtype.kind != "c" or ufunc in (np.add, np.multiply))
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _identity(ufunc: np.ufunc, dtype: DType) -> Like:
     return None if ufunc.identity is None else ufunc.reduce(np.empty(0, dtype), dtype=dtype)
 
 
-@at_build_time
+@at_build_time("the dtype")
 def _empty_message(ufunc: np.ufunc) -> str:
     return f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
 

@@ -1,0 +1,42 @@
+"""`default_rng` gives NumPy's own streams."""
+
+import numpy as np
+
+shared = np.random.default_rng(5)
+
+
+def uniform_bits(seed, n):
+    rng = np.random.default_rng(seed)
+    return (
+        rng.random(),
+        rng.random((n, 2), np.float32),
+        rng.integers(-3, n, n),
+        rng.integers(2**40),
+        rng.uniform(1, 3, n),
+    )
+
+
+def normals(seed, n):
+    rng = np.random.default_rng(seed)
+    return rng.normal(1.0, 2.0, n), rng.standard_normal(9, np.float32)
+
+
+def samples(seed, x, p):
+    rng = np.random.default_rng(seed)
+    rng.shuffle(x)
+    return rng.choice(x, 3), rng.choice(len(x), 4, replace=False), rng.choice(x, p=p), rng.choice(x, 3, False, p)
+
+
+def keeps_its_state(n):
+    return shared.random(n)
+
+
+CASES = [
+    *[(uniform_bits, seed, 5) for seed in (0, 2**40 + 3, -1)],
+    (normals, 1, 400),
+    (samples, 2, np.arange(5.0), np.array([0.5, 0.25, 0.0, 0.125, 0.125])),
+    (samples, 2, np.arange(5.0), np.ones(5)),
+    (keeps_its_state, 2),
+    (keeps_its_state, 3),
+]
+EXACT = [uniform_bits]
