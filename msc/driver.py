@@ -194,8 +194,6 @@ class Compilation:
 
 def _options(settings: Settings) -> Options:
     """Checks the flags, so that a mistake in them is reported before any of the model runs."""
-    if settings.target == "cuda-emulated":
-        raise UsageError(f"--target {settings.target} is not supported yet")
     if "," in (settings.cpu or ""):
         raise UsageError("a list for --cpu is not supported yet")
     try:

@@ -23,6 +23,7 @@ _C_FLAGS: Final = (
     *("-std=gnu11", "-O2", "-g0", "-fPIC", "-mcpu=baseline", "-D_GNU_SOURCE", "-fvisibility=hidden"),
     *("-ffunction-sections", "-fdata-sections", "-fno-sanitize=undefined", "-fno-strict-aliasing"),
 )
+_DEVICE_FLAGS: Final = {None: (), "cuda": ("-DMSC_CUDA",), "cuda-emulated": ("-DMSC_CUDA", "-DMSC_EMULATED")}
 
 
 class LinkError(RuntimeError):
@@ -74,7 +75,8 @@ def link_library(
     if target.endswith("macos"):
         arguments += ["-install_name", f"@rpath/{name}", "-Wl,-dead_strip"]
     else:
-        inputs["visible.map"] = f"{{ global: {prefix}_*; local: *; }};".encode()
+        stand_in = " msc_emulated_symbol;" if device == "cuda-emulated" else ""
+        inputs["visible.map"] = f"{{ global: {prefix}_*;{stand_in} local: *; }};".encode()
         # Never unloaded, because workers run its code and results call it to be freed.
         arguments += ["-Wl,--version-script=visible.map,--gc-sections,-z,nodelete,-z,defs"]
         arguments += ["-Xlinker", "-soname", "-Xlinker", name]
@@ -88,7 +90,7 @@ def extension_module(target: str) -> bytes:
 
 
 def _runtime_object(target: str, device: str | None) -> bytes:
-    return _compile_once(target, library_sources(device), ["-c", *(["-DMSC_CUDA"] if device else [])], "runtime.o")
+    return _compile_once(target, library_sources(device), ["-c", *_DEVICE_FLAGS[device]], "runtime.o")
 
 
 def _compile_once(target: str, sources: Sequence[Path], flags: Sequence[str], output: str) -> bytes:

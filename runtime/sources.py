@@ -10,6 +10,7 @@ from typing import Final
 _PACKAGE: Final = Path(__file__).resolve().parent
 C_FOLDER: Final = _PACKAGE / "c"
 LOADER_FOLDER: Final = _PACKAGE / "loader"
+_FOLDERS: Final = {None: (".",), "cuda": (".", "cuda"), "cuda-emulated": (".", "cuda", "cuda/emulator")}
 
 
 def fill_template(name: str, /, **values: object) -> str:
@@ -17,7 +18,7 @@ def fill_template(name: str, /, **values: object) -> str:
 
 
 def library_sources(device: str | None = None) -> list[Path]:
-    return sorted([*C_FOLDER.glob("*.c"), *(C_FOLDER.glob("cuda/*.c") if device else ())])
+    return [source for folder in _FOLDERS[device] for source in sorted((C_FOLDER / folder).glob("*.c"))]
 
 
 def extension_sources() -> list[Path]:

@@ -220,9 +220,12 @@ class Code:
         null = self.value("llvm.mlir.zero : !llvm.ptr", None)
         return self.value(f'llvm.icmp "eq" {pointer}, {null} : !llvm.ptr', BOOL)
 
-    def _alignment(self, dtype: DType | None, lanes: int) -> str:
+    def alignment(self, dtype: DType | None, lanes: int) -> int:
         element = 8 if dtype is None else dtype.part.bytes
-        return f"{{alignment = {min(element * lanes, 16) if self._aligned_vectors else element} : i64}}"
+        return min(element * lanes, 16) if self._aligned_vectors else element
+
+    def _alignment(self, dtype: DType | None, lanes: int) -> str:
+        return f"{{alignment = {self.alignment(dtype, lanes)} : i64}}"
 
     def load(self, pointer: Reg, dtype: DType | None, lanes: int = 1) -> Reg:
         return self.value(

@@ -37,7 +37,7 @@ def _lowered(mlir: str, passes: Sequence[str], finish: Callable[[Any], str]) -> 
 
 
 def _gpu_passes(machine: Machine) -> list[str]:
-    if machine.gpu is None:
+    if machine.gpu is None or machine.gpu.emulated:
         return []
     target = f"nvvm-attach-target{{chip={machine.gpu.arch} features=+ptx78 O=3}}"
     return [target, "gpu.module(convert-gpu-to-nvvm, reconcile-unrealized-casts)", "gpu-module-to-binary{format=isa}"]
@@ -62,7 +62,7 @@ def translate(mlir: str, machine: Machine) -> str:
     def finish(module: Any) -> str:
         from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir
 
-        if machine.gpu is None:
+        if machine.gpu is None or machine.gpu.emulated:
             return str(translate_module_to_llvmir(module.operation))
         ptx = _take_ptx(module).encode() + b"\0"
         escaped = re.sub(rb'["\\\x00-\x1f]', lambda found: b"\\%02X" % found[0][0], ptx).decode()

@@ -1,5 +1,6 @@
 """Builds a program once and runs its cases on each engine, in a child process that may crash or hang."""
 
+import dataclasses
 import functools
 import multiprocessing
 import signal
@@ -16,7 +17,7 @@ from msc.faults import save_evidence
 from msc.settings import Settings
 from tests.differential.cases import Case
 
-ENGINES = ("vm_typed", "vm_optimized", "vm_kernels", "native")
+ENGINES = ("vm_typed", "vm_optimized", "vm_kernels", "native", "emulated")
 USUAL_ENGINES = ("vm_typed", "vm_kernels", "native")
 HANG_SECONDS = 300
 
@@ -50,7 +51,17 @@ class Runner:
         exports = self.compilation.exports
         if engine == "native":
             return functools.partial(engines.in_library, self.compilation.write(self._artifact), exports)
+        if engine == "emulated":
+            folder = on_gpu(self.compilation, "cuda-emulated").write(self._artifact.with_name("emulated"))
+            return functools.partial(engines.in_library, folder, exports)
         return functools.partial(engines.on_vm, getattr(self.compilation, engine.removeprefix("vm_")), exports)
+
+
+def on_gpu(compilation: Compilation, target: str) -> Compilation:
+    """The same model for another target, without analysing it again."""
+    other = Compilation(compilation.path, dataclasses.replace(compilation.settings, target=target))
+    other.analysis = compilation.analysis
+    return other
 
 
 class Child:

@@ -13,7 +13,7 @@ from msc.compiler.codegen.scalars import cast
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, IndexLike, product
 from msc.compiler.ir.nodes import Block, Function
-from msc.compiler.ir.types import BOOL, I64, U8
+from msc.compiler.ir.types import BOOL, I64, U8, DType
 from msc.compiler.primitives import arrays
 from msc.passes.analysis.cost import trips
 
@@ -31,10 +31,13 @@ class DeviceUnit:
     unit: Unit = field(default_factory=Unit)
     count: int = 0
 
+    def new_device(self, params: Sequence[DType | None]) -> Device:
+        return Device(self.unit, params)
+
     def define(self, function: Function, threads: int, emit: Callable[[Device, Reg, Regs], None]) -> int:
         """`emit(device, spill, arguments)` writes the body. A bool travels as a byte."""
         types = [register_type(param.type) for param in function.body.params]
-        device = Device(self.unit, [None, *(U8 if dtype is BOOL else dtype for dtype in types)])
+        device = self.new_device([None, *(U8 if dtype is BOOL else dtype for dtype in types)])
         spill, *params = device.code.params
         emit(
             device,

@@ -13,12 +13,14 @@ enum {
     CU_OUT_OF_MEMORY = 2,
     CU_NO_DEVICE = 100,
     CU_UNSUPPORTED_PTX_VERSION = 222,
+    CU_CAPTURE_INVALIDATED = 901,
     CU_STREAM_NON_BLOCKING = 1,
     CU_CAPTURE_THREAD_LOCAL = 1,
     CU_MAX_DYNAMIC_SHARED_BYTES = 8,
     CU_JIT_ERROR_LOG = 5,
     CU_JIT_ERROR_LOG_BYTES = 6,
 };
+#define CU_STREAM_LEGACY ((cu_stream)1)
 
 /* Our name for each function, its symbol, and its parameters. */
 #define MSC_DRIVER_FUNCTIONS(X)                                                                                       \
@@ -29,6 +31,7 @@ enum {
     X(release_context, cuDevicePrimaryCtxRelease_v2, (int device))                                                    \
     X(push_context, cuCtxPushCurrent_v2, (cu_context))                                                                \
     X(pop_context, cuCtxPopCurrent_v2, (cu_context *))                                                                \
+    X(synchronize_context, cuCtxSynchronize, (void))                                                                  \
     X(load_module, cuModuleLoadDataEx, (cu_module *, const void *image, unsigned count, int *options, void **values)) \
     X(unload_module, cuModuleUnload, (cu_module))                                                                     \
     X(function, cuModuleGetFunction, (cu_function *, cu_module, const char *name))                                    \
@@ -39,6 +42,7 @@ enum {
     X(release_pinned, cuMemFreeHost, (void *))                                                                        \
     X(upload, cuMemcpyHtoDAsync_v2, (cu_address, const void *, size_t, cu_stream))                                    \
     X(download, cuMemcpyDtoHAsync_v2, (void *, cu_address, size_t, cu_stream))                                        \
+    X(copy, cuMemcpyDtoDAsync_v2, (cu_address to, cu_address from, size_t, cu_stream))                                \
     X(create_stream, cuStreamCreate, (cu_stream *, unsigned flags))                                                   \
     X(destroy_stream, cuStreamDestroy_v2, (cu_stream))                                                                \
     X(synchronize, cuStreamSynchronize, (cu_stream))                                                                  \
@@ -60,5 +64,12 @@ typedef struct msc_driver {
 
 /* Fills the table. Returns NULL, or why it can't. */
 const char *msc_open_driver(msc_driver *);
+
+#ifdef MSC_EMULATED
+/* The stand-in's `dlsym`. The library exports it, so that a test can play another user of the same GPU. */
+__attribute__((visibility("default"))) void *msc_emulated_symbol(const char *);
+/* Says, in stream order, that the pool has given an allocation to a new buffer, of which nothing is written. */
+cu_result msc_emulated_renew(cu_address, int64_t bytes, cu_stream);
+#endif
 
 #endif

@@ -49,6 +49,9 @@ bool msc_gpu_failed(msc_session *, cu_result);
 /* Each of these returns whether it failed. Copies are in order with launches; a download waits for them. */
 bool msc_gpu_upload(msc_session *, cu_address, const void *, int64_t bytes);
 bool msc_gpu_download(msc_session *, void *, cu_address, int64_t bytes);
+bool msc_gpu_copy(msc_session *, cu_address to, cu_address from, int64_t bytes);
+/* Tells the emulator, if that is the GPU, that pooled memory now holds another buffer. */
+bool msc_gpu_renew(msc_session *, cu_address, int64_t bytes);
 bool msc_gpu_wait(msc_session *);
 void msc_gpu_close_queue(msc_gpu *);
 

@@ -32,7 +32,7 @@ static void release_free_mirrors(msc_gpu *gpu) {
     }
 }
 
-msc_mirror *msc_gpu_take(msc_session *session, int64_t bytes) {
+static msc_mirror *find_mirror(msc_session *session, int64_t bytes) {
     msc_gpu *gpu = session->gpu;
     int size_class = mirror_class(bytes);
     msc_mirror *mirror = gpu->free_mirrors[size_class];
@@ -58,6 +58,13 @@ msc_mirror *msc_gpu_take(msc_session *session, int64_t bytes) {
     }
     *mirror = (msc_mirror){.address = address, .serial = gpu->mirrors_made++, .size_class = size_class, .next = gpu->mirrors};
     return gpu->mirrors = mirror;
+}
+
+msc_mirror *msc_gpu_take(msc_session *session, int64_t bytes) {
+    msc_mirror *mirror = find_mirror(session, bytes);
+    if (!mirror || !msc_gpu_renew(session, mirror->address, bytes)) return mirror;
+    msc_gpu_give_back(session->gpu, mirror);
+    return NULL;
 }
 
 /* The oldest comes first, whatever the order of release, so that equal calls get equal addresses. */

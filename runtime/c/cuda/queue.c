@@ -8,7 +8,7 @@
 #include "gpu.h"
 
 enum { LONGEST_RUN = 256, SHORTEST_GRAPH = 3, LARGEST_STAGED = 1 << 20, DEFAULT_SHARED_BYTES = 48 << 10 };
-typedef enum command_kind { LAUNCH, UPLOAD, DOWNLOAD } command_kind;
+typedef enum command_kind { LAUNCH, UPLOAD, DOWNLOAD, COPY, RENEW } command_kind;
 
 /* Followed by its slots. It has no padding, so commands can be compared as bytes. */
 typedef struct command {
@@ -20,7 +20,10 @@ typedef struct command {
         };
         struct {
             cu_address device;
-            void *host;
+            union {
+                void *host;
+                cu_address source;
+            };
             int64_t bytes;
         };
     };
@@ -31,6 +34,10 @@ static int64_t command_bytes(int64_t slot_count) { return sizeof(command) + slot
 static cu_result issue(msc_gpu *gpu, command *each) {
     if (each->kind == UPLOAD) return gpu->driver.upload(each->device, each->host, each->bytes, gpu->stream);
     if (each->kind == DOWNLOAD) return gpu->driver.download(each->host, each->device, each->bytes, gpu->stream);
+    if (each->kind == COPY) return gpu->driver.copy(each->device, each->source, each->bytes, gpu->stream);
+#ifdef MSC_EMULATED
+    if (each->kind == RENEW) return msc_emulated_renew(each->device, each->bytes, gpu->stream);
+#endif
     void *arguments[each->slot_count];
     for (int64_t slot = 0; slot < each->slot_count; slot++) arguments[slot] = (msc_slot *)(each + 1) + slot;
     return gpu->driver.launch(each->function, each->blocks, 1, 1, each->threads_x, each->threads_y, 1,
@@ -112,7 +119,7 @@ static command *append(msc_session *session, command_kind kind, int64_t slot_cou
     added->kind = kind;
     added->slot_count = slot_count;
     gpu->queued_bytes = needed;
-    gpu->queued_commands++;
+    gpu->queued_commands += kind != RENEW;
     gpu->is_busy = true;
     return added;
 }
@@ -155,6 +162,28 @@ bool msc_gpu_download(msc_session *session, void *host, cu_address device, int64
     void *staged = stage(session, DOWNLOAD, device, bytes);
     if (!staged || msc_gpu_wait(session)) return true;
     memcpy(host, staged, bytes);
+    return false;
+}
+
+bool msc_gpu_copy(msc_session *session, cu_address to, cu_address from, int64_t bytes) {
+    if (!bytes) return false;
+    command *copy = append(session, COPY, 0);
+    if (!copy) return true;
+    copy->device = to;
+    copy->source = from;
+    copy->bytes = bytes;
+    return false;
+}
+
+bool msc_gpu_renew(msc_session *session, cu_address address, int64_t bytes) {
+#ifdef MSC_EMULATED
+    command *renewal = append(session, RENEW, 0);
+    if (!renewal) return true;
+    renewal->device = address;
+    renewal->bytes = bytes;
+#else
+    (void)session, (void)address, (void)bytes;
+#endif
     return false;
 }
 

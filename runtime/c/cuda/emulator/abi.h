@@ -1,0 +1,27 @@
+/* What passes between the emulator and kernels that were compiled for the CPU. */
+#ifndef MSC_EMULATOR_ABI_H
+#define MSC_EMULATOR_ABI_H
+
+#include <stdint.h>
+
+typedef enum msc_position { MSC_TID_X, MSC_TID_Y, MSC_NTID_X, MSC_NTID_Y, MSC_CTAID_X, MSC_NCTAID_X } msc_position;
+
+int64_t msc_rt_emulated_position(int64_t which);
+void *msc_rt_emulated_shared(void);
+/* These check an access, and return where its bytes really are. */
+void *msc_rt_emulated_read(void *address, int64_t bytes, int64_t alignment);
+void *msc_rt_emulated_write(void *address, int64_t bytes, int64_t alignment);
+/* `site` tells a kernel's barriers and shuffles apart. */
+void msc_rt_emulated_block_barrier(int64_t site);
+void msc_rt_emulated_warp_barrier(int64_t site);
+int32_t msc_rt_emulated_shuffle(int64_t site, int32_t word, int64_t distance);
+
+typedef struct msc_kernel {
+    void (*run)(void **arguments); /* one thread; NULL if there is no such kernel */
+    int64_t max_threads, parameter_count;
+} msc_kernel;
+
+/* Generated: fills in the kernel named k<number>, if there is one. */
+void msc_emulated_kernel(int64_t number, msc_kernel *);
+
+#endif
