@@ -38,7 +38,7 @@ def build_costs(model: Path, folder: Path) -> dict[str, str]:
 
     def timed(*flags: str) -> str:
         start = time.perf_counter()
-        subprocess.run([*command, *flags], env=os.environ | caches, check=True, capture_output=True)
+        subprocess.run([*command, *flags], env=os.environ | caches, check=True, stdout=subprocess.DEVNULL)
         return f"{time.perf_counter() - start:.1f} s"
 
     costs = {

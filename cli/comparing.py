@@ -19,7 +19,7 @@ from msc.engines import check_arguments
 from msc.importing import find_export, keep_siblings_importable
 from msc.inputs import generate
 from msc.runtime.schema import ExportSpec
-from msc.settings import Settings
+from msc.settings import Settings, UsageError
 from msc.timing import median_seconds
 from msc.verification import Trial, Verifier, first_wrong_stage
 
@@ -52,7 +52,13 @@ class Inputs:
             yield next(export for export in exports if _accepts(export, arguments)), iter([arguments])
             return
         for export in exports:
-            yield export, generate(export.types, pair.model, self.count if export.types else 1, self.seed, self.size)
+            yield export, self._generated(export, pair.model)
+
+    def _generated(self, export: ExportSpec, model: ModuleType) -> Iterator[tuple[object, ...]]:
+        try:
+            yield from generate(export.types, model, self.count if export.types else 1, self.seed, self.size)
+        except Exception as error:  # They don't fit in memory, or a record's own class refuses its fields.
+            raise UsageError(f"can't generate arguments for `{export.name}`: {error}") from None
 
 
 def paired(path: Path, artifact: Path | None, tolerance: float | None, settings: Settings, reporter: Reporter) -> Pair:

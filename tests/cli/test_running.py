@@ -75,6 +75,10 @@ def test_verify_fails_if_every_input_only_raised(command, model, artifact):
     assert "agrees with CPython" in command("verify", model, "--artifact", artifact, "halve", 4).stdout
 
 
+def test_inputs_that_cannot_be_generated(command, model, artifact):
+    assert "can't generate" in command("verify", model, "--artifact", artifact, "--size", 10**20, status=2).stderr
+
+
 def test_verify_catches_a_stale_artifact(command, write, model, artifact):
     edited = write(model.read_text().replace("x[1:] = 0", "x[2:] = 0"))
     result = command("verify", edited, "--artifact", artifact, status=1)
