@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.differential.cases import read_cases
+from tests.differential.cases import find_programs, read_cases
 from tests.differential.runner import USUAL_ENGINES, Runner
 
 FOLDER = Path(__file__).parent / "programs"
-# A file without CASES is a module that a program imports.
-PROGRAMS = {path: read_cases(path) for path in sorted(FOLDER.rglob("*.py")) if b"\nCASES" in path.read_bytes()}
+PROGRAMS = {path: read_cases(path) for path in find_programs(FOLDER)}
+# Another build of every program would double the suite's time. `python -m tests.differential -e emulated` takes any.
+GPU_ENGINES = ("native", "emulated")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def runner_for(tmp_path_factory):
 def runs():
     for path, cases in PROGRAMS.items():
         name = path.relative_to(FOLDER).with_suffix("").as_posix()
-        for engine in USUAL_ENGINES:
+        for engine in GPU_ENGINES if name.startswith("gpu/") else USUAL_ENGINES:
             for case in cases:
                 yield pytest.param(
                     path, case, engine, id=f"{name}-{case}-{engine}", marks=pytest.mark.xdist_group(name)

@@ -3,13 +3,14 @@
 import dataclasses
 import enum
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from msc.comparison import Comparison
-from msc.importing import import_model
 from msc.outcomes import Function, observe
 
 
@@ -36,8 +37,18 @@ class Case:
         return Comparison(exact=self.exact).of_outcomes(got, expected)
 
 
+def find_programs(folder: Path) -> list[Path]:
+    """A file without CASES is a module that a program imports."""
+    return [path for path in sorted(folder.rglob("*.py")) if b"\nCASES" in path.read_bytes()]
+
+
 def read_cases(path: Path) -> tuple[Case, ...]:
-    program = vars(import_model(path))
+    from msc.importing import import_model  # It needs the compiler, and the rest of this file is used without one.
+
+    return cases_in(vars(import_model(path)))
+
+
+def cases_in(program: Mapping[str, Any]) -> tuple[Case, ...]:
     names = {id(value): name for name, value in reversed(program.items())}
     cases, seen = [], Counter()
     for function, *arguments in program["CASES"]:

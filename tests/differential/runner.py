@@ -2,12 +2,8 @@
 
 import dataclasses
 import functools
-import multiprocessing
-import signal
-import sys
 import traceback
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 from msc import engines
@@ -16,6 +12,7 @@ from msc.driver import Compilation
 from msc.faults import save_evidence
 from msc.settings import Settings
 from tests.differential.cases import Case
+from tests.differential.child import Child
 
 ENGINES = ("vm_typed", "vm_optimized", "vm_kernels", "native", "emulated")
 USUAL_ENGINES = ("vm_typed", "vm_kernels", "native")
@@ -35,7 +32,7 @@ class Runner:
         """How `engine` departs from CPython. Failing to build, crashing and hanging count as differences."""
         if engine not in self._children and engine not in self._refusals:
             try:
-                self._children[engine] = Child(self._cases, self._prepare(engine))
+                self._children[engine] = Child(self._cases, self._prepare(engine), describe)
             except (ModelError, CompilerFault) as error:
                 self._refusals[engine] = describe(error)
         if engine in self._refusals:
@@ -62,51 +59,6 @@ def on_gpu(compilation: Compilation, target: str) -> Compilation:
     other = Compilation(compilation.path, dataclasses.replace(compilation.settings, target=target))
     other.analysis = compilation.analysis
     return other
-
-
-class Child:
-    """A forked process that runs each case both under CPython and on an engine, so that their globals stay in step."""
-
-    def __init__(self, cases: Sequence[Case], load: Callable[[], engines.Engine]) -> None:
-        self._cases, self._load = cases, load
-        self._start()
-
-    def differences(self, case: Case, hang_seconds: float) -> list[str]:
-        self._connection.send(self._cases.index(case))
-        try:
-            if self._connection.poll(hang_seconds):
-                return self._connection.recv()
-            ending = f"no answer in {hang_seconds} s"
-        except EOFError:
-            self._process.join()
-            code = self._process.exitcode
-            ending = f"crashed with {signal.Signals(-code).name if code < 0 else f'exit status {code}'}"
-        self.stop()
-        self._start()
-        return [ending]
-
-    def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._connection.close()
-
-    def _start(self) -> None:
-        context = multiprocessing.get_context("fork")
-        self._connection, theirs = context.Pipe()
-        sys.stdout.flush()
-        self._process = context.Process(target=self._serve, args=(theirs,), daemon=True)
-        self._process.start()
-        theirs.close()
-
-    def _serve(self, connection: Connection) -> None:
-        self._connection.close()  # So that this process ends when its parent does.
-        load = functools.cache(self._load)
-        while True:
-            case = self._cases[connection.recv()]
-            try:
-                connection.send(case.differences(load()[case.name]))
-            except Exception as error:
-                connection.send([describe(error)])
 
 
 def describe(error: Exception) -> str:
