@@ -80,7 +80,10 @@ def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, .
     module = Module(
         functions, tuple(names), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
     )
-    exports = tuple(ExportSpec(r.name, name, r.parameters, e.result) for name, r, e in zip(names, requests, entries))
+    exports = tuple(
+        ExportSpec(r.name, name, r.parameters, e.result, updated=e.updated)
+        for name, r, e in zip(names, requests, entries)
+    )
     return module, exports, tuple(compilation.warnings)
 
 

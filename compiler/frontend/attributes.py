@@ -33,7 +33,10 @@ from msc.compiler.frontend.values import (
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType, type(functools.cache(len)))
+_METHODS = (
+    *(types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType),
+    *(type(functools.cache(len)), type(np.random.Generator.random)),
+)
 Fallback = Callable[[], Abstract]
 
 
@@ -113,7 +116,10 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
     own = _own_field(cx, owner, cls, name)
     if own is UNBOUND:
         return from_class()
-    return cx.fork(satisfies(cx, own, lambda option: option is UNBOUND), from_class, lambda: narrow(cx, own))
+    earlier = len(cx.problems)
+    found = cx.fork(satisfies(cx, own, lambda option: option is UNBOUND), from_class, lambda: narrow(cx, own))
+    cx.forgive(earlier)
+    return found
 
 
 def _own_field(cx: Interpreter, owner: Abstract, cls: type, name: str) -> Abstract:
@@ -184,8 +190,8 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         variables.write_namespace(cx, vars(owner.value), name, value)
     elif isinstance(owner, Known) and isinstance(owner.value, type) and classes.is_model_class(owner.value):
         variables.write_namespace(cx, owner.value, name, value)
-    elif hooks and classes.is_model_class(cls) and (hook := special_method(cx, owner, _HOOKS[bool(given)])):
-        cx.call(hook, [Known(name), *given])
+    elif hooks and isinstance(hook := classes.class_attribute(cls, _HOOKS[bool(given)]), types.FunctionType):
+        cx.run(hook, owner, Known(name), *given)
     elif isinstance(member, property):
         if (setter := member.fset if given else member.fdel) is None:
             cx.reject(AttributeError, f"property '{name}' of '{cls.__name__}' object has no setter")

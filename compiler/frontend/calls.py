@@ -95,7 +95,7 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
             return call(cx, Known(method), [Known(receiver), *args], kwargs)
     if (equivalent := functional.equivalent_of(function)) is not None:
         return _call_known(cx, equivalent, args, kwargs)
-    if classes.is_model_class(type(function)):
+    if classes.is_model_class(type(function)) or numeric.lookup(type(function).__call__) is not None:
         return _call_object(cx, Known(function), args, kwargs)
     if folding.is_pure(function):
         cx.need_constant(f"the arguments of `{_name(function)}`")

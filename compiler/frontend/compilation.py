@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import types
+from collections import defaultdict
 from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
@@ -27,6 +28,8 @@ class Compilation:
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
         self.exact_types: set[str] = set()
+        self.updated: defaultdict[str, set[int]] = defaultdict(set)
+        """For each entry, the positions of the parameters whose lists, dicts or records it may change."""
         self.rebound: dict[tuple[int, str], types.CellType] = {}
         """A persistent cell for each global or class attribute that is assigned, by its namespace and name."""
         self.memos: dict[int, dict[Any, Any]] = {}

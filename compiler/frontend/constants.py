@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +29,12 @@ class Constants:
         self._numbers: dict[int, tuple[object, int]] = {}
         self.identities = Global("identities", np.zeros(1, np.int64))
         """Counts the heap objects that have been hashed by identity."""
+        self._companions: dict[int, AnyArray] = {}
+
+    def companion(self, owner: object, make: Callable[[], AnyArray]) -> AnyArray:
+        if (number := self.number_of(owner)) not in self._companions:
+            self._companions[number] = make()
+        return self._companions[number]
 
     def array(self, cx: Interpreter, array: AnyArray) -> Array:
         """The array as a view of a global. Views of one base share it, so that a write through one shows in all."""

@@ -40,6 +40,12 @@ class Context(Protocol):
     def capture(self, array: np.ndarray[Any, Any]) -> Array:
         """A build-time array as a view of a global buffer, which the views of one base share."""
 
+    def companion(self, owner: object, make: Callable[[], np.ndarray[Any, Any]]) -> Array:
+        """A global array that holds the state of a build-time object. It is made once in each build."""
+
+    def rebind(self, old: Abstract, new: Abstract) -> None:
+        """Puts `new` wherever a variable or a dissolved object holds the very object `old`."""
+
     def error(self, message: str, hint: str | None = None) -> NoReturn:
         """Refuses what msc can't compile. `hint` says what to write instead."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
-import enum
 import types
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +19,8 @@ from msc.compiler.frontend.values import Abstract, Known, Slice, Static, Struct,
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_PURE_BUILTINS = """abs all any ascii bin bool bytes chr complex divmod float format frozenset hex int issubclass len max
-    min oct ord pow range repr round slice sorted str sum tuple"""
+_PURE_BUILTINS = """abs all any ascii bin bool bytes chr complex divmod float format frozenset hex int issubclass len
+    max min oct ord pow range repr round slice sorted str sum tuple"""
 _PURE_NUMPY = "dtype finfo iinfo result_type issubdtype can_cast promote_types isdtype"
 _PURE = frozenset(
     [id(getattr(builtins, name)) for name in _PURE_BUILTINS.split()]
@@ -53,7 +52,7 @@ def is_plain(item: Any) -> bool:
         return is_plain((item.start, item.stop, item.step))
     if cls is range:
         return not item[100_000:]
-    return isinstance(item, type) and not isinstance(item, enum.EnumMeta)
+    return isinstance(item, type)
 
 
 def constant(cx: Interpreter, value: Abstract) -> Any:
@@ -137,7 +136,8 @@ def call_constexpr(
     in_library = hasattr(function, "__code__") and is_library(function.__code__.co_filename)
     if any(item is MISSING for item in items):
         own = f"the arguments of `{function.__name__}`, which is marked `msc.constexpr`,"
-        cx.need_constant(f"the {function.__name__.strip('_').replace('_', ' ')}" if in_library else own)
+        named = f"the {function.__name__.strip('_').replace('_', ' ')}" if in_library else own
+        cx.need_constant(getattr(function, "__msc_subject__", named))
     result = evaluate(cx, lambda: function(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))), strict=True)
     if isinstance(result, np.ndarray) and not in_library:
         return cx.run(np.copy, Known(result))  # each call gives a new array

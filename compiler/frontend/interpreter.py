@@ -63,8 +63,7 @@ class Interpreter:
         """Whether scalars of different types stay apart in a union, rather than take the promoted type."""
         self.has_promoted = False
         self.promoted: dict[Operand, frozenset[type]] = {}
-        self.argument_names: Sequence[str] = ()
-        """The export's parameters, once they have all been read in."""
+        self.arguments_read = False
         self.dissolved_arguments: dict[int, int] = {}
         """The position of the parameter that each dissolved object came in with, by its key."""
 
@@ -158,6 +157,12 @@ class Interpreter:
 
     def capture(self, array: np.ndarray[Any, Any]) -> Array:
         return self.compilation.constants.array(self, array)
+
+    def companion(self, owner: object, make: Callable[[], np.ndarray[Any, Any]]) -> Array:
+        return self.capture(self.compilation.constants.companion(owner, make))
+
+    def rebind(self, old: Abstract, new: Abstract) -> None:
+        self.store.replace(old, new)
 
     def text(self, value: Abstract) -> Text:
         """A `str` or `bytes` as a buffer."""

@@ -244,6 +244,8 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
     if a == b:
         return a
     if (cls := _object_class(a)) is not None and cls is _object_class(b):
+        # A kind in a layout may date from before its object became persistent.
+        a, b = (kind_of(cx, kind.value) if isinstance(kind, Fixed) else kind for kind in (a, b))
         if isinstance(a, HeapKind) and isinstance(b, HeapKind):
             cx.heap.unite(cx, a.site, b.site)
             return a

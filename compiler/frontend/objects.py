@@ -101,21 +101,19 @@ def writable(cx: Interpreter, owner: Abstract) -> Static | Heap:
     """The object, about to be changed. A handler can't see changes to a dissolved object, nor a later call."""
     owner = cx.heap.resolve(cx, owner)
     if isinstance(owner, Heap):
-        _refuse_changing(cx, [at for entry, at in cx.heap.layout(owner.site).arguments if entry == cx.name])
+        _note_change(cx, [at for entry, at in cx.heap.layout(owner.site).arguments if entry == cx.name])
         return owner
     if isinstance(owner, Static) and owner.key > cx.barrier:
-        _refuse_changing(cx, [at for key, at in cx.dissolved_arguments.items() if key == owner.key])
+        _note_change(cx, [at for key, at in cx.dissolved_arguments.items() if key == owner.key])
         return owner
     move_to_heap(cx, [owner])
 
 
-def _refuse_changing(cx: Interpreter, positions: Sequence[int]) -> None:
-    if positions and cx.argument_names:
-        name = cx.argument_names[positions[0]]
-        cx.error(
-            f"this may change the argument `{name}`, and only an array argument can be changed in place",
-            f"change a copy, such as `list({name})` or `dict({name})`, and return that",
-        )
+def _note_change(cx: Interpreter, positions: Sequence[int]) -> None:
+    """The entry must hand back the arguments that the model changes."""
+    if cx.arguments_read and not (updated := cx.compilation.updated[cx.name]).issuperset(positions):
+        updated.update(positions)
+        cx.heap.restart()
 
 
 def move_to_heap(cx: Interpreter, values: Sequence[Abstract]) -> NoReturn:

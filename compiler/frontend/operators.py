@@ -149,7 +149,13 @@ def inplace(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract
     if isinstance(a, Union):
         return dispatch(cx, a, lambda option: inplace(cx, op, option, b))
     if is_numeric(a) and not isinstance(a, Scalar):
-        split(cx, [b], lambda other: numeric.inplace(cx, op, a, _as_number(other)), deep=True)
+
+        def update(other: Abstract) -> Abstract:
+            if _is_declined(numeric.inplace(cx, op, a, _as_number(other))):
+                return _no_method(cx, op, a, other)
+            return NONE
+
+        split(cx, [b], update, deep=True)
         return a
     return _try_methods(cx, [(a, f"__i{op.__name__.rstrip('_')}__", b)], lambda: binary(cx, op, a, b))
 

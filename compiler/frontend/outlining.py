@@ -87,10 +87,10 @@ def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Se
         return kind is not None and any(kinds.kind_of(cx, Tuple(frame.arguments)) == kind for frame in earlier[2:])
     if earlier:
         cx.outlines.constant_recursions[scope] += 1
-        if earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION:
-            if not _descends(cx, earlier[0].arguments, arguments):
-                compilation.recursive.add(scope)
-                cx.heap.restart()
+        is_open = earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION
+        if is_open and not _descends(cx, earlier[0].arguments, arguments):
+            compilation.recursive.add(scope)
+            cx.heap.restart()
         return False
     sites = cx.outlines.call_sites.setdefault(scope, set())
     sites.add((*cx.frame.path, cx.frame.node))

@@ -136,8 +136,27 @@ def write(cx: Interpreter, value: Abstract, type_: schema.Type) -> None:
     dispatch(cx, value, lambda option: _write_one(cx, _plain(cx, option), type_))
 
 
+def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
+    """Whether the outermost level agrees. An inferred type always does, but not always a parameter's."""
+    cls = classes.type_of(value)
+    match type_:
+        case schema.UnionType() | schema.RecordType():
+            return True
+        case schema.TupleType(items):
+            return issubclass(cls, tuple) and len(cx.items(value) or ()) == len(items)
+        case schema.ListType() | schema.SetType() | schema.DictType() | schema.FixedDictType():
+            return issubclass(cls, {schema.ListType: list, schema.SetType: set | frozenset}.get(type(type_), dict))
+    own = type_of(cx, value)
+    return _open_sizes(own) == _open_sizes(type_) or (cls, type_) == (np.float64, schema.FLOAT)
+
+
 def _write_one(cx: Interpreter, value: Abstract, type_: schema.Type) -> None:
     inner = schema.children(type_)
+    if not _fits(cx, value, type_):
+        cx.error(
+            f"an argument may be changed to hold `{type_of(cx, value)}` where its signature has `{type_}`",
+            "change a copy, and return that",
+        )
     match type_:
         case schema.UnionType(options):
             own = _open_sizes(type_of(cx, value))
@@ -162,6 +181,8 @@ def _write_one(cx: Interpreter, value: Abstract, type_: schema.Type) -> None:
             for part, item in zip(cx.items(value) or (), inner):
                 write(cx, part, item)
         case schema.FixedDictType(keys):
+            same_size = cx.builder.apply("equal", index_of(cx, cx.run(len, value)), len(keys))
+            cx.builder.check(same_size, "RuntimeError", "msc can't add to or remove from the keys of a dict argument")
             for key, item in zip(keys, inner):
                 write(cx, cx.run(dict.__getitem__, value, Known(key)), item)
         case schema.ListType() | schema.SetType() | schema.DictType():

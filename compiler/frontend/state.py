@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
+import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from msc.compiler.diagnostics import Location
 from msc.compiler.frontend.scopes import Scope
-from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Heap, Site, Static
+from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Heap, Site, Static, Struct, Tuple
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.values import TRUE
 
@@ -40,6 +42,17 @@ class Store:
 
     def set(self, key: int, name: str, value: Abstract) -> None:
         self.entries[key] = {**self.entries.get(key, {}), name: value}
+
+    def replace(self, old: Abstract, new: Abstract) -> None:
+        def replaced(value: Abstract) -> Abstract:
+            if isinstance(value, Tuple | Struct):
+                items = tuple(map(replaced, value.items))
+                return value if all(map(operator.is_, items, value.items)) else dataclasses.replace(value, items=items)
+            return new if value is old else value
+
+        for key, contents in self.entries.items():
+            if any(replaced(value) is not value for value in contents.values()):
+                self.entries[key] = {name: replaced(value) for name, value in contents.items()}
 
     def changes_from(self, earlier: Store) -> Iterator[Slot]:
         for key, before in earlier.entries.items():

@@ -60,7 +60,7 @@ def _constant_text(function: Any, *args: Any) -> Any:
     return function(*args)
 
 
-def _float_text(number: Any, kind: str, precision: int) -> Any:
+def float_text(number: Any, kind: str, precision: int) -> Any:
     return decode(extern("format_float", float(number), ord(kind), precision))
 
 
@@ -73,7 +73,7 @@ def _number_text(value: Any) -> Any:
     if isinstance(value, int | np.integer):
         return with_prefix(value, 10, "")
     if isinstance(value, float):
-        return _float_text(value, "r", 0)
+        return float_text(value, "r", 0)
     if isinstance(value, np.float32):
         return decode(extern("format_float32", value))
     if not isinstance(value, complex):
@@ -89,6 +89,8 @@ def to_str(value: Any) -> Any:
         return _constant_text(str, value)
     if isinstance(value, str):
         return value
+    if isinstance(value, np.ndarray):
+        return np.array_str(value)
     return _number_text(value) if isinstance(value, int | float | complex | np.generic) else repr(value)
 
 
@@ -131,8 +133,9 @@ def _container_text(value: Any) -> Any:
         return f"deque([{_listed(value)}]{'' if value.maxlen is None else f', maxlen={value.maxlen}'})"
     if cls is range:
         return f"range({value.start}, {value.stop}{'' if value.step == 1 else f', {value.step}'})"
-    hint = "print its items, or its `tolist()`" if cls is np.ndarray else "give its class a `__repr__`"
-    raise NotImplementedError(f"a `{cls.__name__}` can't be turned into text: {hint}")
+    if cls is np.ndarray:
+        return np.array_repr(value)
+    raise NotImplementedError(f"a `{cls.__name__}` can't be turned into text: give its class a `__repr__`")
 
 
 def _represent(value: Any) -> Any:
@@ -182,7 +185,7 @@ def _format_float(value: float, spec: Spec) -> Any:
     if spec.prefixed or (spec.kind == "" and spec.precision is not None):
         raise NotImplementedError("this format spec needs a type, such as `f` or `g`, and no `#`")
     kind = {"": "r", "%": "f"}.get(spec.kind, spec.kind.lower())
-    body = _float_text(
+    body = float_text(
         abs(value) * (100 if spec.kind == "%" else 1), kind, 6 if spec.precision is None else spec.precision
     )
     body = _grouped(body.upper() if spec.kind.isupper() else body, spec.grouping, 3) + "%" * (spec.kind == "%")

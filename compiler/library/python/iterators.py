@@ -1,4 +1,4 @@
-"""`iter`, `next`, `map` and `filter`, and the general forms of the iterators that are counted loops when they can be."""
+"""`iter`, `next`, `map` and `filter`, and the general forms of `enumerate`, `reversed` and `zip`."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
