@@ -15,7 +15,9 @@ def bufferize(module: Module) -> Module:
     blocks = [function.body for function in module.functions.values()]
     blocks += [region for op in module.walk() for region in op.regions]
     free = {thaw for block in blocks for thaw in _free_thaws(block, aliasing)}
-    return map_functions(module, lambda function: _Bufferizer(free).function(function))
+    return map_functions(
+        module, lambda function: _Bufferizer(free).function(function), [arrays.BUILD, memory.THAW, memory.FREEZE]
+    )
 
 
 def _free_thaws(block: Block, aliasing: Aliasing) -> list[Op]:

@@ -50,8 +50,11 @@ class _Liveness:
         return not self._live.isdisjoint(op.results) or self._is_observable(op)
 
     def solve(self) -> None:
+        """One walk backwards is enough unless a loop or a call can carry a need forwards."""
+        carriers = (*control.LOOPS, control.CALL)
+        goes_round = any(not each.primitives.isdisjoint(carriers) for each in self._module.functions.values())
         known = -1
-        while known != len(self._live) + len(self._live_results):
+        while known < 0 or (goes_round and known != len(self._live) + len(self._live_results)):
             known = len(self._live) + len(self._live_results)
             for name in reversed(self._order):
                 self._mark(self._module.functions[name].body, self._result_mask(name))
@@ -95,6 +98,8 @@ class _Liveness:
 
     def _sweep(self, block: Block, params: Sequence[bool], yields: Sequence[bool]) -> Block:
         ops = tuple(self._sweep_op(op) for op in block.ops if self._is_needed(op))
+        if ops == block.ops and all(params) and all(yields):
+            return block
         return Block(_where(block.params, params), ops, _where(block.yields, yields))
 
     def _sweep_op(self, op: Op) -> Op:
@@ -102,4 +107,6 @@ class _Liveness:
             return op
         operands, results = self._masks(op)
         regions = tuple(self._sweep(region, operands, results) for region in op.regions)
+        if all(results) and all(operands) and all(new is old for new, old in zip(regions, op.regions, strict=True)):
+            return op
         return replace(op, operands=_where(op.operands, operands), results=_where(op.results, results), regions=regions)

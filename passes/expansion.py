@@ -25,10 +25,13 @@ def expand_functions(module: Module) -> Module:
     return map_functions(module, _FunctionExpander().function)
 
 
+def _needs_expanding(op: Op) -> bool:
+    return op.primitive is arrays.REDUCE and op.result.type in (DType.F16, DType.C64, DType.C128)
+
+
 class _ReductionExpander(Rewriter):
     def visit(self, op: Op) -> Operands:
-        dtype = op.result.type if op.primitive is arrays.REDUCE else None
-        if not isinstance(dtype, DType) or not (dtype.is_complex or dtype is DType.F16):
+        if not _needs_expanding(op) or not isinstance(dtype := op.result.type, DType):
             return self.copy(op)
         builder, reducer, sizes = self.builder, op.attributes["op"], list(map(self.index, op.sizes))
 
@@ -53,4 +56,4 @@ class _ReductionExpander(Rewriter):
 
 def expand_reductions(module: Module) -> Module:
     """Leaves reductions only over types that vector registers can add."""
-    return map_functions(module, _ReductionExpander().function)
+    return map_functions(module, _ReductionExpander().function) if any(map(_needs_expanding, module.walk())) else module

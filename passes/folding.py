@@ -19,7 +19,7 @@ _MAX_WORK = 1 << 32
 
 def fold_constants(module: Module) -> Module:
     folded: dict[Hashable, Global] = {}
-    return map_functions(module, lambda function: _Folder(folded).function(function))
+    return map_functions(module, lambda function: _Folder(folded).function(function), [memory.CONSTANT])
 
 
 class _Folder(Rewriter):

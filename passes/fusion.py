@@ -28,7 +28,7 @@ def fuse_producers(module: Module) -> Module:
     """Each round can leave a producer with one consumer where it had several, and so enable the next."""
     for _ in range(_ROUNDS):
         fuser = _Fuser(Aliasing(module))
-        module = remove_dead_code(map_functions(module, fuser.function))
+        module = remove_dead_code(map_functions(module, fuser.function, [arrays.BUILD]))
         if not fuser.has_fused:
             break
     return module

@@ -12,7 +12,7 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 def hoist_invariants(module: Module) -> Module:
     aliasing = Aliasing(module)
-    return map_functions(module, lambda function: _Hoister(aliasing).function(function))
+    return map_functions(module, lambda function: _Hoister(aliasing).function(function), control.LOOPS)
 
 
 def _is_harmless(op: Op) -> bool:

@@ -22,8 +22,10 @@ _PRIVATE = (arrays.BUILD, memory.ALLOC, memory.THAW)
 
 def parallelize_loops(module: Module, options: Options) -> Module:
     aliasing = Aliasing(module)
-    lifted = map_functions(module, lambda function: _Lifter(function, aliasing, options).function(function))
-    return map_functions(lifted, _Merger().function)
+    lifted = map_functions(
+        module, lambda function: _Lifter(function, aliasing, options).function(function), [control.FOR]
+    )
+    return module if lifted is module else map_functions(lifted, _Merger().function)
 
 
 class _Lifter(Rewriter):

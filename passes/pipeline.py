@@ -55,7 +55,6 @@ OPTIMIZE = (
     _plain("version-loops", version_loops),
     _plain("fuse", fuse_producers),
     _plain("merge-siblings", merge_siblings),
-    _plain("fuse-siblings", fuse_producers),
     Pass("parallelize", parallelize_loops),
     _plain("hoist-fused", hoist_invariants),
 )
@@ -82,8 +81,8 @@ def run_passes(module: Module, passes: Sequence[Pass], options: Options, stop_af
     """A pass may leave dead code behind: it is removed here, and the result verified, before the next one runs."""
     for each in passes:
         try:
-            changed = remove_dead_code(each.run(module, options))
-            verify(changed)
+            if (changed := each.run(module, options)) is not module:
+                verify(changed := remove_dead_code(changed))
         except InvalidIR as fault:
             raise CompilerFault(each.name, f"made invalid IR: {fault}", print_module(module)) from fault
         module = changed

@@ -22,7 +22,7 @@ def resolve_regroups(module: Module) -> Module:
     exposed = {
         op for block in blocks for op in block.ops if op.primitive is memory.REGROUP and _shows(op, block, aliasing)
     }
-    return map_functions(module, lambda function: _Resolver(exposed).function(function))
+    return map_functions(module, lambda function: _Resolver(exposed).function(function), [memory.REGROUP])
 
 
 def _shows(regroup: Op, block: Block, aliasing: Aliasing) -> bool:

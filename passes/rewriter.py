@@ -1,12 +1,12 @@
 """The one rewrite engine: copies IR through a builder, so that every copy is also folded and simplified."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from msc.compiler.builder import Builder, as_index, zero
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Factor, Index
-from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
+from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, Primitive
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import MAX_SIZE
 from msc.compiler.ir.values import FALSE, Const, Value
@@ -175,8 +175,20 @@ class Rewriter:
         return unless_fixed(self.builder.emit(op.primitive, operands, [r.declared for r in op.results], [body]))
 
 
-def map_functions(module: Module, change: Callable[[Function], Function]) -> Module:
-    return replace(module, functions={name: change(function) for name, function in module.functions.items()})
+def map_functions(
+    module: Module, change: Callable[[Function], Function], only_with: Collection[Primitive] = ()
+) -> Module:
+    """`only_with` spares the functions that hold none of those primitives. The module itself comes back if all are."""
+    chosen = {
+        name: each
+        for name, each in module.functions.items()
+        if not only_with or not each.primitives.isdisjoint(only_with)
+    }
+    return (
+        replace(module, functions={**module.functions, **{name: change(each) for name, each in chosen.items()}})
+        if chosen
+        else module
+    )
 
 
 def instantiate(builder: Builder, block: Block, arguments: Operands) -> list[Operand]:

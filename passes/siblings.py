@@ -11,13 +11,18 @@ from msc.compiler.ir.printer import print_op
 from msc.compiler.ir.values import Global, Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import find_contraction
+from msc.passes.dead_code import remove_dead_code
+from msc.passes.fusion import fuse_producers
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 
 def merge_siblings(module: Module) -> Module:
     """Each sibling becomes a plain copy out of the merged result, which fusion then folds into its readers."""
     stacks: dict[tuple[Global, ...], Global] = {}
-    return map_functions(module, lambda function: _Merger(function, stacks).function(function))
+    mergers = {name: _Merger(function, stacks) for name, function in module.functions.items()}
+    if not any(merger.families for merger in mergers.values()):
+        return module
+    return fuse_producers(remove_dead_code(map_functions(module, lambda each: mergers[each.name].function(each))))
 
 
 class _Merger(Rewriter):
@@ -26,7 +31,7 @@ class _Merger(Rewriter):
         self._stacks = stacks
         constants = (op for op in function.body.walk() if op.primitive is memory.CONSTANT)
         self._arrays: Mapping[Operand, Global] = {op.result: op.attributes["array"] for op in constants}
-        self._families: dict[Op, list[Op]] = {}
+        self.families: dict[Op, list[Op]] = {}
         self._merged: dict[Op, Operand] = {}
         self._stacked: dict[Operand, tuple[Operand, Index]] = {}
         for block in (function.body, *(region for op in function.body.walk() for region in op.regions)):
@@ -34,7 +39,7 @@ class _Merger(Rewriter):
             for op in block.ops:
                 if self._is_candidate(op):
                     alike[self._likeness(op)].append(op)
-            self._families |= {op: family for family in alike.values() if len(family) > 1 for op in family}
+            self.families |= {op: family for family in alike.values() if len(family) > 1 for op in family}
 
     def _weights(self, op: Op) -> list[Operand]:
         return [
@@ -63,7 +68,7 @@ class _Merger(Rewriter):
         if op.primitive is memory.LOAD and op.operands[0] in self._stacked:
             stack, start = self._stacked[op.operands[0]]
             return [self.builder.load(stack, start + self.index(op.index(1)))]
-        if (family := self._families.get(op)) is None:
+        if (family := self.families.get(op)) is None:
             return self.copy(op)
         *outer, width = sizes = list(map(self.index, op.sizes))
         shape = [*outer, Index.of(len(family)), width]

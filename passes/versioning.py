@@ -30,7 +30,7 @@ class _Guard:
 
 
 def version_loops(module: Module) -> Module:
-    return map_functions(module, lambda function: _Versioner(function).function(function))
+    return map_functions(module, lambda function: _Versioner(function).function(function), [control.FOR])
 
 
 class _Versioner(Rewriter):

@@ -43,6 +43,7 @@ class Facts:
         """
         inner = Facts()
         inner._lower, inner._upper, inner._equal = dict(self._lower), dict(self._upper), dict(self._equal)
+        inner._intervals = dict(self._intervals)
         inner._outside = self._outside if first_index is None else (self, first_index.serial)
         return inner
 
@@ -50,14 +51,15 @@ class Facts:
 
     def assume_le(self, low: IndexLike, high: IndexLike) -> None:
         gap = self.simplify(Index.of(high) - low)
-        if gap.constant is not None:
+        if gap.constant is not None or self.interval(gap)[0] >= 0:
             return
         factor = _latest(gap)
         scale, rest = gap.split(factor)
         step = scale.constant
         if step is None or (abs(step) != 1 and rest.constant is None):
             return
-        bound = -forms.floordiv(rest, step) if step > 0 else forms.floordiv(rest, -step)
+        whole = rest if rest.constant is None else Index.of(rest.constant // abs(step))
+        bound = -whole if step > 0 else whole
         bounds = self._lower if step > 0 else self._upper
         if bound in bounds.get(factor, ()):
             return
@@ -242,6 +244,8 @@ class Facts:
 
     def simplify(self, index: Index) -> Index:
         """`index` with known equalities applied and the atoms that are decided here resolved."""
+        if not self._equal and index.values.issuperset(index.factors):
+            return index
         return index.map_factors(self._simplify_factor)
 
     def _simplify_factor(self, factor: Factor) -> Index | None:

@@ -66,6 +66,8 @@ def _term_key(term: tuple[Monomial, int]) -> list[tuple[Any, ...]]:
 def _product(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
+    if left[-1].key < right[0].key:
+        return left + right
     new = (f for f in right if not (isinstance(f, Atom) and f.form is Form.VARIES and f in left))
     return tuple(sorted((*left, *new), key=_key))
 
@@ -73,31 +75,36 @@ def _product(left: Monomial, right: Monomial) -> Monomial:
 class Index:
     """A sum of integer multiples of products of factors. `==` compares form; ask `Facts` about value."""
 
-    __slots__ = ("_hash", "_values", "terms")
+    __slots__ = ("_factors", "_hash", "_values", "constant", "terms")
     type: DType = I64
 
     def __init__(self, terms: Mapping[Monomial, int]) -> None:
         kept = [term for term in terms.items() if term[1]]
         if len(kept) > 1:
             kept.sort(key=_term_key)
-        self.terms: tuple[tuple[Monomial, int], ...] = tuple(kept)
-        self._hash = hash(self.terms)
+        self._set(tuple(kept))
+
+    def _set(self, terms: tuple[tuple[Monomial, int], ...]) -> Index:
+        self.terms = terms
+        self.constant: int | None = 0 if not terms else None if terms[-1][0] else terms[0][1]  # None if it varies
+        self._hash = hash(terms)
         self._values: frozenset[Value] | None = None
+        self._factors: tuple[Factor, ...] | None = None
+        return self
+
+    @staticmethod
+    def _in_order(terms: tuple[tuple[Monomial, int], ...]) -> Index:
+        """From terms that are canonical already, as they are in most of the arithmetic that a build does."""
+        return Index.__new__(Index)._set(terms)
 
     @staticmethod
     def of(source: IndexLike | Atom) -> Index:
-        if isinstance(source, Index):
+        if type(source) is Index:
             return source
-        if isinstance(source, Value | Atom):
-            return Index({(source,): 1})
-        return Index({(): int(source)})
-
-    @property
-    def constant(self) -> int | None:
-        """The value, if it has no variable."""
-        if not self.terms:
-            return 0
-        return self.terms[0][1] if len(self.terms) == 1 and not self.terms[0][0] else None
+        if isinstance(source, (Value, Atom)):
+            return Index._in_order((((source,), 1),))
+        assert not isinstance(source, Index)
+        return Index._in_order((((), int(source)),) if source else ())
 
     @property
     def constant_term(self) -> int:
@@ -111,8 +118,10 @@ class Index:
         return None
 
     @property
-    def factors(self) -> list[Factor]:
-        return list(dict.fromkeys(factor for monomial, _ in self.terms for factor in monomial))
+    def factors(self) -> tuple[Factor, ...]:
+        if self._factors is None:
+            self._factors = tuple({factor: None for monomial, _ in self.terms for factor in monomial})
+        return self._factors
 
     @property
     def values(self) -> frozenset[Value]:
@@ -137,6 +146,9 @@ class Index:
         right = Index.of(other)
         if not right.terms or not self.terms:
             return self if self.terms else right
+        if right.constant is not None:
+            shift, rest = self.constant_term + right.constant, self.terms[not self.terms[0][0] :]
+            return Index._in_order((((), shift), *rest) if shift else rest)
         total = dict(self.terms)
         for monomial, coefficient in right.terms:
             total[monomial] = total.get(monomial, 0) + coefficient
@@ -144,8 +156,11 @@ class Index:
 
     def __mul__(self, other: IndexLike) -> Index:
         right = Index.of(other)
-        if right.constant == 1 or self.constant == 1:
-            return self if right.constant == 1 else right
+        for scale, scaled in ((right.constant, self), (self.constant, right)):
+            if scale is not None:
+                return (
+                    scaled if scale == 1 else Index._in_order(tuple([(m, c * scale) for m, c in scaled.terms if scale]))
+                )
         total: dict[Monomial, int] = {}
         for first, a in self.terms:
             for second, b in right.terms:
@@ -157,10 +172,10 @@ class Index:
     __rmul__ = __mul__
 
     def __neg__(self) -> Index:
-        return Index({monomial: -coefficient for monomial, coefficient in self.terms})
+        return self * -1
 
     def __sub__(self, other: IndexLike) -> Index:
-        return self + -Index.of(other)
+        return self + (-other if isinstance(other, int) else -Index.of(other))
 
     def __rsub__(self, other: IndexLike) -> Index:
         return -self + other
@@ -199,13 +214,15 @@ class Index:
         changes = {factor: new for factor in self.factors if (new := replace(factor)) is not None}
         if not changes:
             return self
+        if self.factor is not None:
+            return changes[self.factor]
         total: dict[Monomial, int] = {}
         for monomial, coefficient in self.terms:
-            term = Index({tuple(factor for factor in monomial if factor not in changes): coefficient})
+            parts: list[tuple[Monomial, int]] = [((), coefficient)]
             for factor in monomial:
-                if factor in changes:
-                    term = term * changes[factor]
-            for part, scale in term.terms:
+                by = changes[factor].terms if factor in changes else (((factor,), 1),)
+                parts = [(_product(first, second), a * b) for first, a in parts for second, b in by]
+            for part, scale in parts:
                 total[part] = total.get(part, 0) + scale
         return Index(total)
 

@@ -130,9 +130,18 @@ class Block:
         used = frozenset(values_of(self.yields)).union(*(op.uses for op in self.ops))
         return used.difference(self.params, *(op.results for op in self.ops))
 
-    def walk(self) -> Iterator[Op]:
+    @cached_property
+    def _all_ops(self) -> tuple[Op, ...]:
+        found: list[Op] = []
         for op in self.ops:
-            yield from op.walk()
+            found.append(op)
+            for region in op.regions:
+                found += region._all_ops
+        return tuple(found)
+
+    def walk(self) -> Iterator[Op]:
+        """Every operation at any depth, each before those inside it."""
+        return iter(self._all_ops)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +157,10 @@ class Function:
     kernel: bool = False
     recursive: bool = False
     gpu: bool = False
+
+    @cached_property
+    def primitives(self) -> frozenset[Primitive]:
+        return frozenset(op.primitive for op in self.body.walk())
 
 
 @dataclass(frozen=True, eq=False)
