@@ -118,10 +118,10 @@ class Code:
         return self.value(f"{name} {_names(operands)} : {first.type}", first.dtype, first.lanes)
 
     def intrinsic(self, name: str, *operands: Reg) -> Reg:
+        """By name, since the lowering for GPUs takes MLIR's own math operations for calls of CUDA's libdevice."""
         first = operands[0]
-        return self.value(
-            f"llvm.intr.{name}({_names(operands)}) : ({_types(operands)}) -> {first.type}", first.dtype, first.lanes
-        )
+        call = f'llvm.call_intrinsic "llvm.{name}"({_names(operands)}) : ({_types(operands)}) -> {first.type}'
+        return self.value(call, first.dtype, first.lanes)
 
     def convert(self, name: str, operand: Reg, dtype: DType | None) -> Reg:
         return self.value(
