@@ -5,7 +5,8 @@ from msc.compiler.ir.types import I64
 from msc.compiler.primitives.rules import element_of, require, require_signature
 
 # What the side that gets the buffer does with it: reads it, changes it, or fills one that holds nothing yet.
-MODES = ("read", "update", "fill")
+# A result is read by the caller, unless the caller wants it to stay on the device.
+MODES = ("read", "update", "fill", "result")
 
 
 def _check_whole(op: Op) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, Primitive, in_order
-from msc.compiler.ir.types import Ref, Tensor
+from msc.compiler.ir.types import U8, Ref, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
@@ -81,7 +81,10 @@ class _Placer:
             return [Op(transfers.FETCH, op.operands), op]
         if op.primitive is memory.STORE and self._is_mirrored(op.operands[0]):
             return [op, Op(transfers.SEND, op.operands[:2])]
-        if op.primitive in (*arrays.PARALLEL, control.OUTPUT, EXTERN):
+        if op.primitive is control.OUTPUT and self._is_mirrored(op.operands[0]):
+            may_be_text = op.operands[0].type == Ref(U8)
+            return [_transfer(transfers.TO_HOST, op.operands[0], "read" if may_be_text else "result"), op]
+        if op.primitive in (*arrays.PARALLEL, EXTERN):
             taken = filter(self._is_mirrored, in_order(op.uses))
             return [
                 *(
