@@ -3,8 +3,9 @@
 import contextlib
 import io
 import math
+import signal
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -52,7 +53,7 @@ def call_once(
     arguments = checked_arguments(words, signatures, model)
     before, printed = copy_arguments(arguments), io.StringIO()
     try:
-        with redirected_output(printed) if reporter.as_json else contextlib.nullcontext():
+        with ending_at_ctrl_c(), redirected_output(printed) if reporter.as_json else contextlib.nullcontext():
             result = functions[signatures[0].name](*arguments)
     except CompilerFault:
         raise
@@ -63,6 +64,16 @@ def call_once(
     _report(result, before, arguments, reporter)
     if save is not None:
         _save(result, save)
+
+
+@contextlib.contextmanager
+def ending_at_ctrl_c() -> Iterator[None]:
+    """Lets Ctrl-C end the process outright, since a native loop may never return to Python's handler."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def checked_arguments(

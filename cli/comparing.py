@@ -10,7 +10,7 @@ import numpy as np
 
 from msc.cli import opening
 from msc.cli.building import compiling
-from msc.cli.calling import checked_arguments
+from msc.cli.calling import checked_arguments, ending_at_ctrl_c
 from msc.cli.reporting import Reporter
 from msc.comparison import Comparison
 from msc.compiler.diagnostics import Diagnostic, ModelError, Note
@@ -89,7 +89,8 @@ def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> 
     for export, calls in inputs.calls(pair):
         trials: list[Trial] = []
         for arguments in calls:
-            trials.append(pair.verifier.attempt(export, arguments))
+            with ending_at_ctrl_c():
+                trials.append(pair.verifier.attempt(export, arguments))
             if trials[-1].differences:
                 break
         history += trials
@@ -113,7 +114,8 @@ def bench_all(pair: Pair, inputs: Inputs, seconds: float, reporter: Reporter) ->
     reporter.record(timings=timings)
     for export, calls in inputs.calls(pair):
         for arguments in calls:
-            trial = pair.verifier.attempt(export, arguments)
+            with ending_at_ctrl_c():
+                trial = pair.verifier.attempt(export, arguments)
             if trial.differences:
                 raise ModelError(_disagreement(trial, ""))
             if trial.expected.error is None:

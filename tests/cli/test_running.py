@@ -1,6 +1,7 @@
 """msc run, verify and bench."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -54,6 +55,18 @@ def test_native_output_comes_before_the_result(artifact):
 def test_wrong_arguments(command, artifact, words, expected):
     np.save("f64.npy", np.ones(2))
     assert expected in command("run", artifact, *words, status=2).stderr
+
+
+def test_ctrl_c_ends_an_endless_loop(write):
+    model = write("def spin(n):\n    print('started', flush=True)\n    while n:\n        n |= 1\n")
+    words = [sys.executable, "-m", "msc", "run", model, "spin", "1", "--export", "spin(int)"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "started\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=60) == -signal.SIGINT
+        finally:
+            process.kill()
 
 
 def test_literals_take_the_types_of_the_signature():
