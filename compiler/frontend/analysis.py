@@ -25,6 +25,7 @@ from msc.runtime.schema import ExportSpec
 
 _INITIALIZER = "initialize_state"
 _MAX_ATTEMPTS = 400
+_Emit = Callable[[interpreter.Interpreter], None]
 _Result = TypeVar("_Result")
 
 
@@ -63,20 +64,21 @@ def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, .
     compilation, entries = Compilation(), [Entry(request) for request in requests]
     heap = compilation.heap
     names = [f"{re.sub('[^A-Za-z0-9_]', '_', request.name)}_{at}" for at, request in enumerate(requests)]
-    while True:
-        units = []
-        marks = []
-        for name, request, entry in zip(names, requests, entries):
-            units.append(_settle(compilation, name, request.location, entry.emit))
-            marks.append(heap.shared_state())
+    roots: dict[str, tuple[Location | None, _Emit]] = {
+        name: (request.location, entry.emit) for name, request, entry in zip(names, requests, entries)
+    }
+    units: dict[str, _Unit] = {}
+    assumed: dict[str, object] = {}
+    # What one export learns about the objects that they all share, the others must be told.
+    while stale := [name for name in roots if assumed.get(name) != heap.shared_state()]:
+        for name in stale:
+            units[name] = _settle(compilation, name, *roots[name])
+            assumed[name] = heap.shared_state()
         if heap.persistent:
-            units.append(_settle(compilation, _INITIALIZER, requests[0].location, persistence.initialize))
-        # What a later export has learnt about the objects that they share, the earlier ones must be told.
-        if all(mark == heap.shared_state() for mark in marks):
-            break
-    if errors := [error for unit in units for error in unit.errors]:
+            roots[_INITIALIZER] = requests[0].location, persistence.initialize
+    if errors := [error for unit in units.values() for error in unit.errors]:
         raise ModelError(list({(error.message, error.location): error for error in reversed(errors)}.values())[::-1])
-    functions = {function.name: function for unit in units for function in unit.functions}
+    functions = {function.name: function for unit in units.values() for function in unit.functions}
     module = Module(
         functions, tuple(names), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
     )
@@ -87,9 +89,7 @@ def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, .
     return module, exports, tuple(compilation.warnings)
 
 
-def _settle(
-    compilation: Compilation, name: str, location: Location | None, emit: Callable[[interpreter.Interpreter], None]
-) -> _Unit:
+def _settle(compilation: Compilation, name: str, location: Location | None, emit: _Emit) -> _Unit:
     """Interprets one root again and again, until an attempt changes no decision that it relied on."""
     heap = compilation.heap
     for _ in range(_MAX_ATTEMPTS):

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 PYTHON_DTYPES = {"bool": BOOL, "int": I64, "float": F64, "complex": DType.C128}
+_CONTAINERS: dict[type, tuple[type, Callable[..., None]]] = {
+    schema.ListType: (list, list.append),
+    schema.SetType: (set, set.add),
+    schema.DictType: (dict, dict.__setitem__),
+}
 
 
 class ArgumentReader:
@@ -69,9 +74,7 @@ class ArgumentReader:
                 return made
             case schema.RecordType(name, keys):
                 return self._record(self._records[name], keys, tuple(map(child, range(len(inner)))), where)
-        cls, add = {schema.ListType: (list, list.append), schema.SetType: (set, set.add)}.get(
-            type(type_), (dict, dict.__setitem__)
-        )
+        cls, add = _CONTAINERS[type(type_)]
         count, container = as_index(self._word(SIZE)), self._new(cls, where, on_heap=True)
 
         def read_item(_: Index) -> None:

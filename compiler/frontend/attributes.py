@@ -18,7 +18,6 @@ from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, narrow, satisfies, split
 from msc.compiler.frontend.values import (
-    NONE,
     UNBOUND,
     Abstract,
     Heap,
@@ -185,7 +184,7 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
     cls, given = classes.type_of(owner), [] if value is UNBOUND else [value]
     member = classes.class_attribute(cls, name)
     if is_numeric(owner):
-        split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option) or NONE, deep=True)
+        split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option), deep=True)
     elif isinstance(owner, Known) and isinstance(owner.value, types.ModuleType):
         variables.write_namespace(cx, vars(owner.value), name, value)
     elif isinstance(owner, Known) and isinstance(owner.value, type) and classes.is_model_class(owner.value):

@@ -28,6 +28,7 @@ MISSING: Any = object()
 NATIVE_PACKAGES = frozenset({"numpy", "scipy", "torch", "jax", "pandas", "sklearn"})
 CONTAINERS = (list, dict, set, collections.deque)
 NUMBERS = (int, float, complex, np.number, np.bool_)
+_IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 _PYTHON_NUMBERS = {"b": bool, "i": int, "f": float, "c": complex}
 
 
@@ -62,7 +63,9 @@ def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
 
 def is_model_class(cls: type) -> bool:
     """Whether the class is written in Python that msc may interpret."""
-    package = cls.__module__.partition(".")[0]
+    package = str(cls.__module__).partition(".")[0]
+    if cls.__flags__ & _IMMUTABLE_TYPE or package.startswith("_cython"):
+        return False
     return package == "__main__" or (package not in sys.stdlib_module_names and package not in NATIVE_PACKAGES)
 
 

@@ -88,7 +88,8 @@ def raise_value(cx: Interpreter, value: Abstract) -> NoReturn:
 
 def _raise_message(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> NoReturn:
     """`pieces` are strings and ints."""
-    if cx.frame.in_library and cls in (NotImplementedError, TypeError):
+    is_certain = cx.regions == cx.frame.regions
+    if cx.frame.in_library and (cls is NotImplementedError or (cls is TypeError and is_certain)):
         text = "".join(str(piece.value) if isinstance(piece, Known) else "..." for piece in pieces)
         cx.error(text) if cls is NotImplementedError else cx.reject(cls, text)
     simple = [
@@ -206,9 +207,9 @@ def as_bound(cx: Interpreter, record: Operand, wanted: Abstract) -> Abstract:
         return caught(record, BaseException)
     if not has_payload(wanted.value):
         return caught(record, wanted.value)
-    family = [wanted.value]
+    family: list[type] = [wanted.value]
     for cls in family:
-        family += [sub for sub in cls.__subclasses__() if sub not in family]
+        family += [sub for sub in type.__subclasses__(cls) if sub not in family]
 
     def among(candidates: list[type]) -> Abstract:
         payload = cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD)

@@ -15,6 +15,7 @@ from msc.compiler.frontend.values import (
     TRUE,
     Abstract,
     Known,
+    Scalar,
     Slice,
     Union,
     make_struct,
@@ -22,6 +23,7 @@ from msc.compiler.frontend.values import (
     python_bool,
 )
 from msc.compiler.ir.nodes import Operand
+from msc.compiler.library.python import builtin_functions, formatting
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -29,10 +31,13 @@ if TYPE_CHECKING:
 OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
     **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow, ast.MatMult: operator.matmul},
-    **{ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.Invert: operator.invert},
+    **{ast.LShift: operator.lshift, ast.RShift: operator.rshift},
     **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor},
     **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
-    **{ast.Gt: operator.gt, ast.GtE: operator.ge, ast.USub: operator.neg, ast.UAdd: operator.pos},
+    **{ast.Gt: operator.gt, ast.GtE: operator.ge},
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
 }
 _COLLECTORS: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 _CONVERSIONS: dict[int, Callable[..., str]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
@@ -154,7 +159,12 @@ def _call(cx: Interpreter, node: ast.Call) -> Abstract:
     callee, args, kwargs = evaluate(cx, node.func), list[Abstract](), dict[str, Abstract]()
     for arg in node.args:
         if isinstance(arg, ast.Starred):
-            args += iteration.as_arguments(cx, evaluate(cx, arg.value), arg)
+            items = evaluate(cx, arg.value)
+            whole = builtin_functions.UNSTARRED.get(id(callee.value)) if isinstance(callee, Known) else None
+            if whole is not None and len(node.args) == 1 and iteration.unpacked(cx, items) is None:
+                callee, args = Known(whole), [items]
+            else:
+                args += iteration.as_arguments(cx, items, arg)
         else:
             args.append(evaluate(cx, arg))
     for keyword in node.keywords:
@@ -199,7 +209,7 @@ def _sequence(cx: Interpreter, node: ast.Tuple | ast.List | ast.Set) -> Abstract
 
 
 def _dict(cx: Interpreter, node: ast.Dict) -> Abstract:
-    pairs = [(key and evaluate(cx, key), evaluate(cx, value)) for key, value in zip(node.keys, node.values)]
+    pairs = [(evaluate(cx, key) if key else None, evaluate(cx, item)) for key, item in zip(node.keys, node.values)]
     cx.at(node)
     leading = next((at for at, (key, _) in enumerate(pairs) if key is None), len(pairs))
     made = literals.new_dict(cx, [(key, value) for key, value in pairs[:leading] if key is not None])
@@ -223,8 +233,20 @@ def closure(cx: Interpreter, node: ast.Lambda | ast.FunctionDef) -> Abstract:
 
 
 def formatted(cx: Interpreter, node: ast.FormattedValue, value: Abstract) -> Abstract:
-    spec = Known("") if node.format_spec is None else evaluate(cx, node.format_spec)
-    return cx.run(format, value if node.conversion < 0 else cx.run(_CONVERSIONS[node.conversion], value), spec)
+    """A width or precision that is known only at run time is passed apart from the spec, which stays constant."""
+    spec, numbers = list[Abstract](), list[Abstract]()
+    for part in node.format_spec.values if isinstance(node.format_spec, ast.JoinedStr) else ():
+        is_bare = isinstance(part, ast.FormattedValue) and part.format_spec is None
+        piece = evaluate(cx, part.value if is_bare and isinstance(part, ast.FormattedValue) else part)
+        if isinstance(piece, Scalar) and piece.dtype.is_integer:
+            spec.append(Known(str(formatting.FIRST_HOLE + len(numbers))))
+            numbers.append(piece)
+        else:
+            spec.append(cx.run(str, piece))
+    value = value if node.conversion < 0 else cx.run(_CONVERSIONS[node.conversion], value)
+    if numbers:
+        return cx.run(formatting.with_holes, value, buffers.joined(cx, spec), *numbers)
+    return cx.run(format, value, buffers.joined(cx, spec))
 
 
 _RULES: dict[type, Callable[[Interpreter, Any], Abstract]] = {

@@ -21,6 +21,7 @@ from msc.compiler.frontend import (
     loops,
     objects,
     operators,
+    storage,
 )
 from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.outlining import Outlines
@@ -42,7 +43,7 @@ class Interpreter:
         self.flow = RUNNING
         self.keys = 0
         root: Site = (name,)
-        self.frame = Frame(-self.new_key(), None, {}, None, root, in_library=True, location=location)
+        self.frame: Frame = Frame(-self.new_key(), None, {}, None, root, in_library=True, location=location)
         self.store.entries[self.frame.key] = {}
         self.builder.location = location
         self.problems: list[Problem] = []
@@ -173,6 +174,14 @@ class Interpreter:
 
     def move_to_heap(self, *values: Abstract) -> NoReturn:
         objects.move_to_heap(self, values)
+
+    def site_of_tuples(self) -> Site:
+        """Where the tuples live that join here in so many lengths that they need the heap."""
+        loops.prefer_unrolled(self, 32)
+        return (*self.frame.path, self.frame.node, tuple)
+
+    def heap_tuple(self, site: Site, items: Sequence[Abstract]) -> Abstract:
+        return storage.heap_tuple(self, site, items)
 
     def always_has(self, cls: type, name: str) -> bool:
         return instances.always_has(self, cls, name)

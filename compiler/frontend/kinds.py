@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 _PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
 _MAX_ALIKE = 8
+_MAX_LENGTHS = 3
+"""Tuples of more lengths than this join as one whose length is known only at run time."""
 
 
 class Kind:
@@ -98,7 +100,7 @@ class Choice(Kind):
     options: tuple[Kind, ...]
 
 
-BOTTOM = Fixed(NOTHING, NOTHING)
+BOTTOM: Kind = Fixed(NOTHING, NOTHING)
 INT = Number(I64, python=True)
 
 
@@ -106,7 +108,7 @@ def _identity(item: object) -> Hashable:
     if type(item) in (int, bool, str, bytes):
         return type(item), item
     if type(item) in (float, complex, range) or isinstance(item, np.generic | np.dtype):
-        return type(item), repr(item)
+        return repr(type(item)), repr(item)
     return (type(item), *map(_identity, item)) if isinstance(item, tuple) else id(item)
 
 
@@ -201,8 +203,9 @@ def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
         return a
     if a == BOTTOM:
         return b
-    options = list(options_of(a))
-    for new in options_of(b):
+    options: list[Kind] = []
+    # A heap object goes first, as it may take in several of the others.
+    for new in sorted((*options_of(a), *options_of(b)), key=lambda option: not isinstance(option, HeapKind)):
         for position, old in enumerate(options):
             if (both := merge(cx, old, new)) is not None:
                 options[position] = both
@@ -212,6 +215,8 @@ def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
     if len(options) == 1:
         return options[0]
     _limit_objects(cx, options)
+    if sum(_is_plain_tuple(cx, option) for option in options) > _MAX_LENGTHS:
+        return reduce(lambda kind, option: join(cx, kind, option), options, HeapKind(tuple, cx.site_of_tuples()))
     return Choice(tuple(sorted(options, key=_rank)))
 
 
@@ -221,6 +226,10 @@ def options_of(kind: Kind) -> tuple[Kind, ...]:
 
 def _rank(kind: Kind) -> int:
     return 2 if not isinstance(kind, Fixed) else 0 if kind.value is UNBOUND else 1 if is_none(kind.value) else 2
+
+
+def _is_plain_tuple(cx: Interpreter, kind: Kind) -> bool:
+    return isinstance(shape := loosened(cx, kind), Composite) and shape.cls is tuple
 
 
 def _limit_objects(cx: Interpreter, options: list[Kind]) -> None:
@@ -252,6 +261,9 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
         if isinstance(a, HeapKind) or isinstance(b, HeapKind) or issubclass(cls, classes.CONTAINERS):
             cx.move_to_heap(*(kind.value for kind in (a, b) if isinstance(kind, Fixed)))
         return None
+    for heap, other in ((a, b), (b, a)):
+        if isinstance(heap, HeapKind) and heap.cls is tuple and _is_plain_tuple(cx, other):
+            return heap
     x, y = loosened(cx, a), loosened(cx, b)
     if isinstance(x, Number) and isinstance(y, Number):
         return _promote(cx, x, y, b) or _promote(cx, y, x, a)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, folding, kinds, promotion, storage
+from msc.compiler.frontend import attributes, classes, folding, promotion, storage
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.unions import dispatch, satisfies, split
 from msc.compiler.frontend.values import (
     NONE,
     NOT_IMPLEMENTED,
+    NOTHING,
     Abstract,
     Heap,
     Known,
@@ -103,7 +104,7 @@ def _are_symbols(*values: Abstract) -> bool:
     symbols = [
         item for item in known if item is None or (isinstance(item, enum.Enum) and not isinstance(item, int | str))
     ]
-    return len(symbols) + options.count(kinds.BOTTOM.value) == len(options)
+    return len(symbols) + options.count(NOTHING) == len(options)
 
 
 def _is_declined(value: Abstract) -> bool:

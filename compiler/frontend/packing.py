@@ -20,6 +20,7 @@ from msc.compiler.frontend.values import (
     Text,
     Tuple,
     Union,
+    tuple_items,
 )
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
@@ -80,8 +81,9 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
             return [array.ref, array.offset, *array.shape, *(() if contiguous else array.strides), *flags]
         case TextKind():
             return [cx.text(value).ref]
-        case HeapKind():
-            heap = cx.heap.resolve(cx, value)
+        case HeapKind(_, site):
+            items = tuple_items(value)
+            heap = cx.heap.resolve(cx, value) if items is None else cx.heap_tuple(site, items)
             assert isinstance(heap, Heap)
             return [heap.record]
     found = kinds.parts(value)

@@ -144,8 +144,12 @@ def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
             return True
         case schema.TupleType(items):
             return issubclass(cls, tuple) and len(cx.items(value) or ()) == len(items)
-        case schema.ListType() | schema.SetType() | schema.DictType() | schema.FixedDictType():
-            return issubclass(cls, {schema.ListType: list, schema.SetType: set | frozenset}.get(type(type_), dict))
+        case schema.ListType():
+            return issubclass(cls, list)
+        case schema.SetType():
+            return issubclass(cls, set | frozenset)
+        case schema.DictType() | schema.FixedDictType():
+            return issubclass(cls, dict)
     own = type_of(cx, value)
     return _open_sizes(own) == _open_sizes(type_) or (cls, type_) == (np.float64, schema.FLOAT)
 
@@ -153,10 +157,8 @@ def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
 def _write_one(cx: Interpreter, value: Abstract, type_: schema.Type) -> None:
     inner = schema.children(type_)
     if not _fits(cx, value, type_):
-        cx.error(
-            f"an argument may be changed to hold `{type_of(cx, value)}` where its signature has `{type_}`",
-            "change a copy, and return that",
-        )
+        message = f"an argument was changed to hold `{type_of(cx, value)}` where its signature has `{type_}`"
+        cx.reject(RuntimeError, message, "change a copy, and return that")
     match type_:
         case schema.UnionType(options):
             own = _open_sizes(type_of(cx, value))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -24,6 +25,7 @@ from msc.compiler.frontend.values import (
     Heap,
     Known,
     Scalar,
+    Site,
     Static,
     Text,
     Tuple,
@@ -117,6 +119,15 @@ def set_row(cx: Interpreter, owner: Abstract, column: str, index: Index, value: 
     items = list(static_rows(cx, owner, column) or ())
     items[index.constant] = value
     cx.store.set(owner.key, column, Tuple(tuple(items)))
+
+
+def heap_tuple(cx: Interpreter, site: Site, items: Sequence[Abstract]) -> Heap:
+    made = objects.allocate(cx, tuple, site)
+    reallocate.run(cx, made, Known(len(items)))
+    objects.write(cx, made, "_count", Known(len(items)))
+    for at, item in enumerate(items):
+        set_row(cx, made, "#items", Index.of(at), item)
+    return made
 
 
 def _constant_key(cx: Interpreter, key: Abstract) -> Any:
@@ -225,7 +236,7 @@ def find_static(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
 def constant_key(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
     """The key that is to go in a dissolved table, which stays dissolved only if it is a constant."""
     if (item := _constant_key(cx, key)) is MISSING:
-        loops.prefer_unrolled(cx, 8)
+        loops.prefer_unrolled(cx, 64 if cx.type_of(key) is str else 8)
         cx.move_to_heap(owner)
     return Known(item)
 

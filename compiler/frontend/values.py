@@ -127,9 +127,9 @@ NONE = Known(None)
 TRUE = Known(True)
 FALSE = Known(False)
 NOT_IMPLEMENTED = Known(NotImplemented)
-UNBOUND = Marker("unbound")
+UNBOUND: Abstract = Marker("unbound")
 """A variable or attribute without a value: reading it raises."""
-NOTHING = Marker("nothing")
+NOTHING: Abstract = Marker("nothing")
 """What no run can observe, such as a variable on a path that has returned. It joins with anything."""
 
 

@@ -1,10 +1,13 @@
 """The builtins that reduce or print their arguments."""
 
+import itertools
 import operator
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from msc.compiler.frontend.buffers import concatenate, extern
+from msc.compiler.frontend.reflection import is_sized
 from msc.compiler.library.python.marks import replaces
 
 
@@ -79,3 +82,21 @@ def write(*values: Any, sep: Any = None, end: Any = None, file: Any = None, flus
     gap = " " if sep is None else sep
     pieces = [piece for value in values for piece in (gap, str(value))]
     extern("print", concatenate(*pieces[1:], "\n" if end is None else end).encode())
+
+
+def _transposed(rows: Any) -> Iterator[Any]:
+    tables = [row if is_sized(row) else list(row) for row in rows]
+    for at in range(min([len(table) for table in tables], default=0)):
+        yield tuple([table[at] for table in tables])
+
+
+def _write_all(values: Any, sep: Any = None, **options: Any) -> None:
+    write((" " if sep is None else sep).join([str(value) for value in values]), **options)
+
+
+UNSTARRED: dict[int, Any] = {
+    id(zip): _transposed,
+    id(print): _write_all,
+    id(itertools.chain): itertools.chain.from_iterable,
+}
+"""By the `id` of a callable: what does `callable(*items)` where the number of items is known only at run time."""

@@ -34,7 +34,7 @@ class View:
             else:
                 yield fetch(self.table, self.kind, row)
 
-    def __reversed__(self) -> Iterator[Any]:
+    def __reversed__(self) -> Any:
         return reversed(list(self))
 
     def __contains__(self, item: Any) -> bool:
@@ -86,7 +86,7 @@ class DictMethods:
         for row in hashing.rows(self):
             yield fetch(self, "keys", row)
 
-    def __reversed__(self: Any) -> Iterator[Any]:
+    def __reversed__(self: Any) -> Any:
         return reversed(list(self))
 
     def keys(self: Any) -> View:

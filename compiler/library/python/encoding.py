@@ -55,21 +55,27 @@ def _is_ascii_codec(encoding: str, errors: str) -> bool:
 @replaces(str.encode)
 def checked_encode(text: str, encoding: str = "utf-8", errors: str = "strict") -> Any:
     if _is_ascii_codec(encoding, errors) and not text.isascii():
-        raise UnicodeError("'ascii' codec can't encode a character")
+        kind: Any = UnicodeEncodeError
+        raise kind("'ascii' codec can't encode a character")
     return encode(text)
+
+
+def _undecodable(codec: str) -> Any:
+    kind: Any = UnicodeDecodeError  # a compiled exception needs only its message
+    return kind(f"'{codec}' codec can't decode these bytes")
 
 
 @replaces(bytes.decode)
 def checked_decode(raw: bytes, encoding: str = "utf-8", errors: str = "strict") -> Any:
     if _is_ascii_codec(encoding, errors) and not raw.isascii():
-        raise UnicodeError("'ascii' codec can't decode a byte")
+        raise _undecodable("ascii")
     starts_well = len(raw) == 0 or code(raw, 0) & 0xC0 != 0x80
     if starts_well:
         text = decode(raw)
         if all(code(text, i) <= 0x10FFFF and code(text, i) >> 11 != 0x1B for i in range(len(text))):  # noqa: SIM102
             if encode(text) == raw:
                 return text
-    raise UnicodeError("'utf-8' codec can't decode these bytes")
+    raise _undecodable("utf-8")
 
 
 @replaces(bytes)

@@ -6,7 +6,7 @@ import math
 import re
 import string
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ from msc.compiler.library.python.encoding import decode
 from msc.compiler.library.python.marks import outlined, replaces
 
 _SPEC = re.compile(r"(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d+)?([,_])?(?:\.(\d+))?([a-zA-Z%])?", re.DOTALL)
+_CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii, "d": int, "f": float}
+FIRST_HOLE = 987_654_000
+"""In a spec, a width or precision from here on stands for a number that is known only at run time."""
 _PERCENT = re.compile(r"%([-+ #0]*)(\d*)(\.\d+)?(.)", re.DOTALL)
 
 
@@ -193,12 +196,28 @@ def _format_float(value: float, spec: Spec) -> Any:
     return _padded("-" if negative else spec.sign, body, spec, "=" if spec.zeros else ">")
 
 
-def _format(value: Any, text: str) -> Any:
+def _filled(number: Any, holes: Any) -> Any:
+    if number is None or number < FIRST_HOLE:
+        return number
+    if holes[number - FIRST_HOLE] < 0:
+        raise RuntimeError("msc can't format with a negative width or precision")
+    return int(holes[number - FIRST_HOLE])
+
+
+def with_holes(value: Any, text: str, *numbers: Any) -> Any:
+    return each_option(_format, value, text, *numbers)
+
+
+def _format(value: Any, text: str, *numbers: Any) -> Any:
     if _has_method(type(value), "__format__"):
+        if numbers:
+            raise NotImplementedError("a `__format__` method needs a spec that is known at build time")
         return value.__format__(text)
     if isinstance(value, enum.Enum) and not _has_method(type(value), "__str__"):
-        return _constant_text(format, value, text)
+        return _constant_text(format, value, text, *numbers)
     spec = format_spec(text)
+    if numbers:
+        spec = replace(spec, width=_filled(spec.width, numbers), precision=_filled(spec.precision, numbers))
     if not text:
         return str(float(value) if isinstance(value, np.float32 | np.float16) else value)
     if isinstance(value, str) and spec.kind in ("", "s"):
@@ -237,7 +256,7 @@ def _fill(pieces: Any, args: Any, kwargs: Any) -> Any:
     if key is None:
         return (literal, *_fill(pieces[1:], args, kwargs))
     value = args[key] if isinstance(key, int) else kwargs[key]
-    value = value if conversion is None else {"s": str, "r": repr, "a": ascii, "d": int, "f": float}[conversion](value)
+    value = value if conversion is None else _CONVERSIONS[conversion](value)
     return (literal, format(value, spec), *_fill(pieces[1:], args, kwargs))
 
 

@@ -96,7 +96,7 @@ class DequeMethods:
             if self._head != head or self._length != length:
                 raise RuntimeError("deque mutated during iteration")
 
-    def __reversed__(self: Any) -> Iterator[Any]:
+    def __reversed__(self: Any) -> Any:
         return reversed(list(self))
 
     def __contains__(self: Any, item: Any) -> bool:

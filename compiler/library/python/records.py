@@ -12,7 +12,7 @@ import msc
 from msc.compiler.frontend.buffers import code, substring
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 
-_Sample: Any = collections.namedtuple("_Sample", "")  # all named tuples share the code of its methods
+_TUPLE_METHODS = vars(collections.namedtuple("Sample", ""))  # all named tuples share their code
 
 
 @msc.constexpr
@@ -50,22 +50,22 @@ def replace(record: Any, /, **changes: Any) -> Any:
     return type(record)(**{**{name: getattr(record, name) for name in field_names(type(record), "init")}, **changes})
 
 
-@replaces(_Sample._replace.__code__)
+@replaces(_TUPLE_METHODS["_replace"].__code__)
 def replace_items(record: Any, /, **changes: Any) -> Any:
     return type(record)(**{**record._asdict(), **changes})
 
 
-@replaces(_Sample._asdict.__code__)
+@replaces(_TUPLE_METHODS["_asdict"].__code__)
 def as_dict(record: Any) -> Any:
     return dict(zip(type(record)._fields, record))
 
 
-@replaces(_Sample._make.__func__.__code__)
+@replaces(_TUPLE_METHODS["_make"].__func__.__code__)
 def make(cls: Any, items: Any) -> Any:
     return cls(*items)
 
 
-@replaces(_Sample.__repr__.__code__)
+@replaces(_TUPLE_METHODS["__repr__"].__code__)
 def show_items(record: Any) -> str:
     return _show(record, type(record)._fields)
 

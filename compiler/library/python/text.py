@@ -35,6 +35,10 @@ def _occurs_at(text: Any, part: Any, at: int) -> bool:
     return True
 
 
+def _equal(text: Any, other: Any) -> bool:
+    return len(text) == len(other) and _occurs_at(text, other, 0)
+
+
 @outlined
 def _order(a: Any, b: Any) -> Any:
     for i in range(min(len(a), len(b))):
@@ -138,7 +142,7 @@ class TextMethods:
     def __eq__(self: Any, other: Any) -> Any:
         if not isinstance(other, _class(self)):
             return NotImplemented
-        return len(self) == len(other) and _occurs_at(*((other, self) if is_known(self) else (self, other)), 0)
+        return _equal(other, self) if is_known(self) else _equal(self, other)
 
     def __ne__(self: Any, other: Any) -> Any:
         return not self == other if isinstance(other, _class(self)) else NotImplemented

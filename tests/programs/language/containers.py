@@ -129,6 +129,17 @@ def tuples_of_any_length(xs):
     return seen[tuple(xs[:2])], len(tuple(xs) + (1,)), tuple(xs) > (3, 0)
 
 
+def _routes(n, route):
+    return [route] if n == 0 else _routes(n - 1, route + (0,)) + _routes(n - 1, route + (1,))
+
+
+def growing_tuples(n):
+    squares = ()
+    for i in range(n):
+        squares += (i * i,)
+    return list(squares), [list(column) for column in zip(*_routes(n, ()))]
+
+
 def changes_its_arguments(xs, options, at):
     xs.sort()
     xs.append(len(xs))
@@ -139,6 +150,7 @@ def changes_its_arguments(xs, options, at):
 CASES = [
     *[(changes_its_arguments, [3, 1, 2], {"calls": 1, "rate": 0.5}, at) for at in (0, 9)],
     (sieve, 40),
+    (growing_tuples, 3),
     (list_methods, [3, 1, 4, 1, 5], -2),
     (list_methods, [3, 1, 4], 40),
     (edit_distance, "kitten", "sitting"),

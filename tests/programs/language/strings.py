@@ -26,6 +26,11 @@ def formats(n, x, name):
     print([n, n], (x,), {name: n}, None if n > 0 else n, n > 0, complex(x, n))
 
 
+def table_rows(xs, width):
+    print(*xs, sep=", ")
+    return [f"{x:>{width}}|{x / 3:{width}.{width - 3}f}" for x in xs]
+
+
 def parsing(s):
     return int(s), int(s, 16), float(s + ".25e2")
 
@@ -53,6 +58,7 @@ CASES = [
     (formats, -7, -1234.5, "é"),
     (parsing, "-1_0"),
     (parsing, "1x"),
+    (table_rows, [1, 20], 5),
     (binary, b"a,b\n", "é"),
     (binary, b"\xff", ""),
     (int_prints_as_int, 0),
