@@ -42,6 +42,7 @@ class Manifest:
     library: str
     symbol_prefix: str
     target: str
+    device: str | None
     cpu: str
     options: Mapping[str, str | bool | int]
     exports: tuple[ExportSpec, ...]
@@ -56,6 +57,7 @@ def read_manifest(directory: Path | str) -> Manifest:
         plain = ("format_version", "compiler_version", "name", "library", "symbol_prefix", "target", "cpu", "options")
         return Manifest(
             **{key: data[key] for key in plain},
+            device=data["device"],
             exports=tuple(map(export_from_json, data["exports"])),
             globals=tuple(StoredGlobal(**entry) for entry in data["parameters"]),
             sources=data["sources"],

@@ -37,6 +37,7 @@ static msc_argument *add_argument(msc_session *session, const msc_type *type, vo
     argument->handle = handle;
     argument->word = session->call.inputs.count - 1;
     argument->block = NULL;
+    argument->on_device = false;
     argument->array.data = data;
     return argument;
 }
@@ -143,12 +144,15 @@ static msc_status make_block(msc_session *session, msc_argument *argument) {
     const msc_array *array = &argument->array;
     int64_t item = msc_itemsize(array->dtype), bytes = item * msc_array_size(array);
     uintptr_t alignment = (uintptr_t)(msc_is_complex(array->dtype) ? item / 2 : item);
-    bool in_place = argument->type->kind == MSC_KIND_ARRAY && array->data && msc_is_contiguous(array) &&
-                    ((uintptr_t)array->data & (alignment - 1)) == 0;
+    if (argument->on_device && !msc_is_contiguous(array)) {
+        return msc_refuse(session, "ValueError", argument->type, "is on the GPU, and so must be C-contiguous");
+    }
+    bool in_place = argument->type->kind == MSC_KIND_ARRAY && !argument->on_device && array->data &&
+                    msc_is_contiguous(array) && ((uintptr_t)array->data & (alignment - 1)) == 0;
     msc_arena *arena = &session->arena;
     argument->block = in_place ? msc_arena_borrow(arena, array->data, bytes) : msc_arena_take(arena, bytes);
     if (!argument->block) return msc_fail_for_memory(session, bytes);
-    if (!in_place) msc_gather(argument->block->data, array);
+    if (!in_place && !argument->on_device) msc_gather(argument->block->data, array);
     ((uint64_t *)session->call.inputs.items)[argument->word] = (uintptr_t)argument->block;
     return MSC_OK;
 }
@@ -161,7 +165,9 @@ msc_status msc_call_run(msc_session *session) {
     }
     msc_argument *arguments = call->arguments.items;
     msc_status status = check_named_sizes(session);
+    call->on_device = false;
     for (int64_t index = 0; !status && index < call->arguments.count; index++) {
+        call->on_device |= arguments[index].on_device;
         if (arguments[index].type->written) status = check_written(session, &arguments[index]);
         if (!status) status = make_block(session, &arguments[index]);
     }
@@ -173,7 +179,7 @@ msc_status msc_call_run(msc_session *session) {
 
     for (int64_t index = 0; index < call->arguments.count; index++) {
         const msc_argument *argument = &arguments[index];
-        if (argument->type->written && argument->block->origin != MSC_BORROWED) {
+        if (argument->type->written && !argument->on_device && argument->block->origin != MSC_BORROWED) {
             msc_scatter(&argument->array, argument->block->data);
         }
     }

@@ -12,6 +12,7 @@ typedef struct msc_argument {
     const msc_type *type;
     void *handle; /* the host's own object */
     bool read_only;
+    bool on_device;   /* its data is a device address; a host may set this after adding it */
     int64_t word;     /* where its block goes among the inputs */
     msc_block *block; /* NULL until the call runs */
     msc_array array;  /* the caller's; text is an array of bytes */
@@ -24,6 +25,7 @@ typedef struct msc_vector {
 
 typedef struct msc_call {
     const msc_export *export;
+    bool on_device;             /* some argument is, and so results stay there */
     msc_vector inputs, outputs; /* of words */
     msc_vector arguments;       /* of msc_argument */
     msc_vector output_blocks;   /* of msc_block *, each retained */
@@ -49,7 +51,7 @@ msc_status msc_call_add_array(struct msc_session *, const msc_type *, void *data
 msc_status msc_call_run(struct msc_session *);
 
 /* Reads the array whose words start at `words`. With `viewed`, the array may lie in an argument's own memory, and
-   `*viewed` is then that argument; otherwise it has an owner to release. */
+   `*viewed` is then that argument; otherwise it has an owner to release, and is on the device if the call is. */
 msc_status msc_call_take_array(struct msc_session *, const msc_type *, const uint64_t *words, msc_array *,
                                const msc_argument **viewed);
 /* `release_handle`, unless it is NULL, gets each argument's handle once its memory is no longer needed. */

@@ -10,11 +10,25 @@ void msc_device_close(msc_session *);
 int32_t msc_device_run(msc_session *, msc_entry);
 /* Gives up the mirror of a block that has one. */
 void msc_device_drop(msc_session *, msc_block *);
+/* Fills the fields that count the GPU's work. */
+void msc_device_statistics(const msc_session *, msc_statistics *);
+/* Moves `array`, which lies in `block`, to the device. Any thread may release its owner while the context is open. */
+msc_status msc_device_take_array(msc_session *, msc_block *, msc_array *);
+void msc_device_release_owner(void *owner);
 #else
-static inline msc_status msc_device_open(msc_session *session, msc_error *error) { return (void)session, (void)error, MSC_OK; }
+static inline msc_status msc_device_open(msc_session *session, msc_error *error) {
+    return (void)session, (void)error, MSC_OK;
+}
 static inline void msc_device_close(msc_session *session) { (void)session; }
 static inline int32_t msc_device_run(msc_session *session, msc_entry entry) { return entry(&session->context); }
 static inline void msc_device_drop(msc_session *session, msc_block *block) { (void)session, (void)block; }
+static inline void msc_device_statistics(const msc_session *session, msc_statistics *statistics) {
+    (void)session, *statistics = (msc_statistics){0};
+}
+static inline msc_status msc_device_take_array(msc_session *session, msc_block *block, msc_array *array) {
+    return (void)session, (void)block, (void)array, MSC_INVALID_ARGUMENT;
+}
+static inline void msc_device_release_owner(void *owner) { (void)owner; }
 #endif
 
 #endif

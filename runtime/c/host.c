@@ -16,4 +16,5 @@ const msc_host msc_the_host = {
     .take_array = msc_call_take_array,
     .end = msc_call_end,
     .release_owner = msc_release_owner,
+    .release_device_owner = msc_device_release_owner,
 };

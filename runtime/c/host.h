@@ -2,6 +2,7 @@
 #ifndef MSC_HOST_H
 #define MSC_HOST_H
 
+#include "device.h"
 #include "session.h"
 
 typedef struct msc_host {
@@ -19,6 +20,7 @@ typedef struct msc_host {
     __typeof__(msc_call_take_array) *take_array;
     __typeof__(msc_call_end) *end;
     __typeof__(msc_release_owner) *release_owner;
+    __typeof__(msc_device_release_owner) *release_device_owner;
 } msc_host;
 
 extern const msc_host msc_the_host;

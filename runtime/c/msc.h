@@ -76,6 +76,11 @@ typedef struct msc_statistics {
     int64_t cached_bytes; /* free, and kept for the next call */
     int64_t peak_bytes;   /* the most that was in use when the context asked for more */
     int64_t threads;
+    /* The rest are 0 without a GPU. */
+    int64_t device_bytes; /* in the context's pool, in use or not */
+    int64_t launches, uploads, downloads;
+    int64_t replays; /* runs of launches and copies that went as one graph */
+    int64_t waits;   /* how often the host has waited for its stream */
 } msc_statistics;
 
 static inline int64_t msc_itemsize(msc_dtype dtype) {

@@ -49,7 +49,7 @@ msc_status msc_call_take_array(msc_session *session, const msc_type *type, const
     if (msc_is_contiguous(array)) msc_set_contiguous_strides(array); /* an axis of size 1 may come with any stride */
     if (viewed) *viewed = NULL;
 
-    if (block->origin == MSC_POOLED && block->count == block->outputs) {
+    if (!session->call.on_device && block->origin == MSC_POOLED && block->count == block->outputs) {
         if (block->device) msc_device_drop(session, block);
         msc_arena_hand_over(&session->arena, block);
     }
@@ -60,10 +60,13 @@ msc_status msc_call_take_array(msc_session *session, const msc_type *type, const
     }
 
     const msc_argument *argument = viewed ? argument_holding(&session->call, block) : NULL;
-    if (argument && (block->origin == MSC_BORROWED || msc_move_view(array, block->data, &argument->array))) {
+    if (argument && argument->on_device) array->data = (char *)argument->array.data + (int64_t)words[1] * item;
+    if (argument &&
+        (argument->on_device || block->origin == MSC_BORROWED || msc_move_view(array, block->data, &argument->array))) {
         *viewed = argument;
         return MSC_OK;
     }
+    if (session->call.on_device) return msc_device_take_array(session, block, array);
 
     /* Something else still holds the block: a global, the state or the caller. */
     int64_t bytes = item * msc_array_size(array);

@@ -119,11 +119,10 @@ void msc_session_configure(msc_session *session, const msc_options *options) {
 
 void msc_session_statistics(const msc_session *session, msc_statistics *statistics) {
     const msc_arena *arena = &session->arena;
-    *statistics = (msc_statistics){
-        .allocations = arena->allocations,
-        .live_bytes = arena->held - arena->cached,
-        .cached_bytes = arena->cached,
-        .peak_bytes = arena->peak,
-        .threads = session->threads,
-    };
+    msc_device_statistics(session, statistics);
+    statistics->allocations = arena->allocations;
+    statistics->live_bytes = arena->held - arena->cached;
+    statistics->cached_bytes = arena->cached;
+    statistics->peak_bytes = arena->peak;
+    statistics->threads = session->threads;
 }

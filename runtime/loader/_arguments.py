@@ -6,12 +6,13 @@ The native extension takes arguments that already have their exact types; every 
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 Json = Mapping[str, Any]
+Importer = Callable[[Any, str], Any]  # From a value and its label to its array on the GPU, or None if it isn't one.
 
 _PYTHON_NUMBERS: Mapping[str, type] = {"bool": bool, "int": int, "float": float, "complex": complex}
 _KIND_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
@@ -29,7 +30,9 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(bool if name == "bool" else f"{name[0]}{int(name[1:]) // 8}")
 
 
-def bind(signatures: Sequence[Json], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Bound:
+def bind(
+    signatures: Sequence[Json], args: Sequence[Any], kwargs: Mapping[str, Any], importer: Importer | None = None
+) -> Bound:
     """Picks the first signature that fits exactly, or else the first that fits once numbers are widened."""
     name = signatures[0]["name"]
     faults: dict[int, Exception] = {}
@@ -37,7 +40,7 @@ def bind(signatures: Sequence[Json], args: Sequence[Any], kwargs: Mapping[str, A
         for index, signature in enumerate(signatures):
             try:
                 given = _in_order(signature["parameters"], args, kwargs)
-                converter = _Converter(exact)
+                converter = _Converter(exact, importer)
                 pairs = zip(signature["parameters"], given, strict=True)
                 return Bound(index, tuple(converter.convert(p["type"], value, p["name"]) for p, value in pairs), given)
             except (TypeError, ValueError, OverflowError) as fault:
@@ -99,8 +102,8 @@ class Fields:
 class _Converter:
     """Checks the arguments of one call against one signature, remembering the named sizes."""
 
-    def __init__(self, exact: bool) -> None:
-        self._exact = exact
+    def __init__(self, exact: bool, importer: Importer | None = None) -> None:
+        self._exact, self._importer = exact, importer
         self._sizes: dict[str, tuple[int, str]] = {}
 
     def convert(self, type_: Json, value: Any, label: str) -> Any:
@@ -127,7 +130,7 @@ class _Converter:
         faults: dict[int, Exception] = {}
         for exact in dict.fromkeys((True, self._exact)):
             for index, option in enumerate(options):
-                attempt = _Converter(exact)
+                attempt = _Converter(exact, self._importer)
                 attempt._sizes = dict(self._sizes)
                 try:
                     converted = attempt.convert(option, value, label)
@@ -164,13 +167,16 @@ class _Converter:
 
     def _array(self, type_: Json, value: Any, label: str) -> Any:
         dtype, dims = numpy_dtype(type_["dtype"]), type_["dims"]
+        if self._importer and (on_device := self._importer(value, label)) is not None:
+            value = on_device
         # Matrices and masked arrays give operators other meanings than the compiled ones.
-        if not isinstance(value, np.ndarray) or isinstance(value, np.matrix) or hasattr(value, "mask"):
-            raise _wrong_type(label, f"a NumPy array of {dtype}", value)
-        value = np.asarray(value)
+        elif not isinstance(value, np.ndarray) or isinstance(value, np.matrix) or hasattr(value, "mask"):
+            raise _wrong_type(label, f"a NumPy array {'or GPU array ' * bool(self._importer)}of {dtype}", value)
+        else:
+            value = np.asarray(value)
         if value.dtype != dtype:
             order = "" if value.dtype.isnative else " in native byte order"
-            raise _wrong_type(label, f"an array of {dtype}{order}", value)
+            raise TypeError(f"argument '{label}' must be an array of {dtype}{order}, not an array of {value.dtype}")
         if value.ndim != len(dims):
             raise ValueError(f"argument '{label}' must have rank {len(dims)}, not {value.ndim} (shape {value.shape})")
         for axis, (dim, size) in enumerate(zip(dims, value.shape, strict=True)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import importlib
 import keyword
 import operator
@@ -14,7 +15,8 @@ from typing import Any, NamedTuple
 
 # These files are copied into artifacts, where they can reach each other only by relative imports.
 # ruff: noqa: TID251
-from ._arguments import Bound, Json, bind
+from ._arguments import Bound, Importer, Json, bind
+from ._device import DeviceArray, import_array
 from ._format import read_manifest_json
 from ._outcomes import Classes, write_back
 
@@ -27,6 +29,12 @@ class Statistics(NamedTuple):
     cached_bytes: int
     peak_bytes: int
     threads: int
+    device_bytes: int
+    launches: int
+    uploads: int
+    downloads: int
+    replays: int
+    waits: int
 
 
 class Controls:
@@ -58,6 +66,7 @@ def load(directory: str, module_name: str) -> dict[str, Any]:
     native = importlib.import_module("._native", __package__)
     classes = Classes(module_name)
     model = _open(native, directory, manifest, classes)
+    importer = functools.partial(import_array, native) if manifest["device"] else None
 
     by_name: dict[str, dict[int, Json]] = {}
     for index, export in enumerate(manifest["exports"]):
@@ -71,7 +80,7 @@ def load(directory: str, module_name: str) -> dict[str, Any]:
         exports = list(group.values())
         signatures = tuple(_signature(index, export, classes) for index, export in group.items())
         attributes[name] = native.function(
-            model, module_name, name, _documentation(exports), signatures, _binder(exports), write_back
+            model, module_name, name, _documentation(exports), signatures, _binder(exports, importer), write_back
         )
     return attributes
 
@@ -97,9 +106,11 @@ def _open(native: Any, directory: str, manifest: Json, classes: Classes) -> obje
     # the old one. A spelling that is this build's own makes it look at the file.
     respelled = directory + "".join("/." if bit == "1" else "//" for bit in f"{int(build_id[:10], 16):b}") + "/" + name
     weights = os.fsencode(os.path.join(directory, "weights.safetensors"))
+    device_array = DeviceArray if manifest["device"] else None
     for path in (library, respelled):
         symbol = f"{manifest['symbol_prefix']}_python_host"
-        if (model := native.open(os.fsencode(path), weights, symbol, build_id, make_exception)) is not None:
+        model = native.open(os.fsencode(path), weights, symbol, build_id, make_exception, device_array)
+        if model is not None:
             return model
     raise ImportError(f"{library} does not match the manifest beside it: they are from different builds")
 
@@ -126,10 +137,12 @@ def _signature(index: int, export: Json, classes: Classes) -> tuple[Any, ...]:
     )
 
 
-def _binder(exports: Sequence[Json]) -> Callable[[tuple[Any, ...], tuple[str, ...] | None], Bound]:
+def _binder(
+    exports: Sequence[Json], importer: Importer | None
+) -> Callable[[tuple[Any, ...], tuple[str, ...] | None], Bound]:
     def bind_call(values: tuple[Any, ...], keywords: tuple[str, ...] | None) -> Bound:
         positional = len(values) - len(keywords or ())
-        return bind(exports, values[:positional], dict(zip(keywords or (), values[positional:], strict=True)))
+        return bind(exports, values[:positional], dict(zip(keywords or (), values[positional:], strict=True)), importer)
 
     return bind_call
 

@@ -4,8 +4,9 @@
 
 #include "../abi.h"
 
-/* What the side that gets a buffer does with it, as the IR's transfers have it. */
-typedef enum msc_mode { MSC_READ, MSC_UPDATE, MSC_FILL } msc_mode;
+/* What the side that gets a buffer does with it, as the IR's transfers have it. A result is read, unless the
+   call's results stay on the device. */
+typedef enum msc_mode { MSC_READ, MSC_UPDATE, MSC_FILL, MSC_RESULT } msc_mode;
 
 int32_t msc_rt_to_device(msc_context *, msc_block *, int64_t mode);
 int32_t msc_rt_to_host(msc_context *, msc_block *, int64_t mode);

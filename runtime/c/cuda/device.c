@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../device.h"
 #include "../errors.h"
 #include "gpu.h"
 
@@ -35,7 +36,11 @@ static cu_result load_kernels(msc_gpu *gpu, char *log, size_t log_bytes) {
     return result ? result : gpu->driver.allocate_pinned((void **)&gpu->staging, MSC_STAGING_BYTES);
 }
 
-static void leave_context(msc_gpu *gpu) {
+bool msc_gpu_enter(msc_session *session) {
+    return msc_gpu_failed(session, session->gpu->driver.push_context(session->gpu->context));
+}
+
+void msc_gpu_leave(msc_gpu *gpu) {
     cu_context left;
     gpu->driver.pop_context(&left);
 }
@@ -52,23 +57,23 @@ msc_status msc_device_open(msc_session *session, msc_error *error) {
     if (!result) result = gpu->driver.retain_context(&gpu->context, gpu->device);
     if (!result && !(result = gpu->driver.push_context(gpu->context))) {
         result = load_kernels(gpu, log, sizeof log);
-        leave_context(gpu);
+        msc_gpu_leave(gpu);
     }
     return result ? refuse_gpu(gpu, result, log, error) : MSC_OK;
 }
 
 /* Arguments come back even after an exception, and no command outlives the call. */
 int32_t msc_device_run(msc_session *session, msc_entry entry) {
-    msc_gpu *gpu = session->gpu;
-    if (msc_gpu_failed(session, gpu->driver.push_context(gpu->context))) return 1;
-    int32_t failed = entry(&session->context);
-    const msc_argument *arguments = session->call.arguments.items;
-    for (int64_t index = 0; index < session->call.arguments.count; index++) {
-        if (arguments[index].block) failed |= msc_rt_to_host(&session->context, arguments[index].block, MSC_READ);
-    }
+    if (msc_gpu_enter(session)) return 1;
+    bool failed = msc_gpu_reclaim_results(session) || msc_gpu_receive_arguments(session) || entry(&session->context);
+    failed |= msc_gpu_return_arguments(session);
     failed |= msc_gpu_wait(session);
-    leave_context(gpu);
+    msc_gpu_leave(session->gpu);
     return failed;
+}
+
+void msc_device_statistics(const msc_session *session, msc_statistics *statistics) {
+    *statistics = session->gpu->counts;
 }
 
 void msc_device_close(msc_session *session) {
@@ -79,7 +84,7 @@ void msc_device_close(msc_session *session) {
         if (gpu->staging) gpu->driver.release_pinned(gpu->staging);
         if (gpu->stream) gpu->driver.destroy_stream(gpu->stream);
         if (gpu->module) gpu->driver.unload_module(gpu->module);
-        leave_context(gpu);
+        msc_gpu_leave(gpu);
         gpu->driver.release_context(gpu->device);
     }
     free(gpu);

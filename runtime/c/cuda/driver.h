@@ -43,6 +43,7 @@ enum {
     X(upload, cuMemcpyHtoDAsync_v2, (cu_address, const void *, size_t, cu_stream))                                    \
     X(download, cuMemcpyDtoHAsync_v2, (void *, cu_address, size_t, cu_stream))                                        \
     X(copy, cuMemcpyDtoDAsync_v2, (cu_address to, cu_address from, size_t, cu_stream))                                \
+    X(set_words, cuMemsetD32Async, (cu_address, unsigned word, size_t count, cu_stream))                              \
     X(create_stream, cuStreamCreate, (cu_stream *, unsigned flags))                                                   \
     X(destroy_stream, cuStreamDestroy_v2, (cu_stream))                                                                \
     X(synchronize, cuStreamSynchronize, (cu_stream))                                                                  \

@@ -14,9 +14,11 @@ static int mirror_class(int64_t bytes) {
 }
 
 static void release_free_mirrors(msc_gpu *gpu) {
+    msc_gpu_forget_graphs(gpu); /* they may name this memory */
     for (int size_class = 0; size_class < MSC_MIRROR_CLASSES; size_class++) {
         for (msc_mirror *each = gpu->free_mirrors[size_class]; each; each = each->next_free) {
             gpu->driver.release(each->address);
+            gpu->counts.device_bytes -= mirror_capacity(size_class);
             each->address = 0;
         }
         gpu->free_mirrors[size_class] = NULL;
@@ -56,15 +58,17 @@ static msc_mirror *find_mirror(msc_session *session, int64_t bytes) {
         gpu->driver.release(address);
         return msc_fail_for_memory(session, sizeof *mirror), NULL;
     }
-    *mirror = (msc_mirror){.address = address, .serial = gpu->mirrors_made++, .size_class = size_class, .next = gpu->mirrors};
+    *mirror = (msc_mirror){address, gpu->mirrors_made++, size_class, .gpu = gpu, .next = gpu->mirrors};
+    gpu->counts.device_bytes += mirror_capacity(size_class);
     return gpu->mirrors = mirror;
 }
 
 msc_mirror *msc_gpu_take(msc_session *session, int64_t bytes) {
     msc_mirror *mirror = find_mirror(session, bytes);
-    if (!mirror || !msc_gpu_renew(session, mirror->address, bytes)) return mirror;
-    msc_gpu_give_back(session->gpu, mirror);
-    return NULL;
+    if (!mirror) return NULL;
+    if (msc_gpu_renew(session, mirror->address, bytes)) return msc_gpu_give_back(session->gpu, mirror), NULL;
+    mirror->users = 1;
+    return mirror;
 }
 
 /* The oldest comes first, whatever the order of release, so that equal calls get equal addresses. */
@@ -84,8 +88,13 @@ void msc_gpu_close_pool(msc_gpu *gpu) {
 }
 
 void msc_device_drop(msc_session *session, msc_block *block) {
-    msc_gpu_give_back(session->gpu, block->device);
+    msc_mirror *mirror = block->device;
     block->device = NULL;
+    if (mirror->is_foreign) {
+        free(mirror);
+    } else if (__atomic_sub_fetch(&mirror->users, 1, __ATOMIC_ACQ_REL) == 0) {
+        msc_gpu_give_back(session->gpu, mirror);
+    }
 }
 
 uint64_t msc_rt_device_address(const msc_block *block) { return ((const msc_mirror *)block->device)->address; }
@@ -108,12 +117,13 @@ int32_t msc_rt_to_device(msc_context *context, msc_block *block, int64_t mode) {
 
 int32_t msc_rt_to_host(msc_context *context, msc_block *block, int64_t mode) {
     msc_mirror *mirror = block->device;
-    if (!mirror) return 0;
-    if (mirror->host_is_stale && msc_gpu_download(msc_session_of(context), block->data, mirror->address, block->bytes)) {
+    if (!mirror || (mode == MSC_RESULT && msc_session_of(context)->call.on_device)) return 0;
+    if (mirror->host_is_stale &&
+        msc_gpu_download(msc_session_of(context), block->data, mirror->address, block->bytes)) {
         return 1;
     }
     mirror->host_is_stale = false;
-    mirror->device_is_stale |= mode != MSC_READ;
+    mirror->device_is_stale |= mode == MSC_UPDATE || mode == MSC_FILL;
     return 0;
 }
 
@@ -131,5 +141,5 @@ int32_t msc_rt_send(msc_context *context, msc_block *block, int64_t position, in
     msc_mirror *mirror = block->device;
     if (!mirror || mirror->device_is_stale) return 0;
     int64_t offset = position * bytes;
-    return msc_gpu_upload(msc_session_of(context), mirror->address + offset, (char *)block->data + offset, bytes);
+    return msc_gpu_store(msc_session_of(context), mirror->address + offset, (char *)block->data + offset, bytes);
 }

@@ -8,7 +8,7 @@
 #include "gpu.h"
 
 enum { LONGEST_RUN = 256, SHORTEST_GRAPH = 3, LARGEST_STAGED = 1 << 20, DEFAULT_SHARED_BYTES = 48 << 10 };
-typedef enum command_kind { LAUNCH, UPLOAD, DOWNLOAD, COPY, RENEW } command_kind;
+typedef enum command_kind { LAUNCH, UPLOAD, DOWNLOAD, COPY, SET_WORD, RENEW } command_kind;
 
 /* Followed by its slots. It has no padding, so commands can be compared as bytes. */
 typedef struct command {
@@ -23,6 +23,7 @@ typedef struct command {
             union {
                 void *host;
                 cu_address source;
+                uint32_t word;
             };
             int64_t bytes;
         };
@@ -35,6 +36,7 @@ static cu_result issue(msc_gpu *gpu, command *each) {
     if (each->kind == UPLOAD) return gpu->driver.upload(each->device, each->host, each->bytes, gpu->stream);
     if (each->kind == DOWNLOAD) return gpu->driver.download(each->host, each->device, each->bytes, gpu->stream);
     if (each->kind == COPY) return gpu->driver.copy(each->device, each->source, each->bytes, gpu->stream);
+    if (each->kind == SET_WORD) return gpu->driver.set_words(each->device, each->word, 1, gpu->stream);
 #ifdef MSC_EMULATED
     if (each->kind == RENEW) return msc_emulated_renew(each->device, each->bytes, gpu->stream);
 #endif
@@ -53,15 +55,23 @@ static cu_result issue_all(msc_gpu *gpu) {
     return result;
 }
 
+/* Waiting for the whole GPU is an error while any of its streams is being captured. */
+static pthread_mutex_t capture_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Leaves `executable` NULL if another library's thread has spoiled the capture in that way. */
 static cu_result capture(msc_gpu *gpu, cu_graph_exec *executable) {
     cu_graph graph = NULL;
+    pthread_mutex_lock(&capture_lock);
     cu_result result = gpu->driver.begin_capture(gpu->stream, CU_CAPTURE_THREAD_LOCAL);
-    if (result) return result;
-    result = issue_all(gpu);
-    cu_result ended = gpu->driver.end_capture(gpu->stream, &graph);
-    if (!result) result = ended ? ended : gpu->driver.instantiate(executable, graph, 0);
+    if (!result) {
+        result = issue_all(gpu);
+        cu_result ended = gpu->driver.end_capture(gpu->stream, &graph);
+        if (!result) result = ended;
+    }
+    pthread_mutex_unlock(&capture_lock);
+    if (!result) result = gpu->driver.instantiate(executable, graph, 0);
     if (graph) gpu->driver.destroy_graph(graph);
-    return result;
+    return result == CU_CAPTURE_INVALIDATED ? 0 : result;
 }
 
 static void forget(msc_gpu *gpu, msc_replay *replay) {
@@ -77,13 +87,16 @@ static cu_result run_queue(msc_gpu *gpu) {
         if (each->bytes == gpu->queued_bytes && memcmp(each->commands, gpu->queue, each->bytes) == 0) {
             each->last_used = ++gpu->flushes;
             cu_result result = each->graph ? 0 : capture(gpu, &each->graph);
-            return result ? result : gpu->driver.launch_graph(each->graph, gpu->stream);
+            if (result || !each->graph) return result ? result : issue_all(gpu);
+            gpu->counts.replays++;
+            return gpu->driver.launch_graph(each->graph, gpu->stream);
         }
         if (each->last_used < oldest->last_used) oldest = each;
     }
     forget(gpu, oldest);
     char *copy = malloc(gpu->queued_bytes);
-    if (copy) *oldest = (msc_replay){memcpy(copy, gpu->queue, gpu->queued_bytes), gpu->queued_bytes, ++gpu->flushes, NULL};
+    if (copy)
+        *oldest = (msc_replay){memcpy(copy, gpu->queue, gpu->queued_bytes), gpu->queued_bytes, ++gpu->flushes, NULL};
     return issue_all(gpu);
 }
 
@@ -99,9 +112,17 @@ bool msc_gpu_wait(msc_session *session) {
     if (!gpu->is_busy) return false;
     bool failed = flush(session);
     cu_result result = gpu->driver.synchronize(gpu->stream);
+    gpu->counts.waits++;
     gpu->is_busy = false;
     gpu->staged = 0;
     return failed || msc_gpu_failed(session, result);
+}
+
+bool msc_gpu_wait_for_all(msc_session *session) {
+    pthread_mutex_lock(&capture_lock);
+    cu_result result = session->gpu->driver.synchronize_context();
+    pthread_mutex_unlock(&capture_lock);
+    return msc_gpu_failed(session, result);
 }
 
 /* A zeroed command at the end of the queue, or NULL. */
@@ -139,6 +160,7 @@ static void *stage(msc_session *session, command_kind kind, cu_address device, i
 
 bool msc_gpu_upload(msc_session *session, cu_address device, const void *host, int64_t bytes) {
     msc_gpu *gpu = session->gpu;
+    gpu->counts.uploads += bytes > 0;
     if (bytes > LARGEST_STAGED) {
         gpu->is_busy = true;
         /* The host may change or free its copy as soon as this returns. */
@@ -153,6 +175,7 @@ bool msc_gpu_upload(msc_session *session, cu_address device, const void *host, i
 
 bool msc_gpu_download(msc_session *session, void *host, cu_address device, int64_t bytes) {
     msc_gpu *gpu = session->gpu;
+    gpu->counts.downloads += bytes > 0;
     if (bytes > LARGEST_STAGED) {
         gpu->is_busy = true;
         return flush(session) || msc_gpu_failed(session, gpu->driver.download(host, device, bytes, gpu->stream)) ||
@@ -172,6 +195,18 @@ bool msc_gpu_copy(msc_session *session, cu_address to, cu_address from, int64_t 
     copy->device = to;
     copy->source = from;
     copy->bytes = bytes;
+    return false;
+}
+
+/* The words travel in the commands, so a loop that stores the same boundary values queues the same bytes each time. */
+bool msc_gpu_store(msc_session *session, cu_address device, const void *element, int64_t bytes) {
+    if (bytes % sizeof(uint32_t)) return msc_gpu_upload(session, device, element, bytes);
+    for (int64_t offset = 0; offset < bytes; offset += sizeof(uint32_t)) {
+        command *store = append(session, SET_WORD, 0);
+        if (!store) return true;
+        store->device = device + offset;
+        memcpy(&store->word, (const char *)element + offset, sizeof store->word);
+    }
     return false;
 }
 
@@ -223,6 +258,7 @@ int32_t msc_rt_launch(msc_context *context, int64_t kernel, int64_t blocks, int6
 
     command *launch = append(session, LAUNCH, slot_count);
     if (!launch) return 1;
+    session->gpu->counts.launches++;
     launch->function = function;
     launch->blocks = blocks;
     launch->threads_x = threads_x;
@@ -232,8 +268,12 @@ int32_t msc_rt_launch(msc_context *context, int64_t kernel, int64_t blocks, int6
     return 0;
 }
 
-void msc_gpu_close_queue(msc_gpu *gpu) {
+void msc_gpu_forget_graphs(msc_gpu *gpu) {
     for (int index = 0; index < MSC_REPLAYS; index++) forget(gpu, &gpu->replays[index]);
+}
+
+void msc_gpu_close_queue(msc_gpu *gpu) {
+    msc_gpu_forget_graphs(gpu);
     free(gpu->queue);
     free(gpu->functions);
 }

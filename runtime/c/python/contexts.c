@@ -56,7 +56,7 @@ static int print_to_stdout(void *user, const char *text, size_t size) {
 }
 
 /* Takes over the reference to `kind_message_place`, a tuple of three bytes objects; NULL means that it has raised. */
-void raise_exception(py_model *model, PyObject *kind_message_place) {
+void raise_exception(const py_model *model, PyObject *kind_message_place) {
     PyObject *exception = kind_message_place ? PyObject_CallObject(model->make_exception, kind_message_place) : NULL;
     if (exception) PyErr_SetObject(exception->type, exception);
     Py_DecRef(exception);

@@ -57,12 +57,33 @@ static bool is_broadcast(const msc_array *array) {
     return false;
 }
 
+/* The result keeps the model, and so the pool that its memory returns to, alive. */
+static void release_device_capsule(PyObject *capsule) {
+    PyObject *model = PyCapsule_GetContext(capsule);
+    model_in(model)->host->release_device_owner(PyCapsule_GetPointer(capsule, NULL));
+    Py_DecRef(model);
+}
+
+static PyObject *decode_device_array(const py_model *model, const msc_array *array, const msc_argument *viewed) {
+    if (viewed && is_same_view(array, &viewed->array)) return PyObject_GetAttrString(viewed->handle, "_original");
+    PyObject *owner = viewed ? retained(viewed->handle) : PyCapsule_New(array->owner, NULL, release_device_capsule);
+    if (!owner) return model->host->release_device_owner(array->owner), NULL;
+    if (!viewed) PyCapsule_SetContext(owner, retained(model->capsule));
+    bool read_only = (viewed && viewed->read_only) || is_broadcast(array);
+    return PyObject_CallFunction(model->device_array, "ONLiNNO", model->extension, owner, (long long)array->data,
+                                 (int)array->dtype, tuple_of_sizes(array->shape, array->rank),
+                                 tuple_of_sizes(array->strides, array->rank), read_only ? Py_True : Py_False);
+}
+
 static PyObject *decode_array(const py_model *model, msc_session *session, const msc_type *type,
                               const uint64_t **words) {
     msc_array array;
     const msc_argument *viewed;
-    if (model->host->take_array(session, type, *words, &array, &viewed)) return PyErr_NoMemory();
+    if (model->host->take_array(session, type, *words, &array, &viewed)) {
+        return raise_exception(model, pending_texts(session)), NULL;
+    }
     *words += msc_array_result_words(type);
+    if (viewed ? viewed->on_device : session->call.on_device) return decode_device_array(model, &array, viewed);
     if (viewed && is_same_view(&array, &viewed->array)) return retained(viewed->handle);
 
     PyObject *base = viewed ? retained(viewed->handle) : owner_capsule(model, array.owner);

@@ -82,7 +82,26 @@ static bool encode_text(const py_model *model, msc_session *session, const msc_t
     return added;
 }
 
+static bool encode_device_array(const py_model *model, msc_session *session, const msc_type *type, PyObject *value) {
+    enum { ADDRESS, DTYPE, READ_ONLY, SIZES };
+    int64_t words[SIZES + 2 * MSC_MAX_RANK], before = session->call.arguments.count;
+    PyObject *packed = PyObject_GetAttrString(value, "_words");
+    char *data;
+    Py_ssize_t size = 0;
+    if (!packed || PyBytes_AsStringAndSize(packed, &data, &size)) PyErr_Clear();
+    bool has_rank = size == 8 * (SIZES + 2 * type->count) && (size_t)size <= sizeof words;
+    if (has_rank) memcpy(words, data, (size_t)size);
+    Py_DecRef(packed);
+    if (!has_rank || words[DTYPE] != type->dtype) return false;
+    msc_status status = model->host->add_array(session, type, (void *)words[ADDRESS], type->count, words + SIZES,
+                                               words + SIZES + type->count, words[READ_ONLY], value);
+    hold_if_added(session, before, value);
+    if (status == MSC_OK) ((msc_argument *)session->call.arguments.items)[before].on_device = true;
+    return status == MSC_OK;
+}
+
 static bool encode_array(const py_model *model, msc_session *session, const msc_type *type, PyObject *value) {
+    if (value->type == model->device_array) return encode_device_array(model, session, type, value);
     const numpy_array *array = (numpy_array *)value;
     if (value->type != model->numpy.array_type || !has_dtype(array, type->dtype) || array->rank != type->count) {
         return false;

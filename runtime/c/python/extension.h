@@ -38,7 +38,9 @@ typedef struct py_fields {
 typedef struct py_model {
     const msc_host *host;
     numpy_api numpy;
+    PyObject *capsule; /* which owns this */
     PyObject *make_exception;
+    PyObject *device_array, *extension; /* the loader's DeviceArray, or None without a GPU; and what it is made with */
     py_fields *fields; /* by position in the model's type table; borrowed from the functions that use them */
     py_context *contexts, *idle;
     msc_options settings;
@@ -53,7 +55,7 @@ bool open_contexts(py_model *, const char *weights_path);
 py_context *acquire_context(py_model *);
 void release_context(py_model *, py_context *);
 void close_contexts(py_model *);
-void raise_exception(py_model *, PyObject *kind_message_place);
+void raise_exception(const py_model *, PyObject *kind_message_place);
 void clear_host_error(py_context *);
 
 /* Adds a value of exactly the type asked for, or of a wider number if `widen`. Never sets a Python exception: when it
@@ -62,6 +64,13 @@ bool encode_value(const py_model *, msc_session *, const msc_type *, PyObject *,
 /* Takes back all but the first `arguments` and `inputs` of the call. */
 void rewind_arguments(msc_session *, int64_t arguments, int64_t inputs);
 PyObject *decode_value(const py_model *, msc_session *, const msc_type *, const uint64_t **words);
+
+/* The kind, message and place of the pending exception. */
+PyObject *pending_texts(const msc_session *);
+
+PyObject *tuple_of_sizes(const int64_t *, int32_t count);
+PyObject *consume_tensor(PyObject *self, PyObject *args);
+PyObject *offer_tensor(PyObject *self, PyObject *args);
 
 py_model *model_in(PyObject *capsule);
 PyObject *new_function(PyObject *self, PyObject *args);

@@ -63,7 +63,7 @@ typedef struct py_outcome {
     PyObject *result, *finals, *exception;
 } py_outcome;
 
-static PyObject *pending_texts(const msc_session *session) {
+PyObject *pending_texts(const msc_session *session) {
     msc_block **slots = session->pending->data;
     const msc_block *kind = slots[MSC_EXCEPTION_KIND], *message = slots[MSC_EXCEPTION_MESSAGE];
     const msc_block *place = slots[MSC_EXCEPTION_PLACE];

@@ -12,36 +12,42 @@ py_model *model_in(PyObject *capsule) { return PyCapsule_GetPointer(capsule, MOD
 static void free_model(py_model *model) {
     close_contexts(model);
     Py_DecRef(model->make_exception);
+    Py_DecRef(model->device_array);
+    Py_DecRef(model->extension);
     free(model->fields);
     free(model);
 }
 
 static void free_model_capsule(PyObject *capsule) { free_model(model_in(capsule)); }
 
-static PyObject *new_model(const msc_host *host, const char *weights_path, PyObject *make_exception) {
+static PyObject *new_model(const msc_host *host, const char *weights_path, PyObject *make_exception,
+                           PyObject *device_array, PyObject *extension) {
     py_model *model = malloc(sizeof *model);
     if (!model) return PyErr_NoMemory();
     *model = (py_model){.host = host, .make_exception = retained(make_exception), .settings = MSC_DEFAULT_OPTIONS};
+    model->device_array = retained(device_array);
+    model->extension = retained(extension);
     model->fields = calloc((size_t)host->model->type_count + 1, sizeof(py_fields));
     bool fine =
         (model->fields || PyErr_NoMemory()) && import_numpy(&model->numpy) && open_contexts(model, weights_path);
     PyObject *capsule = fine ? PyCapsule_New(model, MODEL_CAPSULE, free_model_capsule) : NULL;
-    if (!capsule) free_model(model);
-    return capsule;
+    if (!capsule) return free_model(model), NULL;
+    return model->capsule = capsule;
 }
 
 static PyObject *open_model(PyObject *self, PyObject *args) {
-    (void)self;
     const char *library_path, *weights_path, *symbol, *build_id;
-    PyObject *make_exception;
-    if (!PyArg_ParseTuple(args, "yyssO", &library_path, &weights_path, &symbol, &build_id, &make_exception))
+    PyObject *make_exception, *device_array;
+    if (!PyArg_ParseTuple(args, "yyssOO", &library_path, &weights_path, &symbol, &build_id, &make_exception,
+                          &device_array)) {
         return NULL;
+    }
     void *library = dlopen(library_path, RTLD_NOW | RTLD_LOCAL);
     if (!library) return PyErr_Format(PyExc_ImportError, "%s", dlerror());
     const msc_host *(*get_host)(void) = dlsym(library, symbol);
     const msc_host *host = get_host ? get_host() : NULL;
     bool matches = host && host->runtime_id == MSC_RUNTIME_ID && strcmp(host->model->build_id, build_id) == 0;
-    return matches ? new_model(host, weights_path, make_exception) : retained(Py_None);
+    return matches ? new_model(host, weights_path, make_exception, device_array, self) : retained(Py_None);
 }
 
 static PyObject *configure_model(PyObject *self, PyObject *args) {
@@ -67,22 +73,29 @@ static PyObject *model_statistics(PyObject *self, PyObject *args) {
     py_context *taken = acquire_context(model);
     if (!taken) return NULL;
     release_context(model, taken);
-    long long allocations = 0, live = 0, cached = 0, peak = 0;
+    enum { FIELDS = sizeof(msc_statistics) / sizeof(int64_t) };
+    union {
+        msc_statistics named;
+        int64_t fields[FIELDS];
+    } total = {0}, own;
     for (const py_context *context = model->idle; context; context = context->next_idle) {
-        msc_statistics own;
-        model->host->statistics(context->session, &own);
-        allocations += own.allocations, live += own.live_bytes, cached += own.cached_bytes, peak += own.peak_bytes;
+        model->host->statistics(context->session, &own.named);
+        for (int field = 0; field < FIELDS; field++) total.fields[field] += own.fields[field];
     }
-    return Py_BuildValue("LLLLL", allocations, live, cached, peak, (long long)taken->session->threads);
+    total.named.threads = taken->session->threads;
+    return tuple_of_sizes(total.fields, FIELDS);
 }
 
 static PyMethodDef module_methods[] = {
     {"open", open_model, METH_VARARGS,
-     "open(library_path, weights_path, symbol, build_id, make_exception): a model, or None if it is another build"},
+     "open(library, weights, symbol, build_id, make_exception, device_array): a model, or None if it is another build"},
     {"function", new_function, METH_VARARGS,
      "function(model, module_name, name, doc, signatures, bind, write_back): the function of an export"},
     {"configure", configure_model, METH_VARARGS, "configure(model, threads, recursion_limit, memory_limit)"},
     {"statistics", model_statistics, METH_VARARGS, "statistics(model): the fields of msc_statistics"},
+    {"consume", consume_tensor, METH_VARARGS, "consume(capsule): owner, address, type, shape, strides, read_only"},
+    {"offer", offer_tensor, METH_VARARGS,
+     "offer(owner, address, type, shape + strides, read_only, versioned): a capsule"},
     {0},
 };
 

@@ -36,7 +36,7 @@ typedef struct PyModuleDef {
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct;
 extern PyObject PyBool_Type, PyLong_Type, PyFloat_Type, PyComplex_Type, PyUnicode_Type, PyBytes_Type;
 extern PyObject PyTuple_Type, PyList_Type, PySet_Type, PyDict_Type;
-extern PyObject *PyExc_ImportError, *PyExc_RuntimeError, *PyExc_TypeError;
+extern PyObject *PyExc_BufferError, *PyExc_ImportError, *PyExc_RuntimeError, *PyExc_TypeError;
 #define Py_None (&_Py_NoneStruct)
 #define Py_True (&_Py_TrueStruct)
 #define Py_False (&_Py_FalseStruct)
@@ -92,6 +92,8 @@ int PyFile_WriteObject(PyObject *, PyObject *file, int flags);
 
 PyObject *PyCapsule_New(void *, const char *name, void (*destructor)(PyObject *));
 void *PyCapsule_GetPointer(PyObject *, const char *name);
+int PyCapsule_IsValid(PyObject *, const char *name);
+int PyCapsule_SetName(PyObject *, const char *name);
 void *PyCapsule_GetContext(PyObject *);
 int PyCapsule_SetContext(PyObject *, void *);
 PyObject *PyCFunction_NewEx(PyMethodDef *, PyObject *self, PyObject *module_name);
@@ -99,6 +101,9 @@ PyObject *PyModuleDef_Init(PyModuleDef *);
 PyObject *PyModule_Create2(PyModuleDef *, int version);
 void *PyModule_GetState(PyObject *);
 
+int Py_IsInitialized(void);
+int PyGILState_Ensure(void);
+void PyGILState_Release(int state);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *);
 void *PyThread_allocate_lock(void);

@@ -140,7 +140,7 @@ static inline __attribute__((always_inline)) void *checked(void *pointer, int64_
 
     int64_t offset = offset_of((cu_address)pointer);
     bool is_shared = within == &regions[SHARED_REGION];
-#define FAULT(format, ...)                                                                          \
+#define FAULT(format, ...) \
     emu_fault("%s %" PRId64 " bytes at offset %" PRId64 " of %s memory" format, verb, bytes, offset, \
               is_shared ? "shared" : "device", ##__VA_ARGS__)
     if (!holds(within, offset, bytes)) FAULT(", out of the bounds of its %" PRId64 " bytes", within->bytes);

@@ -48,8 +48,8 @@ static void unlock_driver(int *unused) { (void)unused, pthread_mutex_unlock(&sta
 #define REQUIRE(condition, ...) \
     if (!(condition)) return emu_violation(__VA_ARGS__)
 #define IN_CONTEXT \
-    LOCKED;        \
-    REQUIRE(pushed_contexts && stand_in.retained, "%s with no current context", __func__)
+    LOCKED; \
+    REQUIRE(pushed_contexts &&stand_in.retained, "%s with no current context", __func__)
 #define OUTSIDE(graph) \
     if (graph) return (graph)->is_spoiled = true, emu_violation("%s during a capture", __func__)
 
@@ -58,7 +58,9 @@ static bool plays(const char *role) {
     return setting && strcmp(setting, role) == 0;
 }
 
-static emu_stream *stream_for(cu_stream handle) { return !handle || handle == CU_STREAM_LEGACY ? &stand_in.legacy : handle; }
+static emu_stream *stream_for(cu_stream handle) {
+    return !handle || handle == CU_STREAM_LEGACY ? &stand_in.legacy : handle;
+}
 
 static cu_result cuInit(unsigned flags) {
     LOCKED;
@@ -69,6 +71,7 @@ static cu_result cuInit(unsigned flags) {
 static cu_result cuGetErrorString(cu_result result, const char **text) {
     *text = result == EMU_VIOLATION                ? violation_text
             : result == CU_OUT_OF_MEMORY           ? "out of memory"
+            : result == CU_CAPTURE_INVALIDATED     ? "the capture was spoiled"
             : result == CU_NO_DEVICE               ? "the emulator plays a machine without one"
             : result == CU_UNSUPPORTED_PTX_VERSION ? "the emulator plays an old driver"
                                                    : NULL;
@@ -144,7 +147,8 @@ static cu_result cuModuleGetFunction(cu_function *found, cu_module module, const
 static cu_result cuFuncSetAttribute(cu_function kernel, int attribute, int value) {
     IN_CONTEXT;
     REQUIRE(attribute == CU_MAX_DYNAMIC_SHARED_BYTES, "the unknown attribute %d", attribute);
-    REQUIRE(value >= 0 && value <= EMU_MAX_SHARED_BYTES, "%d bytes of shared memory are more than some GPUs have", value);
+    REQUIRE(value >= 0 && value <= EMU_MAX_SHARED_BYTES, "%d bytes of shared memory are more than some GPUs have",
+            value);
     return ((function *)kernel)->shared_limit = value, 0;
 }
 
@@ -206,6 +210,12 @@ static cu_result cuMemcpyDtoDAsync_v2(cu_address to, cu_address from, size_t byt
     return enqueue_copy(to, from, bytes, stream, 3);
 }
 
+static cu_result cuMemsetD32Async(cu_address to, unsigned word, size_t count, cu_stream stream) {
+    IN_CONTEXT;
+    REQUIRE(emu_is_on_device(to) && to % sizeof word == 0 && count == 1, "setting other than one aligned device word");
+    return emu_enqueue(stream_for(stream), &(emu_work){EMU_SET_WORD, .to = to, .word_count = 1}, &(uint64_t){word});
+}
+
 cu_result msc_emulated_renew(cu_address address, int64_t bytes, cu_stream stream) {
     IN_CONTEXT;
     return emu_enqueue(stream_for(stream), &(emu_work){EMU_RENEW, .to = address, .bytes = bytes}, NULL);
@@ -246,8 +256,8 @@ static cu_result cuLaunchKernel(cu_function handle, unsigned grid_x, unsigned gr
     REQUIRE(grid_x >= 1 && grid_x <= INT32_MAX, "a launch of %u blocks", grid_x);
     REQUIRE(threads >= 1 && threads <= EMU_MAX_THREADS && threads <= launched->kernel.max_threads,
             "a launch of %u by %u threads, which is none or beyond the limit", block_x, block_y);
-    REQUIRE(shared_bytes <= launched->shared_limit, "a launch with %u bytes of shared memory, which is beyond the limit",
-            shared_bytes);
+    REQUIRE(shared_bytes <= launched->shared_limit,
+            "a launch with %u bytes of shared memory, which is beyond the limit", shared_bytes);
     REQUIRE(8 * count <= MAX_PARAMETER_BYTES, "a launch with more than %d bytes of parameters", MAX_PARAMETER_BYTES);
     uint64_t words[2 * count + 1];
     for (int64_t index = 0; index < count; index++) memcpy(&words[2 * index], arguments[index], 2 * sizeof *words);

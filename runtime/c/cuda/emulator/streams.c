@@ -25,6 +25,7 @@ cu_result emu_enqueue_all(emu_stream *stream, const emu_stream *graph) {
 
 static cu_result perform(emu_work *work) {
     if (work->kind == EMU_COPY) return emu_copy(work->to, work->from, work->bytes);
+    if (work->kind == EMU_SET_WORD) return emu_copy(work->to, (cu_address)work->words, sizeof(uint32_t));
     if (work->kind == EMU_RENEW) return emu_renew(work->to, work->bytes);
     void *arguments[work->word_count / 2 + 1];
     for (int64_t index = 0; index < work->word_count / 2; index++) arguments[index] = &work->words[2 * index];

@@ -5,13 +5,13 @@
 #include "emulator.h"
 
 typedef struct emu_work {
-    enum { EMU_LAUNCH, EMU_COPY, EMU_RENEW } kind;
+    enum { EMU_LAUNCH, EMU_COPY, EMU_SET_WORD, EMU_RENEW } kind;
     emu_launch launch;
     cu_address to, from;
     int64_t bytes;
     struct emu_work *next;
     int64_t word_count;
-    uint64_t words[]; /* two for each argument of a launch */
+    uint64_t words[]; /* two for each argument of a launch, or the one to set */
 } emu_work;
 
 /* A graph is a stream that never runs. */

@@ -42,8 +42,8 @@ static __attribute__((naked, noinline)) void switch_stacks(void **from, void *to
 }
 #else
 enum { SAVED_WORDS = 20, RESUME_WORD = 11 };
-#define SAVED_PAIRS(op)                                                                                            \
-    op " x19, x20, [sp]\n" op " x21, x22, [sp, 16]\n" op " x23, x24, [sp, 32]\n" op " x25, x26, [sp, 48]\n" op     \
+#define SAVED_PAIRS(op) \
+    op " x19, x20, [sp]\n" op " x21, x22, [sp, 16]\n" op " x23, x24, [sp, 32]\n" op " x25, x26, [sp, 48]\n" op \
        " x27, x28, [sp, 64]\n" op " x29, x30, [sp, 80]\n" op " d8, d9, [sp, 96]\n" op " d10, d11, [sp, 112]\n" op \
        " d12, d13, [sp, 128]\n" op " d14, d15, [sp, 144]\n"
 static __attribute__((naked, noinline)) void switch_stacks(void **from, void *to) {
