@@ -47,6 +47,10 @@ class Facts:
         inner._outside = self._outside if first_index is None else (self, first_index.serial)
         return inner
 
+    @property
+    def in_parallel_region(self) -> bool:
+        return self._outside is not None
+
     # Learning
 
     def assume_le(self, low: IndexLike, high: IndexLike) -> None:

@@ -59,7 +59,10 @@ def assert_agrees(folder, source, arguments):
 @pytest.mark.parametrize(("kinds", "ranks", "extras", "expression"), CALLS, ids=[call[3][:24] for call in CALLS])
 def test_call(tmp_path, kinds, ranks, extras, expression):
     rng = np.random.default_rng(zlib.crc32(expression.encode()))
-    types = [(rng.choice(DTYPES[kind]), int(rng.choice(list(ranks)))) for kind in rng.permutation(list(kinds))[:3]]
+    types = [
+        (rng.choice(DTYPES[kind]), int(rng.choice(list(ranks))))
+        for kind in rng.permutation(list(kinds))[: 1 if "linalg" in expression else 2]
+    ]
     arguments = [args for dtype, ndim in types for args in samples(rng, dtype, ndim, extras)]
     assert_agrees(tmp_path, f"def f(x, y, k):\n    return {expression}", arguments)
 

@@ -64,6 +64,7 @@ def test_views_emit_nothing(tmp_path):
     ("signature", "body"),
     [
         ("f64[n]", "return x[2:] + x[:-2] - x[1:-1]"),
+        ("f64[n]", "n = len(x); return x[1 : n - 1] + x[0 : n - 2] + x[2:n]"),
         ("f64[n, n]", "for i in range(len(x)): x[i, :i] = x[:i, i] * x[i, i]"),
     ],
 )
@@ -95,3 +96,12 @@ def test_strides_of_a_copied_argument_are_never_guessed(tmp_path):
     assert strides(np.ones((2, 2))) == (16, 8)
     with pytest.raises(ValueError, match="not C-contiguous"):
         strides(np.ones((2, 2)).T)
+
+
+def test_as_strided_stays_in_the_buffer(tmp_path):
+    compilation = compiled(tmp_path, "f64[n], int", "return np.lib.stride_tricks.as_strided(x, (2,), (k,)).sum()")
+    total = engines.on_vm(compilation.typed, compilation.exports)["f"]
+    assert total(np.arange(3.0), 16) == 2
+    for stride in (24, -8, 2**62):
+        with pytest.raises(ValueError, match="outside the array's memory"):
+            total(np.arange(3.0), stride)

@@ -8,7 +8,7 @@ import numpy as np
 
 from msc.compiler.builder import as_index
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric.checks import all_of, check, is_trusted
+from msc.compiler.frontend.numeric.checks import all_of, check, may_raise
 from msc.compiler.frontend.values import Abstract, Array, Known, Scalar, make_tuple, python_int
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
@@ -85,7 +85,7 @@ def scalar(operand: Operand, python: bool = False) -> Number:
     return Scalar(operand, operand.type, python)
 
 
-def integer(index: Index) -> Number:
+def integer(index: Index) -> Abstract:
     return python_int(index) if index.constant is None else Known(index.constant)
 
 
@@ -97,7 +97,7 @@ def truncated(cx: Context, number: Operand) -> Index:
     """`int(number)` for a float operand."""
     b = cx.builder
     x = b.cast(number, F64)
-    if not is_trusted(cx):
+    if may_raise(cx):
         size = b.apply("absolute", x)
         check(cx, b.apply("equal", x, x), ValueError, "cannot convert float NaN to integer")
         finite = b.apply("less", size, constant(math.inf, F64))
@@ -129,7 +129,7 @@ def fitted(cx: Context, number: Operand, dtype: DType) -> Operand:
     """A float or i64 operand as an integer of `dtype`, which it must fit."""
     b, limits = cx.builder, np.iinfo(dtype.numpy)
     whole = number if isinstance(number, Index) else truncated(cx, number)
-    if dtype is not I64 and not is_trusted(cx):
+    if dtype is not I64 and may_raise(cx):
         inside = b.apply("less_equal", limits.min, whole), b.apply("less_equal", whole, min(limits.max, 2**63 - 1))
         check(cx, all_of(b, inside), OverflowError, f"Python integer {{}} out of bounds for {dtype.numpy}", whole)
     return b.cast(whole, dtype)

@@ -13,13 +13,13 @@ import numpy.fft
 import numpy.random
 
 from msc.compiler.frontend.context import Context, Intrinsic
-from msc.compiler.frontend.numeric import construction, contraction, conversions, tabulation, ufuncs, views
+from msc.compiler.frontend.numeric import construction, contraction, conversions, strided, tabulation, ufuncs, views
 from msc.compiler.frontend.numeric.elements import has_element
 from msc.compiler.frontend.numeric.marked import library_functions, marked_in, resolve
 from msc.compiler.frontend.values import Abstract, Known
 from msc.compiler.ir.types import DType
 
-_INTRINSIC_MODULES = (construction, contraction, conversions, tabulation, ufuncs, views)
+_INTRINSIC_MODULES = (construction, contraction, conversions, strided, tabulation, ufuncs, views)
 _ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.random)  # so that their names resolve whenever the table is made
 _SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
 Meaning = Intrinsic | Callable[..., Any]

@@ -19,6 +19,11 @@ def is_trusted(cx: Context) -> bool:
     return cx.filename.startswith(_LIBRARY)
 
 
+def may_raise(cx: Context) -> bool:
+    """False while the element of a `build` or `reduce` is being interpreted."""
+    return not cx.builder.facts.in_parallel_region
+
+
 def all_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
     return functools.reduce(functools.partial(b.apply, "bitwise_and"), [TRUE, *conditions])
 

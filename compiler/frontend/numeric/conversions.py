@@ -17,7 +17,7 @@ from msc.compiler.frontend.numeric.arguments import (
     scalar,
     truncated,
 )
-from msc.compiler.frontend.numeric.checks import check, is_trusted
+from msc.compiler.frontend.numeric.checks import check, may_raise
 from msc.compiler.frontend.numeric.construction import as_array, copied
 from msc.compiler.frontend.numeric.ufuncs import call_ufunc
 from msc.compiler.frontend.values import NONE, Abstract, Array, Known, Text, is_none
@@ -71,7 +71,7 @@ def to_int(cx: Context, x: Abstract, /) -> Abstract:
     if dtype.kind in "fc":
         return scalar(truncated(cx, operand), True)
     result = b.cast(operand, I64)
-    if dtype is DType.U64 and not is_trusted(cx):
+    if dtype is DType.U64 and may_raise(cx):
         check(cx, b.apply("less_equal", 0, result), OverflowError, INT_OVERFLOW)
     return scalar(result, True)
 

@@ -168,6 +168,7 @@ def _of_complex(cx: Context, name: str, left: Abstract, right: Abstract) -> Abst
 def _compare_exactly(b: Builder, name: str, whole: Index, x: Operand) -> Operand:
     """Compares an int with a float by value. They can round to the same float and still differ."""
     rounded, limit = b.cast(whole, F64), constant_value(x)
+    # What is bounded only by MAX_SIZE counts elements in memory, and so is far below 2**53.
     if b.facts.fits(whole, (-MAX_SIZE, MAX_SIZE)) or (limit is not None and not 2**53 <= abs(limit) <= 2**63):
         return b.apply(name, rounded, x)
     in_range = b.apply("less", rounded, constant(2.0**63, F64))

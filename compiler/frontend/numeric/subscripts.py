@@ -1,6 +1,7 @@
 """What a subscript selects: a view for its basic part, and index arrays for the rest."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ _NOT_AN_INDEX = (
     "and integer or boolean arrays are valid indices"
 )
 _ELLIPSIS = Known(...)
+_LIMIT = 2**62
 
 
 @dataclass(frozen=True)
@@ -75,42 +77,43 @@ def entries_of(cx: Context, key: Abstract) -> list[Abstract]:
     return [_entry(cx, part) for part in ((key,) if parts is None else parts)]
 
 
-def _bound(cx: Context, value: Abstract, size: Index) -> Index:
-    """A slice's bound counted from the start, not yet clamped."""
-    at = index_of(cx, value)
-    limit = 2**62  # keeps a constant such as sys.maxsize from overflowing what is built on it
-    at = at if at.constant is None else Index.of(max(min(at.constant, limit), -limit))
-    return cx.builder.facts.simplify(forms.wrap(at, size))
+def _bound(cx: Context, value: Abstract, size: Index, harmless: Index | None = None) -> Index:
+    """A slice's bound counted from the start, not yet clamped to the axis.
 
-
-def _clamped_for_arithmetic(cx: Context, bound: Index, size: Index) -> Index:
-    if cx.builder.facts.fits(bound, (-(2**62), 2**62)) or all(value.is_size for value in bound.values):
-        return bound
-    return forms.minimum(forms.maximum(bound, -1), size)
+    A negative bound is left as it is if counting it from the end could not take it past `harmless`. That makes
+    `u[1 : n - 1]` the same size as `u[1:-1]`.
+    """
+    facts, at = cx.builder.facts, index_of(cx, value)
+    if at.constant is not None:  # the limit keeps sys.maxsize from overflowing what is built on it
+        return forms.wrap(max(min(at.constant, _LIMIT), -_LIMIT), size)
+    if_negative = facts.child()
+    if_negative.assume_le(at, -1)
+    if harmless is None or not if_negative.at_most(at + size, harmless):
+        at = facts.simplify(forms.wrap(at, size))
+    if facts.fits(at, (-_LIMIT, _LIMIT)) or all(value.is_size for value in at.values):
+        return at
+    return forms.minimum(forms.maximum(at, -1), size)
 
 
 def sliced(cx: Context, part: Slice, size: Index) -> tuple[Index, Index, Index]:
     """The start, length and step. A bound is clamped on one side only: an empty slice may start anywhere."""
-    b, simplify = cx.builder, cx.builder.facts.simplify
+    b = cx.builder
     step = ONE if is_none(part.step) else index_of(cx, part.step)
     check(cx, b.apply("not_equal", step, 0), ValueError, "slice step cannot be zero")
-    start, stop = (
-        None if is_none(bound) else _clamped_for_arithmetic(cx, _bound(cx, bound, size), size)
-        for bound in (part.start, part.stop)
-    )
+
+    def clamped(form: Callable[..., Index], value: Abstract, end: Index, harmless: Index | None = None) -> Index:
+        return end if is_none(value) else b.facts.simplify(form(_bound(cx, value, size, harmless), end))
 
     def forwards() -> tuple[Index, Index]:
-        first = ZERO if start is None else simplify(forms.maximum(start, 0))
-        span = (size if stop is None else simplify(forms.minimum(stop, size))) - first
-        return first, simplify(forms.maximum(forms.floordiv(span - 1, step) + 1, 0))
+        first = clamped(forms.maximum, part.start, ZERO)
+        return first, forms.floordiv(clamped(forms.minimum, part.stop, size, first) - first - 1, step) + 1
 
     def backwards() -> tuple[Index, Index]:
-        first = size - 1 if start is None else simplify(forms.minimum(start, size - 1))
-        span = first - (-ONE if stop is None else simplify(forms.maximum(stop, -1)))
-        return first, simplify(forms.maximum(forms.floordiv(span - 1, -step) + 1, 0))
+        first = clamped(forms.minimum, part.start, size - 1)
+        return first, forms.floordiv(first - clamped(forms.maximum, part.stop, -ONE) - 1, -step) + 1
 
     first, length = map(as_index, b.branch(b.apply("less", 0, step), forwards, backwards))
-    return first, simplify(forms.maximum(length, 0)), step
+    return first, b.facts.simplify(forms.maximum(length, 0)), step
 
 
 def _out_of_bounds(axis: int) -> str:

@@ -16,6 +16,7 @@ from msc.compiler.frontend.numeric.arguments import (
     ir_dtype,
     known,
     scalar,
+    shape_of,
 )
 from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.construction import as_array
@@ -46,7 +47,8 @@ def reduction(b: Builder, name: str, sizes: Sequence[Index], term: Callable[...,
 def _element(cx: Context, function: Abstract, dtype: DType) -> Callable[..., Operand]:
     def element(*indices: Index) -> Operand:
         value = cx.call(function, [integer(index) for index in indices])
-        return convert(cx, cx.call(Known(dtype.numpy.type), [value]) if isinstance(value, Union) else value, dtype)
+        number = cx.call(Known(dtype.numpy.type), [value]) if isinstance(value, Union) else value
+        return cx.builder.cast(convert(cx, number, dtype_of(cx, number)), dtype)  # a plain cast, which can't raise
 
     return element
 
@@ -54,7 +56,7 @@ def _element(cx: Context, function: Abstract, dtype: DType) -> Callable[..., Ope
 @intrinsic
 def tabulate(cx: Context, shape: Abstract, element: Abstract, dtype: Abstract) -> Abstract:
     compute = _element(cx, element, ir_dtype(cx, known(cx, dtype, "the dtype")))
-    return layout.tabulate(cx.builder, indices_of(cx, shape, "the shape"), lambda indices: compute(*indices))
+    return layout.tabulate(cx.builder, shape_of(cx, shape), lambda indices: compute(*indices))
 
 
 @intrinsic

@@ -5,6 +5,7 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import inexact, many_axes, one_axis, one_of, product, real_dtype
 from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, peek, require, tabulate
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import outlined
 
 _LARGEST_RADIX = 61
 
@@ -34,6 +35,7 @@ def _pass(rows: Array, roots: Array, done: int, radix: int) -> None:
     rows[...] = np.einsum("qkr,bkrm->bqkm", twiddles, parts).reshape(count, n)
 
 
+@outlined
 def _transform_smooth(rows: Array) -> None:
     n = rows.shape[1]
     angles = np.arange(n) * (-2 * np.pi / n)

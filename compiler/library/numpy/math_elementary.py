@@ -4,7 +4,6 @@ import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Like, primitive, require
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.library.numpy.python_scalars import exact_int
 
 
 def real_argument(x: Like) -> float:
@@ -37,7 +36,7 @@ def _growing(ufunc: np.ufunc, x: float) -> float:
 
 
 def _to_int(ufunc: np.ufunc, x: Like) -> int:
-    return int(x) if isinstance(x, (int, np.integer)) else exact_int(ufunc(real_argument(x)))
+    return int(x) if isinstance(x, (int, np.integer)) else int(ufunc(real_argument(x)))
 
 
 @implements("math.sqrt")

@@ -13,14 +13,6 @@ def exact_product(a: int, b: int) -> int:
     return a * b
 
 
-def exact_int(x: Like) -> int:
-    """`int(x)` for a float, with the checks that library code otherwise goes without."""
-    require(x == x, ValueError, "cannot convert float NaN to integer")
-    require(abs(x) != np.inf, OverflowError, "cannot convert float infinity to integer")
-    require((x >= -(2.0**63)) & (x < 2.0**63), OverflowError, INT_OVERFLOW)
-    return int(x)
-
-
 def int_power(base: int, exponent: int) -> int:
     result = 1
     while exponent > 0:
@@ -130,7 +122,7 @@ def round_(number: Like, ndigits: int | None = None) -> Like:
         raise TypeError(f"type {type(number).__name__} doesn't define __round__ method")
     is_float = isinstance(number, (float, np.floating))
     if ndigits is None:
-        return exact_int(np.rint(number)) if is_float else int(number)
+        return int(np.rint(number) if is_float else number)
     if not _is_python(number):
         return np.round(number, ndigits)
     return _round_float(number, ndigits) if is_float else _round_int(int(number), ndigits)

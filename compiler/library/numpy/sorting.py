@@ -5,6 +5,7 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_axis, one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, require
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import outlined
 
 _RUN = 16
 
@@ -48,6 +49,7 @@ def _merge_runs(width: int, keys: Array, riders: Like, new_keys: Array, new_ride
             left, right = left + 1 - from_right, right + from_right
 
 
+@outlined
 def merge_sort(keys: Array, riders: Array | None = None) -> None:
     """Sort the vector `keys` in place, stably. The vector `riders` is permuted with it."""
     _sort_runs(keys, riders)

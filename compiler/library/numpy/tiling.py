@@ -25,8 +25,6 @@ def _interleaved(first: Shape, second: Shape) -> Shape:
 def tile(A: Like, reps: Like) -> Like:
     a = np.array(A, copy=None, ndmin=len(as_tuple(reps)))
     counts = (1,) * (a.ndim - len(as_tuple(reps))) + as_tuple(reps)
-    for count in counts:
-        require(count >= 0, ValueError, "negative dimensions are not allowed")
     tiles = tabulate(_interleaved(counts, a.shape), lambda *index: peek(a, *index[1::2]), a.dtype)
     return tiles.reshape(tuple([counts[k] * a.shape[k] for k in range(a.ndim)]))
 

@@ -8,10 +8,7 @@ from msc.compiler.library.numpy.marks import implements
 
 
 def _matrix_shape(rows: int, columns: int | None) -> tuple[int, int]:
-    shape = int(rows), int(rows if columns is None else columns)
-    for size in shape:
-        require(size >= 0, ValueError, "negative dimensions are not allowed")
-    return shape
+    return int(rows), int(rows if columns is None else columns)
 
 
 @implements("numpy.eye")

@@ -74,6 +74,10 @@ def sliding(x, n):
     return np.lib.stride_tricks.sliding_window_view(x, (2, n)).sum((2, 3))
 
 
+def strided(x, n):
+    return np.lib.stride_tricks.as_strided(x, (len(x) - n + 1, n, x.shape[1]), (x.strides[0], *x.strides)).sum(1)
+
+
 def index_arithmetic(x):
     total = 0
     for i, j in np.ndindex(x.shape):
@@ -98,5 +102,6 @@ CASES = [
     *[(triangles, M, k) for k in (0, 1, -2, 7)],
     (sliding, M, 3),
     (sliding, M, 5),
+    (strided, M, 2),
     (index_arithmetic, M),
 ]

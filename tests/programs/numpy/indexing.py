@@ -11,6 +11,11 @@ def constant_slices(x):
     return x[2:], x[:-2], x[1:-1], x[-3:], x[::-1], x[4:1:-2], x[-9:9], x[5:2], x[::3], x[2:] - x[:-2]
 
 
+def slices_by_length(x):
+    n = len(x)
+    return x[1 : n - 1], x[: n - 2], x[: n - 3], x[n - 3 :], x[n - 2 :: -1], x[: n - 4 : -1], x[n // 2 : n + 1]
+
+
 def element(x, i, j):
     x[i, j] += 1
     return x[i][j], x[i], x[..., j], x[None, i, ..., None]
@@ -110,6 +115,7 @@ T = np.arange(24).reshape(2, 3, 4)
 CASES = [
     *[(run_time_slice, V, *part) for part in [(1, 5, 2), (-2, -9, -1), (9, 2, -3), (-9, 9, 1), (4, 2, 1), (0, 1, 0)]],
     *[(constant_slices, V[:n]) for n in (7, 1, 0)],
+    *[(slices_by_length, V[:n]) for n in range(5)],
     *[(element, M, i, j) for i, j in [(1, -1), (-3, 0), (3, 0), (0, -5)]],
     (gathers, T, np.array([1, -2]), np.array([3], np.uint8)),
     (gathers, T, np.array([1, 2]), np.array([3], np.uint8)),

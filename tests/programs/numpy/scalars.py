@@ -67,6 +67,11 @@ def element_must_fit(x, n, f):
     x[1] = f
 
 
+def library_conversions_must_fit(x, n):
+    x.fill(n)
+    return np.asarray([n - 100], np.uint8)
+
+
 def number_theory(n, k):
     return math.gcd(n, k), math.lcm(n, k), math.isqrt(n), math.comb(n, k), math.perm(n, 2), math.factorial(k)
 
@@ -121,6 +126,7 @@ CASES = [
     *[(python_int_must_fit, np.array([1, 250], np.uint8), n) for n in (10, 300, -1)],
     *[(compared_by_value, np.array([-1, 5], np.int8), np.array([2**64 - 1, 5], np.uint64), n) for n in (5, 300, -1)],
     *[(element_must_fit, np.zeros(2, np.int8), n, f) for n, f in [(5, -2.7), (200, 1.0), (1, math.nan)]],
+    *[(library_conversions_must_fit, np.zeros(2, np.uint8), n) for n in (200, 300, 0)],
     (number_theory, 60, 18),
     (number_theory, -1, 2),
     *[(float_parts, x, y) for x, y in [(-7.5, 5.0), (5e-324, 1.0), (1.0, 0.0)]],

@@ -8,6 +8,7 @@ from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like
 from msc.compiler.library.numpy.linalg.matrices import BLOCK, adjoint, result_dtype, working_copy
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import outlined
 
 
 class QRResult(NamedTuple):
@@ -46,6 +47,7 @@ def _block_reflector(panel: Array, taus: Array) -> tuple[Like, Like]:
     return v, t
 
 
+@outlined
 def triangularise(a: Array) -> Array:
     """Leaves R on and above the diagonal of the matrix `a`, and the reflectors below it. Returns their taus."""
     taus = np.empty(min(a.shape[0], a.shape[1]), a.dtype)
@@ -62,6 +64,7 @@ def triangularise(a: Array) -> Array:
     return taus
 
 
+@outlined
 def apply_reflectors(a: Array, taus: Array, target: Array) -> None:
     """Multiplies `target` on the left by the Q that `a` and `taus` hold."""
     for start in range((len(taus) - 1) // BLOCK * BLOCK, -1, -BLOCK):

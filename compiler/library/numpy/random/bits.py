@@ -3,6 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, primitive
+from msc.compiler.library.python.marks import outlined
 
 _HIGH, _LOW, _STEP_HIGH, _STEP_LOW, _HAS_SPARE, _SPARE = range(6)
 _FACTOR_HIGH, _FACTOR_LOW = np.uint64(0x2360ED051FC65DA4), np.uint64(0x4385DF649FCCF645)
@@ -63,28 +64,30 @@ def at_most_by_masking(state: Array, limit: int) -> int:
             return value
 
 
-def _scrambled(word: Like, constants: Array, factor: int) -> Like:
-    """One step of SeedSequence's hash, whose running constant is `constants[0]`."""
-    mixed = word ^ constants[0]
-    constants[0] *= factor
-    mixed *= constants[0]
+def _hash_constants(start: int, factor: int) -> Array:
+    """SeedSequence's running constant at each step of its hash."""
+    return np.array([start * factor**step & _WORD for step in range(17)], np.uint32)
+
+
+_MIXING, _SPREADING = _hash_constants(0x43B0D7E5, 0x931E8875), _hash_constants(0x8B51F9DD, 0x58F38DED)
+
+
+def _scrambled(words: Like, constants: Array, step: int, count: int) -> Like:
+    mixed = (words ^ constants[step : step + count]) * constants[step + 1 : step + count + 1]
     return mixed ^ mixed >> 16
 
 
+@outlined
 def seeded(seed: Like) -> Array:
     """The state of `PCG64(SeedSequence(seed))` for a uint64."""
-    pool = np.array([seed & _WORD, seed >> 32, 0, 0], np.uint32)
-    constants = np.full(1, 0x43B0D7E5, np.uint32)
-    for i in np.arange(4):
-        pool[i] = _scrambled(pool[i], constants, 0x931E8875)
-    for pair in np.arange(16):
-        source, target = pair // 4, pair % 4
-        if source != target:
-            mixed = pool[target] * 0xCA01F9DD - _scrambled(pool[source], constants, 0x931E8875) * 0x4973F715
-            pool[target] = mixed ^ mixed >> 16
-    words, constants[0] = np.empty(8, np.uint64), 0x8B51F9DD
-    for i in np.arange(8):
-        words[i] = _scrambled(pool[i % 4], constants, 0x58F38DED)
+    pool = _scrambled(np.array([seed & _WORD, seed >> 32, 0, 0], np.uint32), _MIXING, 0, 4)
+    source = 0
+    while source < 4:
+        others = np.arange(3) + (np.arange(3) >= source)
+        mixed = pool[others] * 0xCA01F9DD - _scrambled(pool[source], _MIXING, 4 + 3 * source, 3) * 0x4973F715
+        pool[others] = mixed ^ mixed >> 16
+        source += 1
+    words = _scrambled(np.tile(pool, 2), _SPREADING, 0, 8).astype(np.uint64)
     high, low, stream_high, stream_low = words[::2] | words[1::2] << 32
     state = np.zeros(6, np.uint64)
     state[_STEP_HIGH], state[_STEP_LOW] = stream_high << 1 | stream_low >> 63, stream_low << 1 | 1

@@ -4,6 +4,7 @@ import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek
 from msc.compiler.library.numpy.random.bits import next_uint32, next_uint64, next_uniform
+from msc.compiler.library.python.marks import outlined
 
 
 def _width(layer: int) -> float:
@@ -22,6 +23,7 @@ _HEIGHTS = np.array([1, *np.exp(-0.5 * _WIDTHS[1:] ** 2)])
 _TAIL = float(_WIDTHS[-1])
 
 
+@outlined
 def _tail(state: Array, dtype: Like) -> Like:
     while True:
         x = np.log1p(-next_uniform(state, dtype)) * (-1 / _TAIL)
