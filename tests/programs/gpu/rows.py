@@ -75,7 +75,7 @@ CASES = [
     (fused_map, floats(5, 1), floats(300)),
     (transposed, floats(37, 19)),
     (narrow_types, rng.integers(-9, 9, 301).astype(np.int8), floats(301) > 0, floats(301, dtype=np.float16)),
-    (complex_rows, (floats(5, 70) + 1j * floats(5, 70)).astype(np.complex64)),
+    *((complex_rows, (floats(5, 70) + 1j * floats(5, 70)).astype(dtype)) for dtype in (np.complex64, np.complex128)),
     *((scalar_arguments, floats(300), 1.5, 2, negate) for negate in (False, True)),
     *((softmax, floats(*shape)) for shape in [*ROWS, (0, 4), (3, 0)]),
     (softmax, floats(3, 5, 67, dtype=np.float64)),
