@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import types
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import zero
@@ -94,7 +95,16 @@ def make_room(cx: Interpreter, owner: Heap, name: str, value: Abstract) -> kinds
     """Widens a field or column to hold `value`."""
     if statics := list(kinds.statics_in(value)):
         move_to_heap(cx, statics)
-    return cx.heap.widen(cx, owner.site, name, kinds.kind_of(cx, value))
+    kind = kinds.kind_of(cx, value)
+    return cx.heap.widen(cx, owner.site, name, _unpromotable(cx, kind) if name.startswith(COLUMN) else kind)
+
+
+def _unpromotable(cx: Interpreter, kind: kinds.Kind) -> kinds.Kind:
+    """The ints among a container's floats stay ints, but for the zeros that a table is filled with at first."""
+    looser = kinds.loosened(cx, kind)
+    if isinstance(looser, kinds.Composite):
+        return replace(looser, items=tuple(_unpromotable(cx, item) for item in looser.items))
+    return looser if looser == kinds.INT and kind != kinds.kind_of(cx, Known(0)) else kind
 
 
 def writable(cx: Interpreter, owner: Abstract) -> Static | Heap:

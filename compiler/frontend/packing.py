@@ -92,6 +92,8 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
 
 
 def _holder(cx: Interpreter, options: Sequence[Kind], own: Kind) -> int:
+    if (looser := kinds.loosened(cx, own)) in options:
+        return options.index(looser)
     merged = [kinds.merge(cx, option, own) for option in options]
     exact = (at for at, option in enumerate(options) if merged[at] == option)
     return next(exact, next(at for at, both in enumerate(merged) if both is not None))

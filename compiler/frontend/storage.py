@@ -101,6 +101,7 @@ def row_of(cx: Interpreter, owner: Abstract, column: str, index: Index) -> Abstr
     if not all(isinstance(item, Scalar | Text) or tables.is_tabular([item]) for item in items):
         loops.prefer_unrolled(cx, 256, index)
     if len(items) > _MAX_SWITCH and not isinstance(owner, Tuple):
+        loops.prefer_unrolled(cx, MAX_DISSOLVED, index)
         cx.move_to_heap(owner)
     return tables.switch(cx, items, index)
 

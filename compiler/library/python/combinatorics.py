@@ -6,14 +6,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from msc.compiler.frontend.reflection import is_known
+from msc.compiler.library.python.iterators import Cursor, Resumable
 from msc.compiler.library.python.marks import replaces
 
 
+class _Count(Resumable):
+    def __init__(self, start: Any, step: Any) -> None:
+        self.value = start
+        self.step = step
+
+    def take(self) -> Any:
+        value = self.value
+        self.value = value + self.step
+        return value
+
+
+class _Cycle(Cursor):
+    def take(self) -> Any:
+        item = self.items[self.at]
+        self.at = (self.at + 1) % len(self.items)
+        return item
+
+
 @replaces(itertools.count)
-def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
-    while True:
-        yield start
-        start = start + step
+def count(start: Any = 0, step: Any = 1) -> Any:
+    return _Count(start, step)
 
 
 @replaces(itertools.repeat)
@@ -23,10 +40,8 @@ def repeat(object: Any, times: Any = None) -> Iterator[Any]:
 
 
 @replaces(itertools.cycle)
-def cycle(source: Any, /) -> Iterator[Any]:
-    items = list(source)
-    while items:
-        yield from items
+def cycle(source: Any, /) -> Any:
+    return _Cycle(list(source))
 
 
 @replaces(itertools.chain)

@@ -21,7 +21,7 @@ from msc.compiler.frontend.storage import (
     remove_static,
     size,
 )
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import outlined, replaces
 from msc.compiler.library.python.records import compared_fields
 from msc.compiler.library.python.sequences import resize
 
@@ -40,10 +40,7 @@ def _hash_of(key: Any) -> Any:
     if isinstance(key, complex | np.complexfloating):
         return hash_of(key.real)
     if isinstance(key, str | bytes):
-        state = 1
-        for i in range(len(key)):
-            state = mix(state, code(key, i))
-        return state
+        return _hash_text(key)
     if isinstance(key, tuple):
         state = 2
         for item in key:
@@ -62,6 +59,14 @@ def _hash_of(key: Any) -> Any:
         return mix(0, key.__hash__())
     constant = constant_hash(key)
     return mix(0, identity(key) if constant is None else constant)
+
+
+@outlined
+def _hash_text(text: Any) -> Any:
+    state = 1
+    for i in range(len(text)):
+        state = mix(state, code(text, i))
+    return state
 
 
 @replaces(hash)
@@ -105,6 +110,7 @@ def find(self: Any, key: Any) -> Any:
     return -1
 
 
+@outlined
 def _probe(self: Any, key: Any, hashed: int) -> Any:
     if self._live == 0:
         return -1
@@ -150,6 +156,7 @@ def _link(slots: Any, hashed: int, row: int) -> None:
     set_code(slots, at, row + 1)
 
 
+@outlined
 def _rebuild(self: Any) -> None:
     """Drops the removed rows, and makes slots for twice as many as are left."""
     capacity = 8

@@ -7,27 +7,41 @@ from msc.compiler.frontend.reflection import is_one_shot, is_sized
 from msc.compiler.library.python.marks import replaces
 
 
-class Cursor:
-    """An iterator over a sequence. Unlike a generator, it can be resumed."""
+class Resumable:
+    """An iterator that, unlike a generator, can be left and taken up again. It says when it ends without raising."""
 
-    def __init__(self, items: Any) -> None:
-        self.items = items
-        self.at = 0
+    def has_next(self) -> Any:
+        return True
+
+    def take(self) -> Any:
+        raise NotImplementedError
 
     def __iter__(self) -> Any:
         return self
 
     def __next__(self) -> Any:
-        if self.at >= len(self.items):
+        if not self.has_next():
             raise StopIteration
+        return self.take()
+
+
+class Cursor(Resumable):
+    def __init__(self, items: Any) -> None:
+        self.items = items
+        self.at = 0
+
+    def has_next(self) -> Any:
+        return self.at < len(self.items)
+
+    def take(self) -> Any:
         self.at += 1
         return self.items[self.at - 1]
 
 
 def drain(source: Any) -> Iterator[Any]:
-    if isinstance(source, Cursor):
-        while source.at < len(source.items):
-            yield source.__next__()
+    if isinstance(source, Resumable):
+        while source.has_next():
+            yield source.take()
         return
     iterator = source.__iter__()
     while True:
@@ -64,6 +78,8 @@ def make_iterator(source: Any, /) -> Any:
 def next_item(source: Any, /, *default: Any) -> Any:
     if not hasattr(source, "__next__"):
         raise TypeError(f"'{type(source).__name__}' object is not an iterator")
+    if isinstance(source, Resumable):
+        return source.take() if source.has_next() else default[0] if default else source.__next__()
     for item in source:
         return item
     if not default:

@@ -73,6 +73,16 @@ class DequeMethods:
         for item in list(items):
             self.appendleft(item)
 
+    def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
+        if (at := index_of(self, item, start, stop)) < 0:
+            raise ValueError(f"{item!r} is not in deque")
+        return at
+
+    def remove(self: Any, item: Any) -> None:
+        for at in range(self.index(item), self._length - 1):
+            self[at] = self[at + 1]
+        self._length -= 1
+
     def rotate(self: Any, steps: int = 1) -> None:
         for _ in range(steps % max(self._length, 1)):
             self.appendleft(self.pop())

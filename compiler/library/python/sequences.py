@@ -6,8 +6,14 @@ from typing import Any
 
 from msc.compiler.frontend.reflection import as_tuple, is_known, is_sized, known_order
 from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
-from msc.compiler.library.python.marks import methods_of, replaces
+from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
+
+
+@outlined
+def _grow(self: Any, count: int) -> None:
+    self._capacity = max(count, 2 * self._capacity, 4)
+    reallocate(self, self._capacity)
 
 
 def resize(self: Any, count: int) -> None:
@@ -16,8 +22,7 @@ def resize(self: Any, count: int) -> None:
         resize_static(self, count)
     else:
         if count > self._capacity:
-            self._capacity = max(count, 2 * self._capacity, 4)
-            reallocate(self, self._capacity)
+            _grow(self, count)
         self._count = count
 
 

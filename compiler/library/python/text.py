@@ -223,6 +223,9 @@ class TextMethods:
         parts.append(substring(self, start, len(self)))
         return parts
 
+    def rsplit(self: Any, sep: Any = None, maxsplit: int = -1) -> list[Any]:
+        return [part[::-1] for part in reversed(self[::-1].split(None if sep is None else sep[::-1], maxsplit))]
+
     def splitlines(self: Any, keepends: Any = False) -> list[Any]:
         breaks = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029" if isinstance(self, str) else b"\n\r"
         lines, start = [], 0

@@ -105,6 +105,7 @@ def recent(xs):
         order[x] = True
         order.move_to_end(x)
     window.rotate()
+    window.remove(2)
     return list(window), ranked, bisect.bisect_left(ranked, 4), list(order)
 
 
@@ -129,6 +130,13 @@ def tuples_of_any_length(xs):
     return seen[tuple(xs[:2])], len(tuple(xs) + (1,)), tuple(xs) > (3, 0)
 
 
+def mixed_numbers(n):
+    table = {"count": 1}
+    if n:
+        table["mean"] = 2.5
+    return [type(value) is int for value in table.values()], table
+
+
 def _routes(n, route):
     return [route] if n == 0 else _routes(n - 1, route + (0,)) + _routes(n - 1, route + (1,))
 
@@ -150,6 +158,7 @@ def changes_its_arguments(xs, options, at):
 CASES = [
     *[(changes_its_arguments, [3, 1, 2], {"calls": 1, "rate": 0.5}, at) for at in (0, 9)],
     (sieve, 40),
+    (mixed_numbers, 1),
     (growing_tuples, 3),
     (list_methods, [3, 1, 4, 1, 5], -2),
     (list_methods, [3, 1, 4], 40),

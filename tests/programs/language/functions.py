@@ -139,6 +139,11 @@ def stepping(xs):
     return head, [x - head for x in items], next(items, None)
 
 
+def tickets(n):
+    numbers, colours = itertools.count(10), itertools.cycle("rgb")
+    return [(next(numbers), next(colours)) for _ in range(n)], next(numbers)
+
+
 def combinatorics(xs):
     return (
         list(itertools.accumulate(xs)),
@@ -189,6 +194,7 @@ CASES = [
     (chosen, -3, False),
     (generators, [3, 1, 4, 15], 10),
     (stepping, [3, 5, 9]),
+    (tickets, 4),
     (combinatorics, [3, 1, 4, 2]),
     (at_build_time, 2),
     (at_build_time, 2),

@@ -6,7 +6,17 @@ def searching(s, part):
 
 
 def cutting(s):
-    return s[1], s[-3:], s[::-1], s.strip(), s.split(), s.split("l", 1), s.partition("o"), s.replace("l", "[]")
+    return (
+        s[1],
+        s[-3:],
+        s[::-1],
+        s.strip(),
+        s.split(),
+        s.split("l", 1),
+        s.rsplit(None, 1),
+        s.partition("o"),
+        s.replace("l", "[]"),
+    )
 
 
 def cases(s):
