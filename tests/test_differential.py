@@ -8,7 +8,8 @@ import time
 import pytest
 
 from tests.differential.cases import read_cases
-from tests.differential.runner import Child, Runner
+from tests.differential.child import Child
+from tests.differential.runner import Runner, describe
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ from tests.differential.runner import Child, Runner
 def test_a_bad_engine(tmp_path, engine, complaint):
     (tmp_path / "program.py").write_text("def f(n):\n    return n\nCASES = [(f, 1), (f, 2)]\n")
     cases = read_cases(tmp_path / "program.py")
-    child = Child(cases, lambda: {"f": lambda n: engine(n) if n == 1 else n})
+    child = Child(cases, lambda: {"f": lambda n: engine(n) if n == 1 else n}, describe)
     assert child.differences(cases[0], hang_seconds=0.2 if "no answer" in complaint else 60) == [complaint]
     assert child.differences(cases[1], hang_seconds=60) == []
     child.stop()
