@@ -209,7 +209,8 @@ def as_bound(cx: Interpreter, record: Operand, wanted: Abstract) -> Abstract:
         return caught(record, wanted.value)
     family: list[type] = [wanted.value]
     for cls in family:
-        family += [sub for sub in type.__subclasses__(cls) if sub not in family]
+        subclasses: list[type] = cls.__subclasses__()
+        family += [sub for sub in subclasses if sub not in family]
 
     def among(candidates: list[type]) -> Abstract:
         payload = cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD)

@@ -216,7 +216,8 @@ def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
         return options[0]
     _limit_objects(cx, options)
     if sum(_is_plain_tuple(cx, option) for option in options) > _MAX_LENGTHS:
-        return reduce(lambda kind, option: join(cx, kind, option), options, HeapKind(tuple, cx.site_of_tuples()))
+        any_length: Kind = HeapKind(tuple, cx.site_of_tuples())
+        return reduce(lambda kind, option: join(cx, kind, option), options, any_length)
     return Choice(tuple(sorted(options, key=_rank)))
 
 

@@ -156,6 +156,11 @@ def changes_its_arguments(xs, options, at):
 
 
 CASES = [
+    (shortest_paths, "a"),
+    (shortest_paths, "z"),
+    (global_tables, -3, "six"),
+    (global_tables, 11, "six"),
+    (global_tables, 1, "ten"),
     *[(changes_its_arguments, [3, 1, 2], {"calls": 1, "rate": 0.5}, at) for at in (0, 9)],
     (sieve, 40),
     (mixed_numbers, 1),
@@ -167,13 +172,8 @@ CASES = [
     (churn, 20),
     (changed_while_iterating, 2),
     (set_algebra, [1, 2, 3, 4], [3, 4, 5]),
-    (shortest_paths, "a"),
-    (shortest_paths, "z"),
     (flood, 3, (1, 1)),
     (recent, [5, 1, 4, 1, 9, 2, 5]),
     (word_statistics, "the cat and the hat and the bat"),
-    (global_tables, -3, "six"),
-    (global_tables, 11, "six"),
-    (global_tables, 1, "ten"),
     (tuples_of_any_length, [3, 1, 4]),
 ]

@@ -180,6 +180,7 @@ def shared_helper(a):
 
 
 CASES = [
+    (cached, 8),
     (fibonacci, 12),
     (constant_recursion, 1),
     (gcd, 1071, 462),
@@ -187,7 +188,6 @@ CASES = [
     (bottomless, 0),
     (merge_sort, [5, 2, 8, 2, 9, 1, 4]),
     (queens, 4),
-    (cached, 8),
     (decorated, 3),
     (closures_in_a_list, 3),
     (chosen, 3, True),

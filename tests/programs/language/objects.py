@@ -223,19 +223,19 @@ def remember(x):
 
 
 CASES = [
+    (accounts, 50),
+    (accounts, -50),
+    (history,),
+    (remember, np.array([2.0, 4.0])),
+    (remember, np.array([1.0, 0.0])),
+    (history,),
     (search_tree, [5, 2, 8, 1, 9, 3]),
     (linked, 5),
     (calculator, "2 3 + 4 * -1 +"),
-    (accounts, 50),
-    (accounts, -50),
     (tasks, [3, 1, 2]),
     (moved, Point(1.0, 4.0), 2),
     (overloaded, 2.0),
     (traffic, 5),
     (late_attribute, 1),
     (late_attribute, 3),
-    (history,),
-    (remember, np.array([2.0, 4.0])),
-    (remember, np.array([1.0, 0.0])),
-    (history,),
 ]
