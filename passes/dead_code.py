@@ -1,4 +1,5 @@
-"""Removes what nothing observes: operations, functions, and unused results and parameters of regions and calls."""
+"""Removes what nothing observes: operations, functions, buffers that are only written, and unused results and
+parameters of regions and calls."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +7,7 @@ from typing import TypeVar
 
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand, values_of
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import control
+from msc.compiler.primitives import control, memory
 from msc.passes.analysis.call_graph import call_graph, reachable
 
 T = TypeVar("T")
@@ -34,13 +35,22 @@ class _Liveness:
         self._order = reachable(call_graph(module), module.roots)
         self._live: set[Value] = set()
         self._live_results: set[tuple[str, int]] = set()
+        ops = list(module.walk())
+        self._unread: set[Operand] = {op.result for op in ops if op.primitive is memory.ALLOC}
+        if self._unread:
+            self._unread.difference_update(*(op.operands[op.primitive is memory.STORE :] for op in ops))
+            bodies = [
+                *(each.body for each in module.functions.values()),
+                *(region for op in ops for region in op.regions),
+            ]
+            self._unread.difference_update(*(body.yields for body in bodies))
         self._observable = {name for name, function in module.functions.items() if function.recursive}
         for name in self._order:
             if any(map(self._is_observable, module.functions[name].body.ops)):
                 self._observable.add(name)
 
     def _is_observable(self, op: Op) -> bool:
-        if not op.effects & Effect.OBSERVABLE:
+        if not op.effects & Effect.OBSERVABLE or (op.primitive is memory.STORE and op.operands[0] in self._unread):
             return False
         if op.primitive is control.CALL:
             return op.attributes["function"] in self._observable

@@ -17,6 +17,7 @@ from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.inlining import inline_calls
 from msc.passes.memory_planning import plan_memory
+from msc.passes.neighbours import merge_neighbours
 from msc.passes.options import Options
 from msc.passes.parallelizing import parallelize_loops
 from msc.passes.promotion import promote_refs
@@ -64,6 +65,8 @@ LOWER = (
     _plain("bufferize", bufferize),
     Pass("place", place_code),
     _plain("fuse-rows", fuse_rows),
+    _plain("merge-neighbours", merge_neighbours),
+    _plain("fuse-merged-rows", fuse_rows),
     Pass("products", schedule_products),
     _plain("pack-weights", fold_constants),
     _plain("collapse", collapse_axes),

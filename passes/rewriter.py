@@ -178,17 +178,10 @@ class Rewriter:
 def map_functions(
     module: Module, change: Callable[[Function], Function], only_with: Collection[Primitive] = ()
 ) -> Module:
-    """`only_with` spares the functions that hold none of those primitives. The module itself comes back if all are."""
-    chosen = {
-        name: each
-        for name, each in module.functions.items()
-        if not only_with or not each.primitives.isdisjoint(only_with)
-    }
-    return (
-        replace(module, functions={**module.functions, **{name: change(each) for name, each in chosen.items()}})
-        if chosen
-        else module
-    )
+    """`only_with` spares the functions that hold none of those primitives. If none changes, nor does the module."""
+    wanted = (each for each in module.functions.values() if not only_with or not each.primitives.isdisjoint(only_with))
+    changed = {each.name: new for each in wanted if (new := change(each)) is not each}
+    return replace(module, functions={**module.functions, **changed}) if changed else module
 
 
 def instantiate(builder: Builder, block: Block, arguments: Operands) -> list[Operand]:

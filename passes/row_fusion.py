@@ -17,6 +17,7 @@ from msc.passes.analysis.contraction import find_contraction
 from msc.passes.analysis.positions import coordinates
 from msc.passes.analysis.survey import Survey, accesses, survey
 from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.schedule.axes import best_axis
 
 _LEVELS = 3
 
@@ -58,7 +59,7 @@ def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
         taken = {op for op in block.ops if function.gpu and find_contraction(op) is not None}
         temporaries = {fill: each for fill, each in _temporaries(block).items() if fill not in taken}
         for position, op in reversed(list(enumerate(block.ops))):
-            if op.primitive is arrays.FORALL and op not in taken and len(op.operands) > 1:
+            if op.primitive is arrays.FORALL and op not in taken:
                 group = _grow(op, block.ops[:position], temporaries, facts, aliasing)
                 if group.temporaries:
                     taken.update(group.axes)
@@ -104,9 +105,10 @@ def _grow(
     consumer: Op, earlier: Sequence[Op], temporaries: dict[Op, _Temporary], facts: Survey, aliasing: Aliasing
 ) -> _Group:
     """The nearest temporary that fits decides the outer loops, and the others must fit all of those."""
-    group = _Group(
-        consumer, {consumer: tuple(axis for axis in _sharable(consumer) if axis < len(consumer.operands) - 1)}
-    )
+    # The last axis is kept for vectors, unless reductions inside will take them.
+    reduces_rows = best_axis(consumer) is None and any(op.primitive is arrays.REDUCE for op in consumer.body.ops)
+    outer = len(consumer.operands) - (not reduces_rows)
+    group = _Group(consumer, {consumer: tuple(axis for axis in _sharable(consumer) if axis < outer)})
     passed = [consumer]
     for op in reversed(earlier):
         temporary = temporaries.get(op)

@@ -30,8 +30,8 @@ def with_msc(artifact: Path) -> Embed:
     return importlib.import_module(artifact.name).embed
 
 
-def with_torch(compiled: bool) -> Embed:
-    """Compiled, it is specialised to each shape and replayed as a CUDA graph."""
+def with_torch(compiled: bool, captured: bool) -> Embed:
+    """Captured, each shape is replayed as one CUDA graph, which leaves out all of PyTorch's work on the host."""
     import torch
     import transformers
 
@@ -44,15 +44,31 @@ def with_torch(compiled: bool) -> Embed:
     model = model.cuda().eval()
 
     def pooled(ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        tokens = model(input_ids=ids, attention_mask=mask).last_hidden_state
+        # A mask of this form goes to attention as it is; a 2-D one would be inspected on the host.
+        tokens = model(input_ids=ids, attention_mask=mask.bool()[:, None, None, :]).last_hidden_state
         return torch.nn.functional.normalize((tokens * mask[:, :, None]).sum(1), dim=1)
 
     if compiled:
-        pooled = torch.compile(pooled, dynamic=False, options={"freezing": True, "triton.cudagraphs": True})
+        pooled = torch.compile(pooled, dynamic=False, options={"freezing": True})
+
+    @functools.cache
+    def capture(shape: tuple[int, int]) -> tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor]:
+        given, graph = torch.from_numpy(np.stack(inputs(shape))).cuda(), torch.cuda.CUDAGraph()
+        for _ in range(3):
+            pooled(*given)
+        with torch.cuda.graph(graph):
+            result = pooled(*given)
+        return graph, given, result
 
     @torch.no_grad()
     def embed(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        return pooled(*(torch.from_numpy(each).cuda(non_blocking=True) for each in (ids, mask))).cpu().numpy()
+        both = torch.from_numpy(np.stack([ids, mask]))
+        if not captured:
+            return pooled(*both.cuda(non_blocking=True)).cpu().numpy()
+        graph, given, result = capture(ids.shape)
+        given.copy_(both, non_blocking=True)
+        graph.replay()
+        return result.cpu().numpy()
 
     return embed
 
@@ -68,8 +84,9 @@ def with_jax() -> Embed:
 
 
 PEERS = {
-    "torch": functools.partial(with_torch, False),
-    "torch-compiled": functools.partial(with_torch, True),
+    "torch": functools.partial(with_torch, compiled=False, captured=False),
+    "torch-graph": functools.partial(with_torch, compiled=False, captured=True),
+    "torch-compiled-graph": functools.partial(with_torch, compiled=True, captured=True),
     "jax": with_jax,
 }
 

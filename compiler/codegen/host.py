@@ -21,6 +21,8 @@ from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
 from msc.compiler.primitives.rules import element_of
 
+_POLL_PERIOD = 1 << 20
+
 
 @dataclass(frozen=True)
 class Linkage:
@@ -92,7 +94,25 @@ class Host(Loops):
         return yields
 
     def repeat(self, count: Reg | None, initial: Regs, body: Callable[..., Regs], may_stop: bool) -> list[Reg]:
-        return super().repeat(count, self._owners.retain(initial), body, may_stop)
+        def interruptible(index: Reg, *carried: Reg) -> Regs:
+            following = body(index, *carried)
+            self._poll(index, following)
+            return following
+
+        return super().repeat(count, self._owners.retain(initial), body if count else interruptible, may_stop)
+
+    def _poll(self, round_: Reg, held: Regs) -> None:
+        """Now and then, a loop with no set end lets the host cancel the call."""
+        code, period = self.code, self.code.constant(_POLL_PERIOD - 1)
+        is_early = code.compare("ne", code.op("arith.andi", round_, period), period)
+        code.fork(is_early, after := code.label(), due := code.label(), is_likely=True)
+        code.start(due)
+        self._owners.enter()
+        self._owners.own(held)
+        self.check_status(code.runtime("poll", [self.context], "i32"))
+        self._owners.leave(held)
+        code.jump(after)
+        code.start(after)
 
     def emit(self, op: Op) -> Regs:
         if (borrowed := self._borrowed(op)) is not None:

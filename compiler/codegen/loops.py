@@ -1,4 +1,7 @@
-"""Emits parallel regions for one CPU thread, on the vectors that scheduling chose."""
+"""Emits parallel regions for one CPU thread, on the vectors that scheduling chose.
+
+A long float sum goes in runs that are added up in f64, so that its error does not grow with its length.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,7 +10,7 @@ from msc.compiler.codegen.code import I32, Reg, Regs
 from msc.compiler.codegen.computation import Computation, Vector
 from msc.compiler.codegen.scalars import cast
 from msc.compiler.ir import forms
-from msc.compiler.ir.index import ZERO, Index
+from msc.compiler.ir.index import ZERO, Index, product
 from msc.compiler.ir.nodes import Op
 from msc.compiler.ir.types import F32, F64, DType
 from msc.compiler.ir.values import Value
@@ -83,7 +86,25 @@ class Loops(Computation):
         return new if self.mask is None else self.code.select(self.mask, self.widen(new), self.widen(total))
 
     def _reduce_in_order(self, op: Op) -> Reg:
-        return self.nest(op.sizes, [self.identity(op)], lambda at, total: [self.accumulate(op, at, total[0])])[0]
+        def add_up(sizes: Sequence[Index], place: Callable[[Regs], Regs]) -> Reg:
+            return self.nest(sizes, [self.identity(op)], lambda at, total: [self.accumulate(op, place(at), total[0])])[
+                0
+            ]
+
+        terms = product(op.sizes).constant
+        if op.attributes["op"] != "add" or op.result.type is not F32 or (terms is not None and terms <= 4 * _RUN):
+            return add_up(op.sizes, list)
+        first, *rest = op.sizes
+        run = max(1, 2 * _RUN // (product(rest).constant or 2 * _RUN))
+
+        def add_run(at: Regs, total: Regs) -> Regs:
+            start = self.name(at[0]) * run
+            part = add_up(
+                [forms.minimum(run, first - start), *rest], lambda at: [self.index(start + self.name(at[0])), *at[1:]]
+            )
+            return [self.apply("add", total[0], cast(self.code, part, F64))]
+
+        return cast(self.code, self.nest([forms.ceildiv(first, run)], [self.code.constant(0, F64)], add_run)[0], F32)
 
     def fold(self, reducer: str, totals: Reg, lanes: int) -> Reg:
         """Combines the halves of a vector until it has `lanes` lanes."""
@@ -93,7 +114,6 @@ class Loops(Computation):
         return totals
 
     def _reduce_on_vectors(self, op: Op) -> Reg:
-        """A long float sum goes in runs, added up in f64, so that its error does not grow with its length."""
         code, reducer, size, dtype = self.code, op.attributes["op"], op.sizes[-1], op.result.type
         assert isinstance(dtype, DType)
         run = _RUN * op.attributes["lanes"] * op.attributes["unroll"]

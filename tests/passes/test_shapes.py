@@ -182,3 +182,23 @@ def test_a_float_sum_in_a_loop_is_reordered_only_under_fast_math(compiled, fast_
         return total
     """
     assert bool(loops(compiled("f64[n]", source, fast_math=fast_math).optimized, "reduce")) == fast_math
+
+
+def test_results_that_share_costly_work_come_from_one_loop(compiled):
+    source = """
+    def f(x, y):
+        shared = np.exp(x) * np.log(y)
+        return shared + x, shared * y
+    """
+    module = compiled("f64[n], f64[n]", source).kernels
+    assert (len(kernels(module)), len(buffers(module))) == (1, 2)
+
+
+def test_pairwise_forces_need_no_square_temporary(compiled):
+    source = """
+    def f(x, y):
+        dx, dy = x[:, None] - x, y[:, None] - y
+        pull = (dx * dx + dy * dy + 0.01) ** -1.5
+        return (dx * pull).sum(1), (dy * pull).sum(1)
+    """
+    assert [len(op.operands) for op in buffers(compiled("f64[n], f64[n]", source).kernels)] == [1, 1]

@@ -19,6 +19,7 @@ from msc.passes.analysis.cost import trips
 
 SLOT_BYTES = 16  # of each argument, as runtime/c/cuda/abi.h has it
 _MAX_BLOCKS = 1 << 16  # threads loop over the points that are left
+_FEW_POINTS = 1 << 13  # with fewer, sharing out each one's reduction gains more than coalescing does
 _BUSY_THREADS = 1 << 17
 _SHARED_BYTES = 32 << 10
 _SPILL_BYTES = 256 << 20
@@ -69,8 +70,16 @@ class Stub(Computation):
             )
         if self._loop.primitive is arrays.CONTRACT:
             code.leave(self._product(tilings(self._loop)))
+        elif self._loop.attributes["threads"] == "group":
+            code.leave(self._groups())
+        elif any(
+            op.primitive is arrays.REDUCE and product(op.sizes).constant not in range(WARP)
+            for op in self._loop.body.ops
+        ):
+            is_few = code.compare("slt", self.index(product(self._loop.sizes)), code.constant(_FEW_POINTS))
+            code.leave(code.branch(is_few, lambda: [self._groups()], lambda: [self._points()])[0])
         else:
-            code.leave(self._groups() if self._loop.attributes["threads"] == "group" else self._points())
+            code.leave(self._points())
         code.define(symbol, "i32", attributes="no_inline")
 
     def _launch(

@@ -50,7 +50,8 @@ class Tiling:
 _TILINGS = (
     Tiling(128, 64, 16, 8, 8, 1, min_blocks=256),
     Tiling(64, 32, 32, 8, 4, 2, min_blocks=256),
-    Tiling(32, 32, 64, 4, 4, 4, min_blocks=120),
+    Tiling(32, 32, 128, 8, 4, 8, min_blocks=120),
+    Tiling(16, 32, 128, 4, 4, 16, min_blocks=90),
     Tiling(16, 16, 128, 4, 4, 16, min_blocks=0),
 )
 

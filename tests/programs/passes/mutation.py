@@ -117,6 +117,21 @@ def global_state(x):
     return before, RUNNING * SCALE
 
 
+def neighbouring_updates(x, y):
+    x[:-1] += y[:-1]
+    y[:-1] = x[1:] * 2
+    y[:-1] += x[:-1]
+    x[1:] = y[:-1] - x[1:]
+
+
+def neighbours_through_one_buffer(a, b, flag):
+    c = a if flag else b
+    a += 1
+    c *= a
+    b -= a
+    return c + a
+
+
 def _grid(rows, columns):
     return np.arange(1.0, rows * columns + 1).reshape(rows, columns) ** 0.5
 
@@ -132,6 +147,8 @@ CASES = [
     *[(written_in_one_branch, V, flag) for flag in (True, False)],
     *[(either_argument, V, V * 2, flag) for flag in (True, False)],
     *[(swapped, V, steps) for steps in (0, 1, 4)],
+    (neighbouring_updates, V, V * 2),
+    *[(neighbours_through_one_buffer, V, V * 2, flag) for flag in (True, False)],
     (sometimes_the_same, V, 4),
     (fresh_each_round, V, 5),
     (invariant_until_written, V, 4),

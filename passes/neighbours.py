@@ -1,0 +1,106 @@
+"""Merges consecutive loops over one domain, so that they share loads and hand values on in registers."""
+
+from dataclasses import replace
+
+from msc.compiler.ir.facts import Facts
+from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
+from msc.compiler.ir.scope import Scope
+from msc.compiler.primitives import arrays, memory
+from msc.passes.analysis import cost
+from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.analysis.contraction import find_contraction
+from msc.passes.analysis.dependence import conflicts
+from msc.passes.analysis.survey import Access, accesses, survey
+from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.schedule.axes import best_axis, can_vectorize
+
+_MAX_BODY = 500
+_MAX_ARRAYS = 16  # more streams than this defeat the hardware's prefetchers
+
+
+def merge_neighbours(module: Module) -> Module:
+    aliasing = Aliasing(module)
+    return map_functions(module, lambda function: _merged(function, aliasing), [arrays.FORALL])
+
+
+def _merged(function: Function, aliasing: Aliasing) -> Function:
+    facts, runs = survey(function.body), list[list[Op]]()
+    for block in (function.body, *(region for op in function.body.walk() for region in op.regions)):
+        run: list[Op] = []
+        for op in block.ops:
+            if _is_plain_loop(op):
+                if not (run and _joins(run, op, facts[op], aliasing)):
+                    runs.append(run := [])
+                run.append(op)
+            elif op.effects & ~Effect.ALLOCATE:
+                run = []
+    runs = [run for run in runs if len(run) > 1]
+    return _Merger(runs, aliasing).function(function) if runs else function
+
+
+def _is_plain_loop(op: Op) -> bool:
+    return op.primitive is arrays.FORALL and can_vectorize(op.body) and find_contraction(op) is None
+
+
+def _joins(run: list[Op], loop: Op, facts: Facts, aliasing: Aliasing) -> bool:
+    """It pays if they touch a common array, and is right if they meet at an element only at one and the same point."""
+    first, used = run[0], [{access.array for access in accesses(each)} for each in (*run, loop)]
+    if len(first.operands) != len(loop.operands) or not all(map(facts.equal, first.sizes, loop.sizes)):
+        return False
+    if all(used[-1].isdisjoint(each) for each in used[:-1]) or len(set().union(*used)) > _MAX_ARRAYS:
+        return False
+    if best_axis(first) != best_axis(loop) or sum(cost.size(each.body) for each in (*run, loop)) > _MAX_BODY:
+        return False
+    return all(_commute(earlier, loop, facts, aliasing) for earlier in run)
+
+
+def _commute(earlier: Op, later: Op, facts: Facts, aliasing: Aliasing) -> bool:
+    rewriter = Rewriter()
+    builder = rewriter.builder
+    builder.scope = Scope(None, (), facts.child())
+    with builder.inside(scope := builder.open_domain(later.sizes)) as point:
+        rewriter.inline(earlier.body, point)
+        own = frozenset(inner for op in scope.ops for inner in op.walk())
+        rewriter.inline(later.body, point)
+    both = replace(later, regions=(builder.close(scope),))
+    surveyed, among = survey(Block((), (both,), ()), facts), [each for each in accesses(both) if each.op.effects]
+
+    def clash(a: Access, b: Access) -> bool:
+        is_same = a.array is b.array and a.index == b.index and len(a.around) == 1
+        return a.writes and not is_same and conflicts(both, a, b, surveyed, aliasing.may_overlap)
+
+    return not any(clash(a, b) or clash(b, a) for a in among if a.op in own for b in among if b.op not in own)
+
+
+class _Merger(Rewriter):
+    """A run is emitted where its last loop stood."""
+
+    def __init__(self, runs: list[list[Op]], aliasing: Aliasing) -> None:
+        super().__init__()
+        self._runs = {loop: run for run in runs for loop in run}
+        self._aliasing = aliasing
+        self._held: dict[tuple[Operand, Operand], Operand] = {}  # elements whose values are at hand
+
+    def visit(self, op: Op) -> Operands:
+        if (run := self._runs.get(op)) is None:
+            return self.copy(op)
+        if op is run[-1]:
+            self.builder.forall([*map(self.index, op.sizes)], lambda *point: self._emit_point(run, point))
+        return []
+
+    def _emit_point(self, run: list[Op], point: Operands) -> None:
+        self._held = {}
+        for loop in run:
+            self.bind(loop.body.params, point)
+            for op in loop.body.ops:
+                is_access = op.primitive in (memory.LOAD, memory.STORE)
+                place = (op.operands[0], self.index(op.index(1))) if is_access else None
+                if op.primitive is memory.LOAD and place in self._held:
+                    self.bind(op.results, [self._held[place]])
+                    continue
+                self.emit_all([op])
+                self._held = {key: held for key, held in self._held.items() if not self._aliasing.may_write(op, key[0])}
+                if place is not None:
+                    self._held[place] = (
+                        self.operand(op.operands[2]) if op.primitive is memory.STORE else self.mapping[op.result]
+                    )
