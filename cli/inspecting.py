@@ -39,7 +39,8 @@ def _sections(manifest: Manifest) -> Iterator[tuple[str, list[str]]]:
 
     flags = [f"--{name.replace('_', '-')}" for name, value in manifest.options.items() if value]
     origin = f"built by msc {manifest.compiler_version} in format {manifest.format_version}"
-    yield manifest.name, [f"target {manifest.target}, CPU {manifest.cpu}", " ".join([origin, *flags])]
+    device = f", device {manifest.device}" if manifest.device else ""
+    yield manifest.name, [f"target {manifest.target}, CPU {manifest.cpu}{device}", " ".join([origin, *flags])]
     yield "exports", list(map(str, manifest.exports))
     arrays = sorted(manifest.globals, key=lambda array: array.bytes, reverse=True)
     lines = [
