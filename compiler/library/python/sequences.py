@@ -53,7 +53,30 @@ def index_of(self: Any, item: Any, start: int = 0, stop: int | None = None) -> i
     return -1
 
 
-def equal(a: Any, b: Any) -> bool:
+# Inlined, a comparison of nested lists would repeat its code at each level and for each type of item.
+@outlined
+def _shared_equal(a: Any, b: Any) -> Any:
+    return _equal(a, b)
+
+
+@outlined
+def _shared_ordered(compare: Any, a: Any, b: Any) -> Any:
+    return _ordered(compare, a, b)
+
+
+def _on_heap(a: Any, b: Any) -> Any:
+    return not is_static(a) and not is_static(b)
+
+
+def equal(a: Any, b: Any) -> Any:
+    return _shared_equal(a, b) if _on_heap(a, b) else _equal(a, b)
+
+
+def ordered(compare: Any, a: Any, b: Any) -> Any:
+    return _shared_ordered(compare, a, b) if _on_heap(a, b) else _ordered(compare, a, b)
+
+
+def _equal(a: Any, b: Any) -> bool:
     if len(a) != len(b):
         return False
     for x, y in zip(a, b):  # noqa: SIM110
@@ -62,7 +85,7 @@ def equal(a: Any, b: Any) -> bool:
     return True
 
 
-def ordered(compare: Any, a: Any, b: Any) -> Any:
+def _ordered(compare: Any, a: Any, b: Any) -> Any:
     for x, y in zip(a, b):
         if not x == y:  # noqa: SIM201
             return compare(x, y)
