@@ -35,7 +35,9 @@ def instantiate(cx: Interpreter, cls: Any, args: Sequence[Abstract], kwargs: Map
     if exceptions.has_payload(cls):
         made = objects.allocate(cx, cls, exceptions.payload_site(cls))
     else:
-        made = objects.create(cx, cls)
+        # A copy of a heap container would end up there too; going at once saves an attempt.
+        is_copy = cls in classes.CONTAINERS and any(isinstance(a, Heap) and objects.columns_of(a.cls) for a in args)
+        made = objects.create(cx, cls, on_heap=is_copy)
     if issubclass(cls, BaseException):
         objects.write(cx, made, "args", Tuple(tuple(args)))
     initializer = classes.class_attribute(cls, "__init__")

@@ -38,10 +38,10 @@ def _counters(cls: type) -> tuple[str, ...]:
     return ("_count", "_capacity") if columns_of(cls) else ()
 
 
-def create(cx: Interpreter, cls: type, label: object = None) -> Static | Heap:
+def create(cx: Interpreter, cls: type, label: object = None, on_heap: bool = False) -> Static | Heap:
     """An empty object. `label` tells apart the objects that one piece of syntax makes."""
     site = (*cx.frame.path, cx.frame.node, label, cls)
-    if site in cx.heap.sites or issubclass(cls, collections.deque | tuple):
+    if on_heap or site in cx.heap.sites or issubclass(cls, collections.deque | tuple):
         return allocate(cx, cls, site)
     made = Static(cx.new_key(), cls, site)
     cx.store.objects[made.key] = made

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -163,7 +164,11 @@ def _static_row(cx: Interpreter, owner: Abstract, item: Any) -> int:
 
 @Intrinsic
 def new(cx: Interpreter, cls: Known) -> Abstract:
-    return objects.create(cx, cls.value)
+    """An empty container, which starts on the heap if the method that asks for it belongs to one that is there."""
+    owners = (
+        frame.arguments[0] for frame in itertools.islice(cx.frame.chain(), 2) if frame.in_library and frame.arguments
+    )
+    return objects.create(cx, cls.value, on_heap=any(isinstance(o, Heap) and o.cls is cls.value for o in owners))
 
 
 @UnsplitIntrinsic
