@@ -91,7 +91,7 @@ def _tile_function(unit: Unit, machine: Machine, dtype: DType, height: int) -> s
         for row in rows:
             factor = code.widen(code.load(code.offset(code.offset(row, k, element), shift, element), dtype), lanes)
             following += [
-                code.op("vector.fma", factor, each, totals[len(following) + n]) for n, each in enumerate(right)
+                code.intrinsic("fma", factor, each, totals[len(following) + n]) for n, each in enumerate(right)
             ]
         return following
 
