@@ -8,17 +8,17 @@ NULL, GLOBALS, STATE, INPUT, DEPTH_LEFT = range(0, 40, 8)
 
 
 def data(code: Code, block: Reg) -> Reg:
-    return code.load(code.offset(block, _DATA), None)
+    return code.load(code.offset(block, _DATA).into("headers"), None)
 
 
 def size(code: Code, block: Reg) -> Reg:
     """In bytes."""
-    return code.load(code.offset(block, _BYTES), I64)
+    return code.load(code.offset(block, _BYTES).into("headers"), I64)
 
 
 def _count(code: Code, block: Reg, change: int) -> Reg:
-    count = code.op("arith.addi", code.load(block, I64), code.constant(change))
-    code.store(block, count)
+    count = code.op("arith.addi", code.load(block.into("counts"), I64), code.constant(change))
+    code.store(block.into("counts"), count)
     return count
 
 

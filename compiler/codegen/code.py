@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,11 +30,15 @@ def register_type(type_: Type) -> DType | None:
 
 @dataclass(frozen=True, slots=True)
 class Reg:
-    """An MLIR value: a number, a vector of numbers, or with no `dtype` a pointer."""
+    """An MLIR value: a number, a vector of numbers, or with no `dtype` a pointer, perhaps into a known `region`."""
 
     name: str
     dtype: DType | None
     lanes: int = 1
+    region: str = ""
+
+    def into(self, region: str) -> Reg:
+        return replace(self, region=region)
 
     @property
     def type(self) -> str:
@@ -65,6 +69,7 @@ class Unit:
     def __init__(self) -> None:
         self.items: dict[str, str] = {}
         self._strings: dict[str, str] = {}
+        self.aliases: dict[str, str] = {}  # attribute definitions, which come before the module
 
     def string(self, text: str) -> str:
         """The symbol of a C string."""
@@ -73,6 +78,12 @@ class Unit:
             escaped = "".join(f"\\{byte:02X}" for byte in text.encode(errors="replace") + b"\0")
             self.items[symbol] = f'llvm.mlir.global private constant @{symbol}("{escaped}")'
         return self._strings[text]
+
+    def alias_tag(self, region: str) -> str:
+        """Tells LLVM that accesses to different regions never overlap."""
+        kind = f'#llvm.tbaa_type_desc<id = "{region}", members = {{<#llvm.tbaa_root<id = "msc">, 0>}}>'
+        self.aliases[region] = f"#{region} = #llvm.tbaa_tag<base_type = {kind}, access_type = {kind}, offset = 0>\n"
+        return f"#{region}"
 
     def text(self) -> str:
         return "\n".join(self.items.values())
@@ -197,6 +208,9 @@ class Code:
             f"vector.shuffle {first}, {second} {list(order)} : {first.type}, {second.type}", first.dtype, len(order)
         )
 
+    def all(self, mask: Reg) -> Reg:
+        return self.value(f'"llvm.intr.vector.reduce.and"({mask}) : ({mask.type}) -> i1', BOOL)
+
     def any(self, mask: Reg) -> Reg:
         return self.value(f'"llvm.intr.vector.reduce.or"({mask}) : ({mask.type}) -> i1', BOOL)
 
@@ -214,7 +228,7 @@ class Code:
         result = mlir_type(None, at.lanes)
         return self.value(
             f"llvm.getelementptr {pointer}[{at}] : (!llvm.ptr, {at.type}) -> {result}, {element}", None, at.lanes
-        )
+        ).into(pointer.region)
 
     def is_null(self, pointer: Reg) -> Reg:
         null = self.value("llvm.mlir.zero : !llvm.ptr", None)
@@ -224,20 +238,17 @@ class Code:
         element = 8 if dtype is None else dtype.part.bytes
         return min(element * lanes, 16) if self._aligned_vectors else element
 
-    def _alignment(self, dtype: DType | None, lanes: int) -> str:
-        return f"{{alignment = {self.alignment(dtype, lanes)} : i64}}"
+    def _access(self, pointer: Reg, dtype: DType | None, lanes: int) -> str:
+        tag = f", tbaa = [{self.unit.alias_tag(pointer.region)}]" if pointer.region else ""
+        return f"{pointer} {{alignment = {self.alignment(dtype, lanes)} : i64{tag}}}"
 
     def load(self, pointer: Reg, dtype: DType | None, lanes: int = 1) -> Reg:
         return self.value(
-            f"llvm.load {pointer} {self._alignment(dtype, lanes)} : !llvm.ptr -> {mlir_type(dtype, lanes)}",
-            dtype,
-            lanes,
+            f"llvm.load {self._access(pointer, dtype, lanes)} : !llvm.ptr -> {mlir_type(dtype, lanes)}", dtype, lanes
         )
 
     def store(self, pointer: Reg, value: Reg) -> None:
-        self.line(
-            f"llvm.store {value}, {pointer} {self._alignment(value.dtype, value.lanes)} : {value.type}, !llvm.ptr"
-        )
+        self.line(f"llvm.store {value}, {self._access(pointer, value.dtype, value.lanes)} : {value.type}, !llvm.ptr")
 
     def prefetch(self, pointer: Reg) -> None:
         flags = "rw = 0 : i32, hint = 2 : i32, cache = 1 : i32"

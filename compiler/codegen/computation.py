@@ -6,7 +6,7 @@ whatever depends on it is a vector, everything else stays a scalar, and control 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -23,6 +23,8 @@ from msc.compiler.primitives import control, memory
 from msc.compiler.primitives.rules import element_of
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.positions import usual
+
+_SHORT_ARM = 16
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Computation:
         self.code = code
         self.values: dict[Value, Reg] = {}  # for a counted value, its block
         self.data: dict[Operand, Reg] = {}
+        self.regions: Mapping[Operand, str] = {}
         self.vector: Vector | None = None
 
     # Values
@@ -135,10 +138,12 @@ class Computation:
     # Memory
 
     def data_of(self, array: Operand) -> Reg:
-        return self.data[array] if array in self.data else blocks.data(self.code, self.operand(array))
+        data = self.data[array] if array in self.data else blocks.data(self.code, self.operand(array))
+        return data.into(self.regions.get(array, ""))
 
     def field(self, op: Op) -> Reg:
-        return self.code.offset(self.data_of(op.operands[0]), 8 * op.attributes["slot"])
+        slot = op.attributes["slot"]
+        return self.code.offset(self.data_of(op.operands[0]), 8 * slot).into(f"slot{slot}")
 
     def _stride(self, position: Index) -> Index | None:
         """How a position moves from lane to lane, if evenly."""
@@ -185,14 +190,27 @@ class Computation:
             return list(map(self.widen, self.run(block, [])))
 
         def masked_arm(block: Block, vector: Vector) -> list[Reg]:
-            assert vector.mask is not None
-            zeros = [self.code.constant(0, register_type(result.type) or BOOL, vector.lanes) for result in op.results]
-            with self.on(vector):
-                return (
-                    self.code.branch(self.code.any(vector.mask), lambda: arm(block), lambda: zeros)
-                    if block.ops
-                    else arm(block)
-                )
+            """Masked accesses are slow, so a short arm that has some also gets a copy for when all lanes take it."""
+            code, mask = self.code, vector.mask
+            assert mask is not None
+            zeros = [code.constant(0, register_type(result.type) or BOOL, vector.lanes) for result in op.results]
+
+            def under(active: Vector) -> list[Reg]:
+                with self.on(active):
+                    return arm(block)
+
+            def in_some() -> list[Reg]:
+                return code.branch(code.any(mask), lambda: under(vector), lambda: zeros)
+
+            accesses = sum(inner.primitive in (memory.LOAD, memory.STORE) for inner in block.ops)
+            is_short = len(block.ops) <= _SHORT_ARM and not any(inner.regions for inner in block.ops)
+            if is_short and not accesses:
+                return under(vector)
+            return (
+                code.branch(code.all(mask), lambda: under(replace(vector, mask=None)), in_some)
+                if is_short
+                else in_some()
+            )
 
         then, otherwise = op.regions
         if condition.lanes == 1:

@@ -31,6 +31,7 @@ class Linkage:
     module: Module
     symbols: Mapping[str, str]
     globals: Mapping[Global, int]
+    regions: Mapping[Operand, str]
 
 
 def result_types(function: Function) -> list[DType | None]:
@@ -50,6 +51,7 @@ class Host(Loops):
         self._owners = Ownership(self.code, self.context, self._failure)
         self._parallel = Loops(self.code)  # inside a parallel region, counted values are only borrowed
         self._parallel.values, self._parallel.data = self.values, self.data
+        self._parallel.regions = self.regions = linkage.regions
 
     def define(self) -> None:
         code, function, exit_ = self.code, self._function, self.code.label()
@@ -76,7 +78,7 @@ class Host(Loops):
         code.define(self._linkage.symbols[function.name], return_type(function))
 
     def _of_context(self, offset: int) -> Reg:
-        return self.code.offset(self.context, offset)
+        return self.code.offset(self.context, offset).into(f"context{offset}")
 
     def operand(self, operand: Operand) -> Reg:
         if isinstance(operand, Const) and operand.value is None:

@@ -8,12 +8,14 @@ from msc.compiler.codegen.computation import buffer_bytes
 from msc.compiler.codegen.elements import element_address, load_elements
 from msc.compiler.codegen.loops import Loops
 from msc.compiler.codegen.microkernel import strip_function
+from msc.compiler.codegen.regions import array_regions
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index, product
 from msc.compiler.ir.nodes import Block, Function, Op
 from msc.compiler.ir.types import I64, DType
 from msc.compiler.primitives import arrays
 from msc.passes.analysis import cost
+from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.machine import Machine
 from msc.passes.schedule.products import panel_width
 
@@ -114,10 +116,10 @@ class _Kernel(Loops):
         return _Tasks([batch, blocks, forms.ceildiv(columns, width)], work, run)
 
 
-def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine) -> None:
+def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine, aliasing: Aliasing) -> None:
     """Defines `symbol(context, parameters...)`, which returns a status."""
     types = [register_type(param.type) for param in function.body.params]
-    _define_worker(unit, function, f"{symbol}.worker", types, machine)
+    _define_worker(unit, function, f"{symbol}.worker", types, machine, aliasing)
     code = Code(unit, [None, *types])
     context, *arguments = code.params
     kernel = _Kernel(code, function, machine, arguments)
@@ -147,12 +149,13 @@ def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine)
 
 
 def _define_worker(
-    unit: Unit, function: Function, symbol: str, types: Sequence[DType | None], machine: Machine
+    unit: Unit, function: Function, symbol: str, types: Sequence[DType | None], machine: Machine, aliasing: Aliasing
 ) -> None:
     code = Code(unit, [None, I64, I64, None])
     shared, begin, end, scratch = code.params
     packed = code.raw(f"llvm.load {shared} : !llvm.ptr -> {struct_type([mlir_type(each) for each in types])}")
     kernel = _Kernel(code, function, machine, code.unpack(packed, types))
+    kernel.regions = array_regions([function], aliasing)
     for alloc, offset in kernel.scratch.items():
         kernel.data[alloc.result] = code.offset(scratch, kernel.index(offset))
     tasks = kernel.tasks()

@@ -7,7 +7,9 @@ from msc.compiler.codegen.gpu.emulation import EmulatedUnit
 from msc.compiler.codegen.gpu.launches import DeviceUnit, Stub
 from msc.compiler.codegen.host import Host, Linkage
 from msc.compiler.codegen.kernels import define_kernel
+from msc.compiler.codegen.regions import array_regions
 from msc.compiler.ir.nodes import Module
+from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.options import Options
 
 
@@ -15,12 +17,14 @@ def emit_mlir(module: Module, options: Options) -> str:
     unit, gpu = Unit(), options.machine.gpu
     devices = EmulatedUnit(unit) if gpu and gpu.emulated else DeviceUnit()
     symbols = {name: f"f{n}.{re.sub(r'[^A-Za-z0-9_.]', '_', name)}" for n, name in enumerate(module.functions)}
-    linkage = Linkage(module, symbols, {array: n for n, array in enumerate(module.globals.values())})
+    aliasing = Aliasing(module)
+    regions = array_regions((function for function in module.functions.values() if not function.kernel), aliasing)
+    linkage = Linkage(module, symbols, {array: n for n, array in enumerate(module.globals.values())}, regions)
     for function in module.functions.values():
         if function.kernel and function.gpu:
             Stub(unit, devices, function).define(symbols[function.name])
         elif function.kernel:
-            define_kernel(unit, function, symbols[function.name], options.machine)
+            define_kernel(unit, function, symbols[function.name], options.machine, aliasing)
         else:
             Host(unit, function, linkage).define()
     for name in module.roots:
@@ -29,7 +33,8 @@ def emit_mlir(module: Module, options: Options) -> str:
         code.define(f"msc_fn_{name}", "i32", linkage="hidden")
     if isinstance(devices, EmulatedUnit):
         devices.define_directory()
+    aliases = "".join(unit.aliases.values())
     if gpu is None or gpu.emulated:
-        return f"module {{\n{unit.text()}\n}}\n"
+        return f"{aliases}module {{\n{unit.text()}\n}}\n"
     kernels = f"gpu.module @kernels {{\n{devices.unit.text()}\n}}"
-    return f"module attributes {{gpu.container_module}} {{\n{kernels}\n{unit.text()}\n}}\n"
+    return f"{aliases}module attributes {{gpu.container_module}} {{\n{kernels}\n{unit.text()}\n}}\n"

@@ -19,8 +19,11 @@ _TO_LLVM = (
     "convert-ub-to-llvm",
     "reconcile-unrealized-casts",
 )
-# Vectors and unrolling are the schedule's business; LLVM's own would only multiply the code of loop tails.
-_OPTIMIZE = ("-passes=default<O2>", "-disable-loop-unrolling", "-vectorize-loops=false", "-vectorize-slp=false")
+# Vectors are the schedule's business, and only short fixed loops unroll: more would multiply the code of loop tails.
+_OPTIMIZE = (
+    *("-passes=default<O2>", "-vectorize-loops=false", "-vectorize-slp=false"),
+    *("-unroll-runtime=false", "-unroll-allow-partial=false"),
+)
 
 
 def _lowered(mlir: str, passes: Sequence[str], finish: Callable[[Any], str]) -> str:
