@@ -1,0 +1,1 @@
+"""Plain programs on scalars and containers, laid out as those in `benchmarks.kernels` are."""
