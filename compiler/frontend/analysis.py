@@ -5,17 +5,16 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location, ModelError
 from msc.compiler.frontend import interpreter, loading, persistence
 from msc.compiler.frontend.compilation import Compilation
+from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.frontend.entries import Entry
 from msc.compiler.frontend.exports import Request, find_requests
 from msc.compiler.frontend.signals import Restart, Unreachable
@@ -26,7 +25,6 @@ from msc.runtime.schema import ExportSpec
 _INITIALIZER = "initialize_state"
 _MAX_ATTEMPTS = 400
 _Emit = Callable[[interpreter.Interpreter], None]
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def analyse(path: Path | str, export_specs: Sequence[str] = ()) -> Analysis:
     path, before = Path(path).absolute(), set(sys.modules)
     with loading.imported(path) as python_module:
         requests = find_requests(python_module, export_specs)
-        module, exports, warnings = _with_deep_stack(lambda: _translate(requests))
+        module, exports, warnings = with_deep_stack(lambda: _translate(requests))
         files = [path, *loading.modules_beside(path, set(sys.modules) - before).values()]
     sources = {str(file.relative_to(path.parent)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     return Analysis(module, exports, warnings, python_module, {r.name: r.function for r in requests}, sources)
@@ -113,23 +111,3 @@ def _settle(compilation: Compilation, name: str, location: Location | None, emit
         return _Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
     message = f"the types of the objects here are still changing after {_MAX_ATTEMPTS} rounds of analysis"
     raise ModelError(Diagnostic(message, location))
-
-
-def _with_deep_stack(work: Callable[[], _Result]) -> _Result:
-    """The interpreter recurs as deeply as the model's calls and blocks nest, times a dozen frames of its own."""
-    outcome: Future[_Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as failure:
-            outcome.set_exception(failure)
-
-    limit, size = sys.getrecursionlimit(), threading.stack_size(256 << 20)
-    sys.setrecursionlimit(max(limit, 50_000))
-    try:
-        threading.Thread(target=run, daemon=True).start()
-        return outcome.result()
-    finally:
-        threading.stack_size(size)
-        sys.setrecursionlimit(limit)

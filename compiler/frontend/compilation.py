@@ -6,11 +6,13 @@ import ast
 import linecache
 import types
 from collections import defaultdict
+from collections.abc import Hashable
 from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
 from msc.compiler.frontend.constants import Constants
 from msc.compiler.frontend.heap import HeapPlan
+from msc.compiler.frontend.history import History
 from msc.compiler.frontend.registry import replacements
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import Sources
@@ -35,10 +37,17 @@ class Compilation:
         self.memos: dict[int, dict[Any, Any]] = {}
         """The table behind each `functools.cache` function."""
         self._locations: dict[ast.AST, Location] = {}
+        self._loops: defaultdict[Hashable, History] = defaultdict(History)
+
+    def loops_of(self, function: Hashable) -> History:
+        """For a new pass over an entry or a version of a function."""
+        self._loops[function].visited = ()
+        return self._loops[function]
 
     def keep_types_apart(self, entry: str) -> None:
         self.exact_types.add(entry)
         self.heap.forget(entry)
+        self._loops.clear()
 
     def locate(self, filename: str, node: ast.expr | ast.stmt | ast.pattern) -> Location:
         if (location := self._locations.get(node)) is None:

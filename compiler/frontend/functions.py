@@ -100,7 +100,7 @@ def inline(
     if caller.depth >= MAX_DEPTH:
         cx.error(f"calls are nested more than {MAX_DEPTH} deep")
     path = (*caller.path, caller.node)
-    frame = Frame(-cx.new_key(), scope, definition.globals, caller, path, is_library(scope.filename))
+    frame = Frame(-cx.new_key(path), scope, definition.globals, caller, path, is_library(scope.filename))
     frame.depth, frame.regions, frame.location = caller.depth + 1, cx.regions, caller.location
     frame.arguments, frame.consumer, frame.cells = tuple(arguments), consumer, dict(definition.cells)
     variables = dict.fromkeys(scope.locals & scope.liveness.at_entry, UNBOUND)

@@ -141,9 +141,9 @@ class HeapPlan:
                 sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
         return len(self.persistent), [list(layout.items()) for layout in found.values()]
 
-    def restart(self) -> NoReturn:
+    def restart(self, since: int = 0) -> NoReturn:
         self.changes += 1
-        raise Restart
+        raise Restart(since)
 
     def resolve(self, cx: Interpreter, value: Abstract) -> Abstract:
         """The record that stands for a persistent object; any other value as it is."""

@@ -42,8 +42,10 @@ class Interpreter:
         self.store = Store()
         self.flow = RUNNING
         self.keys = 0
+        self.origins: dict[int, Site] = {}
+        """Where the frame or object of each key was made, which unlike the key is the same in every attempt."""
         root: Site = (name,)
-        self.frame: Frame = Frame(-self.new_key(), None, {}, None, root, in_library=True, location=location)
+        self.frame: Frame = Frame(-self.new_key(root), None, {}, None, root, in_library=True, location=location)
         self.store.entries[self.frame.key] = {}
         self.builder.location = location
         self.problems: list[Problem] = []
@@ -51,7 +53,7 @@ class Interpreter:
 
         self.regions = 0
         """How many run-time branches and loops are open."""
-        self.loop = loops.Plan()
+        self.loop = compilation.loops_of(name)
         self.unrollable: tuple[loops.Unrollable, ...] = ()
         self.barrier = 0
         """Dissolved objects up to this key are older than the innermost `try`."""
@@ -81,8 +83,9 @@ class Interpreter:
         if not frame.in_library:
             frame.location = self.builder.location = self.compilation.locate(self.filename, node)
 
-    def new_key(self) -> int:
+    def new_key(self, origin: Site) -> int:
         self.keys += 1
+        self.origins[self.keys] = origin
         return self.keys
 
     def prune(self, live: frozenset[str]) -> None:

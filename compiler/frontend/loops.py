@@ -10,6 +10,7 @@ from msc.compiler.builder import as_index, zero
 from msc.compiler.diagnostics import Note
 from msc.compiler.frontend import kinds, objects
 from msc.compiler.frontend.branches import Arm, explore
+from msc.compiler.frontend.history import History, Variable
 from msc.compiler.frontend.kinds import Kind
 from msc.compiler.frontend.packing import Leaves, leaf_types, pack, unpack
 from msc.compiler.frontend.signals import Unreachable, Unroll
@@ -38,9 +39,6 @@ class Plan:
     groups: list[list[Leaf]] = field(default_factory=list)
     signed: set[Leaf] = field(default_factory=set)
     """The integers that may be negative."""
-    inner: dict[Hashable, Plan] = field(default_factory=dict)
-    """The plans of the loops inside, from the previous pass. They keep the work linear in the depth of nesting."""
-    visits: int = 0
 
 
 @dataclass(frozen=True)
@@ -79,33 +77,39 @@ def prefer_unrolled(cx: Interpreter, limit: int, index: Index | None = None) -> 
 def repeat(cx: Interpreter, count: Index | None, body: Callable[[Index], None]) -> None:
     """A loop of `count` iterations, or without a count, that ends early when `body` leaves it for some label."""
     parent, problems, keys = cx.loop, len(cx.problems), cx.keys
-    parent.visits += 1
-    visit = (parent.visits, cx.frame.node)
-    plan = _starting_plan(cx, parent.inner.get(visit))
+    history = parent.visit((cx.frame.path, cx.frame.node))
+    plan = _starting_plan(cx, history)
     for passes in range(_MAX_PASSES + 1):
         del cx.problems[problems:]
-        cx.keys, cx.loop, plan.visits = keys, plan, 0
+        cx.keys, cx.loop, history.visited = keys, history, ()
         try:
             attempt = _Pass(cx, plan, count, body)
         finally:
             cx.loop = parent
         if attempt.revised is None:
-            parent.inner[visit] = plan
             return attempt.emit()
         if passes == _MAX_PASSES:
             _refuse_unstable(cx, plan, attempt.revised)
         plan = attempt.revised
+        history.varying = {_variable(cx, slot): plan.kinds[slot] for group in plan.groups for slot, _ in group}
+        history.signed = {(_variable(cx, slot), at) for slot, at in plan.signed}
 
 
-def _starting_plan(cx: Interpreter, earlier: Plan | None) -> Plan:
-    plan = Plan()
-    for slot, kind in earlier.kinds.items() if earlier else ():
-        value = cx.store.get(*slot)
-        if isinstance(kind, kinds.Number) and kinds.loosened(cx, kinds.kind_of(cx, value)) == kind:
+def _variable(cx: Interpreter, slot: Slot) -> Variable:
+    return cx.origins[abs(slot[0])], slot[1]
+
+
+def _starting_plan(cx: Interpreter, history: History) -> Plan:
+    """The numbers and strings that varied in an earlier pass, and that start as they did then, will vary again."""
+    plan, keys = Plan(), {cx.origins[abs(key)]: key for key in cx.store.entries} if history.varying else {}
+    for variable, kind in history.varying.items():
+        if variable[0] not in keys or not isinstance(kind, kinds.Number | kinds.TextKind):
+            continue
+        slot = keys[variable[0]], variable[1]
+        if kinds.merge(cx, kind, kinds.kind_of(cx, narrow(cx, cx.store.get(*slot)))) == kind:
             plan.kinds[slot] = kind
             plan.groups += [[(slot, at)] for at in range(len(leaf_types(kind)))]
-    if earlier is not None:
-        plan.signed, plan.inner = earlier.signed, earlier.inner
+            plan.signed |= {(slot, at) for own, at in history.signed if own == variable}
     return plan
 
 
@@ -196,7 +200,7 @@ class _Pass:
         news = [slot for slot in changed if slot in varying or widened[slot] != kinds.kind_of(cx, cx.store.get(*slot))]
         if not news and not negative and sorted(groups) == sorted(plan.groups):
             return None
-        return Plan(widened, groups, plan.signed | negative, plan.inner)
+        return Plan(widened, groups, plan.signed | negative)
 
     def _check_objects(self, slot: Slot, before: Abstract, after: Abstract) -> None:
         """Objects that one iteration hands to the next can't stay dissolved, nor containers that it resizes."""

@@ -43,7 +43,7 @@ def create(cx: Interpreter, cls: type, label: object = None, on_heap: bool = Fal
     site = (*cx.frame.path, cx.frame.node, label, cls)
     if on_heap or site in cx.heap.sites or issubclass(cls, collections.deque | tuple):
         return allocate(cx, cls, site)
-    made = Static(cx.new_key(), cls, site)
+    made = Static(cx.new_key(site), cls, site)
     cx.store.objects[made.key] = made
     cx.store.entries[made.key] = dict.fromkeys(columns_of(cls), Tuple(()))
     return made
@@ -123,24 +123,24 @@ def _note_change(cx: Interpreter, positions: Sequence[int]) -> None:
     """The entry must hand back the arguments that the model changes."""
     if cx.arguments_read and not (updated := cx.compilation.updated[cx.name]).issuperset(positions):
         updated.update(positions)
-        cx.heap.restart()
+        cx.heap.changes += 1
 
 
 def move_to_heap(cx: Interpreter, values: Sequence[Abstract]) -> NoReturn:
     """Analyses again with the objects, and those they hold, on the heap."""
-    pending, changed = list(values), False
+    pending, keys = list(values), []
     for value in pending:
         if isinstance(value, Known) and id(value.value) not in cx.heap.persistent:
             cx.heap.persist(value.value)
-            changed = True
+            keys.append(0)
         elif isinstance(value, Static) and value.cls in ITERATORS:
             cx.error("an iterator can't be kept beyond the loop or call that uses it", "make a list of it: `list(...)`")
-        elif isinstance(value, Static) and value.site not in cx.heap.sites:
+        elif isinstance(value, Static) and value.key not in keys:
             cx.heap.sites.add(value.site)
-            changed = True
+            keys.append(value.key)
             pending += [s for item in cx.store.entries.get(value.key, {}).values() for s in kinds.statics_in(item)]
-    assert changed, "an object that is already on the heap can't be moved there"
-    cx.heap.restart()
+    assert keys, "an object that is already on the heap can't be moved there"
+    cx.heap.restart(min(keys))
 
 
 def rows_differ(cx: Interpreter, name: str, a: Abstract, b: Abstract) -> bool:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import Builder, zero
 from msc.compiler.diagnostics import Location, Note
-from msc.compiler.frontend import functions, kinds, loops
+from msc.compiler.frontend import functions, kinds
 from msc.compiler.frontend.branches import explore
 from msc.compiler.frontend.kinds import BOTTOM, Composite, Kind
 from msc.compiler.frontend.packing import leaf_types, pack_filled, unpack
 from msc.compiler.frontend.scopes import Scope
-from msc.compiler.frontend.signals import Problem
+from msc.compiler.frontend.signals import Problem, Restart
 from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.state import RUNNING, Store
 from msc.compiler.frontend.unions import narrow, split
@@ -161,6 +161,9 @@ def _compile(cx: Interpreter, version: _Version, optional: bool) -> None:
                 return
             # What was compiled meanwhile assumed too narrow a result.
             outlines.versions = dict(list(outlines.versions.items())[:earlier])
+    except Restart:
+        outlines.versions = dict(list(outlines.versions.items())[: earlier - 1])
+        raise
     finally:
         outlines.active.pop()
         cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame = saved
@@ -175,7 +178,8 @@ def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
     """Compiles the body, assuming `version.result` of the recursive calls. Gives whether that held."""
     builder = cx.builder = Builder(leaf_types(version.arguments))
     builder.location = cx.frame.location
-    cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems = Store(), RUNNING, loops.Plan(), (), (), []
+    cx.store, cx.flow, cx.unrollable, cx.handling, cx.problems = Store(), RUNNING, (), (), []
+    cx.loop = cx.compilation.loops_of((cx.name, version.scope, version.arguments))
     version.reentered = False
 
     def body() -> Abstract:

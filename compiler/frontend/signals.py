@@ -10,7 +10,13 @@ class Unreachable(Exception):
 
 
 class Restart(Exception):
-    """A decision about representation has changed, such as that an object lives on the heap."""
+    """A decision about representation has changed, such as that an object lives on the heap.
+
+    If it concerns only the dissolved objects from key `since` on, it is enough to go back to where they were made.
+    """
+
+    def __init__(self, since: int = 0) -> None:
+        self.since = since
 
 
 class Unroll(Exception):

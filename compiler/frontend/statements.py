@@ -21,8 +21,9 @@ from msc.compiler.frontend import (
     patterns,
     variables,
 )
+from msc.compiler.frontend.checkpoints import Checkpoint
 from msc.compiler.frontend.liveness import Liveness
-from msc.compiler.frontend.signals import Unreachable
+from msc.compiler.frontend.signals import Restart, Unreachable
 from msc.compiler.frontend.sources import is_numpy_library
 from msc.compiler.frontend.state import RETURNED, Label
 from msc.compiler.frontend.unions import dispatch, narrow
@@ -46,7 +47,22 @@ def liveness(cx: Interpreter) -> Liveness:
 
 
 def run_block(cx: Interpreter, block: Sequence[ast.stmt]) -> None:
-    for position, statement in enumerate(block):
+    """`checkpoints` has one for each statement that has begun."""
+    checkpoints: list[Checkpoint] = []
+    while True:
+        try:
+            return _run_rest(cx, block, checkpoints)
+        except Restart as request:
+            position = sum(checkpoint.keys < request.since for checkpoint in checkpoints) - 1
+            if position < 0:
+                raise
+            checkpoints[position].restore(cx)
+            del checkpoints[position:]
+
+
+def _run_rest(cx: Interpreter, block: Sequence[ast.stmt], checkpoints: list[Checkpoint]) -> None:
+    for statement in block[len(checkpoints) :]:
+        checkpoints.append(Checkpoint(cx))
         cx.at(statement)
         if (rule := _RULES.get(type(statement))) is None:
             cx.error("this kind of statement is not supported in compiled code", _INSTEAD.get(type(statement)))
@@ -54,7 +70,7 @@ def run_block(cx: Interpreter, block: Sequence[ast.stmt]) -> None:
         if cx.builder.scope.ended:
             raise Unreachable
         if cx.flow.leaving:
-            if rest := block[position + 1 :]:
+            if rest := block[len(checkpoints) :]:
                 cx.prune(liveness(cx).after[statement])
                 branches.unless_leaving(cx, arm(cx, rest, liveness(cx).after[block[-1]]))
             return
