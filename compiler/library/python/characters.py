@@ -12,6 +12,12 @@ import msc
 from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
 from msc.compiler.library.python.marks import methods_of, replaces
 
+_CONTINUES_NAME = "continues a name"
+
+
+def _test(name: str, cls: type) -> Any:
+    return (lambda character: f"a{character}".isidentifier()) if name == _CONTINUES_NAME else getattr(cls, name)
+
 
 def _every_character() -> str:
     return np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -22,14 +28,14 @@ def _every_character() -> str:
 def _boundaries(test: str, cls: type) -> tuple[int, ...]:
     """The codes at which the answer of a test such as `isalpha` changes."""
     characters = _every_character() if cls is str else [bytes([byte]) for byte in range(256)]
-    answers = np.fromiter(itertools.chain([False], map(getattr(cls, test), characters)), bool)
+    answers = np.fromiter(itertools.chain([False], map(_test(test, cls), characters)), bool)
     return tuple(np.flatnonzero(answers[1:] != answers[:-1]).tolist())
 
 
 @msc.constexpr
 @functools.cache
 def _ascii_answers(test: str, cls: type) -> bytes:
-    return bytes(getattr(cls, test)(chr(point) if cls is str else bytes([point])) for point in range(128))
+    return bytes(_test(test, cls)(chr(point) if cls is str else bytes([point])) for point in range(128))
 
 
 @msc.constexpr
@@ -53,7 +59,7 @@ def _all_have(test: str, text: Any) -> bool:
 
 def _recased(text: Any, method: str) -> Any:
     if isinstance(text, bytes) or text.isascii():
-        first, shift = (65, 32) if method == "lower" else (97, -32)
+        first, shift = (65, 32) if method in ("lower", "casefold") else (97, -32)
         result = blank(str if isinstance(text, str) else bytes, len(text))
         for at in range(len(text)):
             set_code(result, at, code(text, at) + shift * (first <= code(text, at) < first + 26))
@@ -112,6 +118,17 @@ class CharacterMethods:
     def isspace(self: Any) -> bool:
         return _all_have("isspace", self)
 
+    def isprintable(self: Any) -> bool:
+        return not self or _all_have("isprintable", self)
+
+    def isidentifier(self: Any) -> bool:
+        rest = range(1, len(self))
+        return _all_have("isidentifier", self[:1]) and all(has(_CONTINUES_NAME, self, at) for at in rest)
+
+    def istitle(self: Any) -> bool:
+        cased = [at for at in range(len(self)) if _is_cased(self, at)]
+        return bool(cased) and all(has("islower", self, at) == (at > 0 and _is_cased(self, at - 1)) for at in cased)
+
     def islower(self: Any) -> bool:
         places = range(len(self))
         return any(has("islower", self, at) for at in places) and not any(has("istitle", self, at) for at in places)
@@ -127,6 +144,13 @@ class CharacterMethods:
 
     def upper(self: Any) -> Any:
         return _recased(self, "upper")
+
+    def casefold(self: Any) -> Any:
+        return _recased(self, "casefold")
+
+    def swapcase(self: Any) -> Any:
+        letters = (self[at : at + 1] for at in range(len(self)))
+        return self[:0].join(c.lower() if c.isupper() else c.upper() if c.islower() else c for c in letters)
 
     def capitalize(self: Any) -> Any:
         return concatenate(_recased(self[:1], "title"), self[1:].lower())

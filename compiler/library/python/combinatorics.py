@@ -90,6 +90,26 @@ def pairwise(source: Any, /) -> Iterator[Any]:
         previous = item
 
 
+@replaces(itertools.tee)
+def tee(source: Any, n: int = 2, /) -> Any:
+    items = list(source)
+    return tuple([iter(items) for _ in range(n)])
+
+
+@replaces(*[vars(itertools)[name] for name in vars(itertools).keys() & {"batched"}])  # new in Python 3.12
+def batched(iterable: Any, n: int) -> Iterator[Any]:
+    if n < 1:
+        raise ValueError("n must be at least one")
+    batch = []
+    for item in iterable:
+        batch.append(item)
+        if len(batch) == n:
+            yield tuple(batch)
+            batch.clear()
+    if batch:
+        yield tuple(batch)
+
+
 @replaces(itertools.starmap)
 def starmap(function: Any, source: Any, /) -> Iterator[Any]:
     for args in source:

@@ -58,10 +58,18 @@ def _is_separator(body: str, at: int, base: int) -> bool:
     return inside and _digit(code(body, at - 1)) < base and _digit(code(body, at + 1)) < base
 
 
+def _base_of_literal(body: str) -> int:
+    """Base 1 has only the digit zero, which is all that may follow a leading zero."""
+    if len(body) < 2 or body[0] != "0":
+        return 10
+    return 16 if body[1] in "xX" else 8 if body[1] in "oO" else 2 if body[1] in "bB" else 1
+
+
 def parse_int(text: str, base: int = 10) -> int:
-    if not 2 <= base <= 36:
-        raise ValueError("int() base must be >= 2 and <= 36") if base else RuntimeError("msc needs int()'s base")
+    if base != 0 and not 2 <= base <= 36:
+        raise ValueError("int() base must be >= 2 and <= 36")
     negative, body = _sign_and_rest(text)
+    stated, base = base, base or _base_of_literal(body)
     prefix = ("0x", "0X") if base == 16 else ("0o", "0O") if base == 8 else ("0b", "0B")
     if base in (2, 8, 16) and body.startswith(prefix):
         body = body[2:].removeprefix("_")
@@ -73,7 +81,7 @@ def parse_int(text: str, base: int = 10) -> int:
             valid = False
             break
     if not valid:
-        raise ValueError(f"invalid literal for int() with base {base}: {text!r}")
+        raise ValueError(f"invalid literal for int() with base {stated}: {text!r}")
     return value if negative else -value
 
 

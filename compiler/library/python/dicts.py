@@ -41,8 +41,25 @@ class View:
         return item in self.table if self.kind == "keys" else any(candidate == item for candidate in self)
 
     def __eq__(self, other: Any) -> Any:
-        comparable = self.kind != "values" and isinstance(other, View | set | frozenset)
-        return comparable and len(self) == len(other) and all(item in other for item in self)
+        return self._is_comparable(other) and len(self) == len(other) and self <= other
+
+    def _is_comparable(self, other: Any) -> bool:
+        return self.kind != "values" and isinstance(other, View | set | frozenset)
+
+    def __le__(self, other: Any) -> Any:
+        return all(item in other for item in self) if self._is_comparable(other) else NotImplemented
+
+    def __ge__(self, other: Any) -> Any:
+        return all(item in self for item in other) if self._is_comparable(other) else NotImplemented
+
+    def __lt__(self, other: Any) -> Any:
+        return len(self) < len(other) and self <= other if self._is_comparable(other) else NotImplemented
+
+    def __gt__(self, other: Any) -> Any:
+        return len(self) > len(other) and self >= other if self._is_comparable(other) else NotImplemented
+
+    def isdisjoint(self, other: Any) -> bool:
+        return not any(item in self for item in other)
 
     def __and__(self, other: Any) -> Any:
         return set(self).intersection(other)
@@ -52,6 +69,14 @@ class View:
 
     def __sub__(self, other: Any) -> Any:
         return set(self).difference(other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return set(other).difference(self)
+
+    def __xor__(self, other: Any) -> Any:
+        return set(self).symmetric_difference(other)
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __repr__(self) -> str:
         return f"dict_{self.kind}({list(self)})"
@@ -202,6 +227,12 @@ def _combined(a: Any, b: Any, combine: Any) -> Any:
     return result
 
 
+def _keep_positive(self: Any) -> Any:
+    for key in [key for key, times in self.items() if not times > 0]:
+        dict.pop(self, key)
+    return self
+
+
 @methods_of(collections.Counter)
 class CounterMethods:
     def update(self: Any, source: Any = None, /, **named: Any) -> None:
@@ -250,6 +281,34 @@ class CounterMethods:
 
     def __or__(self: Any, other: Any) -> Any:
         return _combined(self, other, max)
+
+    def __pos__(self: Any) -> Any:
+        return _keep_positive(self.copy())
+
+    def __iadd__(self: Any, other: Any) -> Any:
+        self.update(other)
+        return _keep_positive(self)
+
+    def __isub__(self: Any, other: Any) -> Any:
+        self.subtract(other)
+        return _keep_positive(self)
+
+    def __iand__(self: Any, other: Any) -> Any:
+        for key in self:
+            self[key] = min(self[key], other[key])
+        return _keep_positive(self)
+
+    def __ior__(self: Any, other: Any) -> Any:
+        for key, times in other.items():
+            if times > self[key]:
+                self[key] = times
+        return _keep_positive(self)
+
+    def __le__(self: Any, other: Any) -> Any:
+        return all(self[key] <= other[key] for table in (self, other) for key in table)
+
+    def __ge__(self: Any, other: Any) -> Any:
+        return other <= self
 
 
 def without(table: Any, keys: Any) -> Any:

@@ -1,4 +1,4 @@
-"""UTF-8, between the code points of a `str` and the bytes that cross the boundary."""
+"""Between text and bytes: UTF-8, in which a `str` crosses the boundary, and hexadecimal."""
 
 from typing import Any
 
@@ -93,3 +93,16 @@ def make_bytes(source: Any = b"", *codec: Any) -> Any:
             raise ValueError("bytes must be in range(0, 256)")
         set_code(result, at, number)
     return result
+
+
+@replaces(bytes.hex)
+def to_hex(raw: bytes, sep: str = "") -> str:
+    return sep.join([f"{byte:02x}" for byte in raw])
+
+
+@replaces(vars(bytes)["fromhex"])
+def from_hex(_: Any, text: str, /) -> bytes:
+    pairs = [word[at : at + 2] for word in text.encode().split() for at in range(0, len(word), 2)]
+    if any(len(pair) != 2 or pair.strip(b"0123456789abcdefABCDEF") for pair in pairs):
+        raise ValueError("non-hexadecimal number found in fromhex() arg")
+    return bytes([int(pair.decode(), 16) for pair in pairs])

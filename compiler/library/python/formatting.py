@@ -1,10 +1,10 @@
-"""`str`, `repr`, `format` and `%`. Templates and format specs are read at build time."""
+"""`str`, `repr` and `format`. Format specs are read at build time."""
 
 import collections
 import enum
 import math
 import re
-import string
+import sys
 import types
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,10 +20,9 @@ from msc.compiler.library.python.encoding import decode
 from msc.compiler.library.python.marks import outlined, replaces
 
 _SPEC = re.compile(r"(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d+)?([,_])?(?:\.(\d+))?([a-zA-Z%])?", re.DOTALL)
-_CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii, "d": int, "f": float}
+_PAIRS_AS_DICT = sys.version_info >= (3, 12)
 FIRST_HOLE = 987_654_000
 """In a spec, a width or precision from here on stands for a number that is known only at run time."""
-_PERCENT = re.compile(r"%([-+ #0]*)(\d*)(\.\d+)?(.)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -129,6 +128,12 @@ def _container_text(value: Any) -> Any:
         return f"({_listed(value)}{',' if len(value) == 1 else ''})"
     if cls is set:
         return f"{{{_listed(value)}}}" if value else "set()"
+    if cls is frozenset:
+        return f"frozenset({{{_listed(value)}}})" if value else "frozenset()"
+    if cls is collections.defaultdict and isinstance(value.default_factory, type | None):
+        return f"defaultdict({value.default_factory!r}, {dict(value)!r})"
+    if cls is collections.OrderedDict:
+        return f"OrderedDict({(dict(value) if _PAIRS_AS_DICT else list(value.items())) if value else ''})"
     if cls is dict or cls is collections.Counter:
         body = ", ".join([f"{k!r}: {v!r}" for k, v in (value.items() if cls is dict else value.most_common())])
         return f"{{{body}}}" if cls is dict else f"Counter({{{body}}})" if value else "Counter()"
@@ -142,7 +147,7 @@ def _container_text(value: Any) -> Any:
 
 
 def _represent(value: Any) -> Any:
-    if _has_method(type(value), "__repr__"):
+    if isinstance(value, BaseException) or _has_method(type(value), "__repr__"):
         return value.__repr__()
     if isinstance(value, enum.Enum | type) or is_known((value,)):
         return _constant_text(repr, value)
@@ -184,13 +189,25 @@ def _format_int(value: int, spec: Spec) -> Any:
     return _padded(head, body.encode().upper().decode() if spec.kind == "X" else body, spec, "=" if spec.zeros else ">")
 
 
+def _significant(value: float, count: int) -> Any:
+    """As `g`, except that a whole number ends in `.0`, and takes an exponent where that digit would be one too many."""
+    text = float_text(value, "g", count)
+    if not text.isdigit():
+        return text
+    if len(text) < count:
+        return text + ".0"
+    mantissa, _, exponent = float_text(value, "e", count - 1).partition("e")
+    return f"{mantissa.rstrip('0').rstrip('.') or '0'}e{exponent}"
+
+
 def _format_float(value: float, spec: Spec) -> Any:
-    if spec.prefixed or (spec.kind == "" and spec.precision is not None):
-        raise NotImplementedError("this format spec needs a type, such as `f` or `g`, and no `#`")
-    kind = {"": "r", "%": "f"}.get(spec.kind, spec.kind.lower())
-    body = float_text(
-        abs(value) * (100 if spec.kind == "%" else 1), kind, 6 if spec.precision is None else spec.precision
-    )
+    if spec.prefixed:
+        raise NotImplementedError("`#` is not supported in the format spec of a float")
+    if spec.kind == "" and spec.precision is not None:
+        body = _significant(abs(value), max(spec.precision, 1))
+    else:
+        kind, scale = {"": "r", "%": "f"}.get(spec.kind, spec.kind.lower()), 100 if spec.kind == "%" else 1
+        body = float_text(abs(value) * scale, kind, 6 if spec.precision is None else spec.precision)
     body = _grouped(body.upper() if spec.kind.isupper() else body, spec.grouping, 3) + "%" * (spec.kind == "%")
     negative = math.copysign(1.0, value) < 0 and value == value
     return _padded("-" if negative else spec.sign, body, spec, "=" if spec.zeros else ">")
@@ -199,6 +216,8 @@ def _format_float(value: float, spec: Spec) -> Any:
 def _filled(number: Any, holes: Any) -> Any:
     if number is None or number < FIRST_HOLE:
         return number
+    if isinstance(holes[number - FIRST_HOLE], str):
+        raise NotImplementedError("a field inside a format spec must be a width or a precision")
     if holes[number - FIRST_HOLE] < 0:
         raise RuntimeError("msc can't format with a negative width or precision")
     return int(holes[number - FIRST_HOLE])
@@ -209,6 +228,8 @@ def with_holes(value: Any, text: str, *numbers: Any) -> Any:
 
 
 def _format(value: Any, text: str, *numbers: Any) -> Any:
+    if isinstance(value, BaseException) and not text:
+        return str(value)
     if _has_method(type(value), "__format__"):
         if numbers:
             raise NotImplementedError("a `__format__` method needs a spec that is known at build time")
@@ -234,65 +255,3 @@ def _format(value: Any, text: str, *numbers: Any) -> Any:
 @replaces(format)
 def formatted(value: Any, text: str = "", /) -> Any:
     return each_option(_format, value, text)
-
-
-@msc.constexpr
-def format_template(text: str) -> tuple[tuple[str, int | str | None, str, str | None], ...]:
-    """The pieces of a template: literal text, then the argument that follows it, its spec and its conversion."""
-    pieces, automatic = [], 0
-    for literal, name, spec, conversion in string.Formatter().parse(text):
-        if (name and not name.isidentifier() and not name.isdigit()) or "{" in (spec or ""):
-            raise NotImplementedError(f"the field {{{name}:{spec}}} is not supported in str.format: use an f-string")
-        key = automatic if name == "" else int(name) if name and name.isdigit() else name
-        automatic += name == ""
-        pieces.append((literal, key, spec or "", conversion))
-    return tuple(pieces)
-
-
-def _fill(pieces: Any, args: Any, kwargs: Any) -> Any:
-    if not pieces:
-        return ("",)
-    literal, key, spec, conversion = pieces[0]
-    if key is None:
-        return (literal, *_fill(pieces[1:], args, kwargs))
-    value = args[key] if isinstance(key, int) else kwargs[key]
-    value = value if conversion is None else _CONVERSIONS[conversion](value)
-    return (literal, format(value, spec), *_fill(pieces[1:], args, kwargs))
-
-
-@replaces(str.format)
-def fill_template(text: str, /, *args: Any, **kwargs: Any) -> Any:
-    return concatenate(*_fill(format_template(text), args, kwargs))
-
-
-@msc.constexpr
-def percent_template(text: str) -> tuple[tuple[str, int | None, str, str | None], ...]:
-    """A `%` template in the form of `format_template`."""
-    pieces: list[tuple[str, int | None, str, str | None]] = []
-    start = used = 0
-    for found in _PERCENT.finditer(text):
-        flags, width, precision, kind = found.groups("")
-        literal, start = text[start : found.start()], found.end()
-        if kind == "%":
-            pieces.append((literal + "%", None, "", None))
-            continue
-        if kind not in "srdixXoeEfFgG" or (precision and kind in "dixXo"):
-            raise NotImplementedError(f"the conversion {found[0]!r} is not supported: use an f-string")
-        if kind in "sr":
-            spec, conversion = f"{'<' if '-' in flags else '>'}{width}{precision}", kind
-        else:
-            sign = "+" if "+" in flags else " " * (" " in flags)
-            align, zeros = ("<", "") if "-" in flags else ("", "0" * ("0" in flags))
-            spec = f"{align}{sign}{'#' * ('#' in flags)}{zeros}{width}{precision}{kind.replace('i', 'd')}"
-            conversion = "d" if kind in "dixXo" else "f"
-        pieces.append((literal, used, spec, conversion))
-        used += 1
-    return (*pieces, (text[start:], None, "", None))
-
-
-@replaces(str.__mod__)
-def interpolate(text: str, values: Any) -> Any:
-    pieces, args = percent_template(text), values if isinstance(values, tuple) else (values,)
-    if len(args) != len([piece for piece in pieces if piece[1] is not None]):
-        raise TypeError("the number of arguments doesn't match the format string")
-    return concatenate(*_fill(pieces, args, {}))

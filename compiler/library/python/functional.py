@@ -1,10 +1,16 @@
-"""`functools`, `copy`, and the parts of `operator` and `math` that work on any objects."""
+"""`functools`, `copy`, `contextlib`, and the parts of `operator` and `math` that work on any objects."""
 
+import contextlib
 import copy
+import enum
 import functools
 import operator
 from typing import Any
 
+import numpy as np
+
+from msc.compiler.frontend.reflection import each_option
+from msc.compiler.frontend.storage import identity
 from msc.compiler.library.python.marks import replaces
 
 
@@ -64,6 +70,38 @@ class _Compared:
 @replaces(functools.cmp_to_key)
 def cmp_to_key(compare: Any) -> Any:
     return functools.partial(_Compared, compare)
+
+
+# What `functools.total_ordering` adds to a class.
+@replaces(vars(functools)["_gt_from_lt"])
+def _greater_from_less(a: Any, b: Any) -> Any:
+    return less if (less := type(a).__lt__(a, b)) is NotImplemented else not less and a != b
+
+
+@replaces(vars(functools)["_le_from_lt"])
+def _at_most_from_less(a: Any, b: Any) -> Any:
+    return less if (less := type(a).__lt__(a, b)) is NotImplemented else less or a == b
+
+
+@replaces(vars(functools)["_ge_from_lt"])
+def _at_least_from_less(a: Any, b: Any) -> Any:
+    return less if (less := type(a).__lt__(a, b)) is NotImplemented else not less
+
+
+class _Suppress:
+    def __init__(self, *kinds: Any) -> None:
+        self.kinds = kinds
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+        return kind is not None and issubclass(kind, self.kinds)
+
+
+@replaces(contextlib.suppress)
+def suppress(*kinds: Any) -> Any:
+    return _Suppress(*kinds)
 
 
 def _items(keys: Any, source: Any) -> Any:
@@ -135,3 +173,24 @@ def shallow_copy(value: Any) -> Any:
     if hasattr(value, "__array_interface__") or type(value).__module__ in ("builtins", "collections"):
         return value.copy()
     raise NotImplementedError("copy.copy() of an instance is not supported: give its class a `__copy__` method")
+
+
+def _deep(value: Any, seen: set[int]) -> Any:
+    cls = type(value)
+    if isinstance(value, int | float | complex | str | bytes | np.generic | enum.Enum | None):
+        return value
+    if cls is tuple:
+        return tuple([each_option(_deep, item, seen) for item in value])
+    if cls is not list and cls is not dict and cls is not set:
+        raise NotImplementedError(f"copy.deepcopy() can't copy a `{cls.__name__}` here: write the copy out")
+    if identity(value) in seen:
+        raise RuntimeError(f"msc can't deepcopy a structure that holds the same {cls.__name__} twice")
+    seen.add(identity(value))
+    if cls is dict:
+        return {each_option(_deep, key, seen): each_option(_deep, item, seen) for key, item in value.items()}
+    return cls(each_option(_deep, item, seen) for item in value)
+
+
+@replaces(copy.deepcopy)
+def deep_copy(value: Any) -> Any:
+    return value.copy(order="K") if isinstance(value, np.ndarray) else each_option(_deep, value, set())

@@ -67,8 +67,15 @@ def _once(source: Any) -> Iterator[Any]:
     yield from source
 
 
+def _until(function: Any, sentinel: Any) -> Iterator[Any]:
+    while not (item := function()) == sentinel:  # noqa: SIM201
+        yield item
+
+
 @replaces(iter)
-def make_iterator(source: Any, /) -> Any:
+def make_iterator(source: Any, /, *sentinel: Any) -> Any:
+    if sentinel:
+        return _until(source, *sentinel)
     if is_sized(source):
         return Cursor(source)
     return source if is_one_shot(source) or hasattr(source, "__next__") else _once(source)

@@ -9,6 +9,7 @@ from typing import Any
 
 from msc.compiler.frontend.storage import fetch, put, size
 from msc.compiler.library.python.marks import methods_of, replaces
+from msc.compiler.library.python.records import mention
 from msc.compiler.library.python.sequences import equal, index_of, position, resize
 
 
@@ -75,13 +76,32 @@ class DequeMethods:
 
     def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
         if (at := index_of(self, item, start, stop)) < 0:
-            raise ValueError(f"{item!r} is not in deque")
+            raise ValueError(f"{mention(item)} is not in deque")
         return at
 
     def remove(self: Any, item: Any) -> None:
-        for at in range(self.index(item), self._length - 1):
+        del self[self.index(item)]
+
+    def __delitem__(self: Any, index: Any) -> None:
+        for at in range(position(index, self._length, "deque index out of range"), self._length - 1):
             self[at] = self[at + 1]
         self._length -= 1
+
+    def insert(self: Any, index: int, item: Any) -> None:
+        if self._length == self.maxlen:
+            raise IndexError("deque already at its maximum size")
+        items = list(self)
+        items.insert(index, item)
+        self.clear()
+        self.extend(items)
+
+    def reverse(self: Any) -> None:
+        for at in range(self._length // 2):
+            self[at], self[-1 - at] = self[-1 - at], self[at]
+
+    def __iadd__(self: Any, items: Any) -> Any:
+        self.extend(items)
+        return self
 
     def rotate(self: Any, steps: int = 1) -> None:
         for _ in range(steps % max(self._length, 1)):
@@ -185,6 +205,14 @@ def nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
 @replaces(heapq.nlargest)
 def nlargest(n: int, iterable: Any, key: Any = None) -> Any:
     return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
+@replaces(heapq.merge)
+def merge(*sources: Any, key: Any = None, reverse: Any = False) -> Iterator[Any]:
+    queues = [collections.deque(source) for source in sources]
+    first = max if reverse else min
+    while waiting := [queue for queue in queues if queue]:
+        yield first(waiting, key=lambda queue: queue[0] if key is None else key(queue[0])).popleft()
 
 
 def _bisect(a: Any, x: Any, lo: Any, hi: Any, key: Any, right: bool) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 import msc
 from msc.compiler.frontend.buffers import code, substring
+from msc.compiler.frontend.reflection import each_option
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 
 _TUPLE_METHODS = vars(collections.namedtuple("Sample", ""))  # all named tuples share their code
@@ -96,6 +97,25 @@ class NamespaceMethods:
             setattr(self, name, value)
 
 
+@msc.constexpr
+def _anonymous_text(cls: type) -> str:
+    is_anonymous = cls.__repr__ is object.__repr__ or cls is types.FunctionType
+    return f"<{cls.__module__}.{cls.__qualname__} object>" if is_anonymous else ""
+
+
+def _mention(value: Any) -> Any:
+    if type(value) is tuple:
+        return f"({', '.join([mention(item) for item in value])}{',' if len(value) == 1 else ''})"
+    if type(value) is frozenset and value:
+        return f"frozenset({{{', '.join([mention(item) for item in value])}}})"
+    return _anonymous_text(type(value)) or repr(value)
+
+
+def mention(value: Any) -> Any:
+    """`repr` for an error message, which leaves out the address of an object that has no text of its own."""
+    return each_option(_mention, value)
+
+
 _BUILT_IN_ERRORS = [cls for cls in vars(builtins).values() if isinstance(cls, type) and issubclass(cls, BaseException)]
 
 
@@ -107,7 +127,7 @@ class ExceptionMethods:
     def __str__(self: Any) -> str:
         if len(self.args) != 1:
             return str(self.args) if self.args else ""
-        return repr(self.args[0]) if isinstance(self, KeyError) else str(self.args[0])
+        return mention(self.args[0]) if isinstance(self, KeyError) else str(self.args[0])
 
     def __repr__(self: Any) -> str:
         return f"{type(self).__name__}({', '.join([repr(arg) for arg in self.args])})"

@@ -8,6 +8,7 @@ from msc.compiler.frontend.reflection import as_tuple, is_known, is_sized, known
 from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
+from msc.compiler.library.python.records import mention
 
 
 @outlined
@@ -279,7 +280,7 @@ class ListMethods:
     def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
         at = index_of(self, item, start, stop)
         if at < 0:
-            raise ValueError(f"{item!r} is not in list")
+            raise ValueError(f"{mention(item)} is not in list")
         return at
 
     def clear(self: Any) -> None:

@@ -125,13 +125,13 @@ class SetMethods:
         return (self.update(other) or self) if _is_set(other) else NotImplemented
 
     def __iand__(self: Any, other: Any) -> Any:
-        return _become(self, self & other)
+        return _become(self, self & other) if _is_set(other) else NotImplemented
 
     def __isub__(self: Any, other: Any) -> Any:
         return (self.difference_update(other) or self) if _is_set(other) else NotImplemented
 
     def __ixor__(self: Any, other: Any) -> Any:
-        return _become(self, self ^ other)
+        return _become(self, self ^ other) if _is_set(other) else NotImplemented
 
     def __eq__(self: Any, other: Any) -> Any:
         return len(self) == len(other) and self.issubset(other) if _is_set(other) else NotImplemented

@@ -6,7 +6,7 @@ from typing import Any
 from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
 from msc.compiler.frontend.reflection import is_known
 from msc.compiler.library.python.characters import has
-from msc.compiler.library.python.marks import methods_of, outlined
+from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.sequences import position
 
@@ -282,3 +282,27 @@ class TextMethods:
     def zfill(self: Any, width: int, /) -> Any:
         signed = int(self.startswith((_like(self, "+"), _like(self, "-"))))
         return concatenate(self[:signed], _like(self, "0") * (width - len(self)), self[signed:])
+
+    def expandtabs(self: Any, tabsize: int = 8) -> Any:
+        first, *pieces = self.split(_like(self, "\t"))
+        for piece in pieces:
+            column = len(first) - 1 - max(first.rfind(_like(self, "\n")), first.rfind(_like(self, "\r")))
+            first += _like(self, " ") * (tabsize - column % tabsize if tabsize > 0 else 0) + piece
+        return first
+
+
+@replaces(str.maketrans)
+def translation_table(old: Any, new: Any = None, dropped: str = "", /) -> Any:
+    if new is None:
+        return {ord(key) if isinstance(key, str) else key: value for key, value in old.items()}
+    if len(old) != len(new):
+        raise ValueError("the first two maketrans arguments must have equal length")
+    return {ord(a): ord(b) for a, b in zip(old, new)} | {ord(character): None for character in dropped}
+
+
+@replaces(str.translate)
+def translate(text: str, table: Any, /) -> str:
+    if not isinstance(table, dict):
+        raise NotImplementedError("translate() needs a dict, such as one from str.maketrans")
+    found = (table[point] if point in table or hasattr(table, "__missing__") else point for point in map(ord, text))
+    return "".join(["" if new is None else new if isinstance(new, str) else chr(new) for new in found])

@@ -1,0 +1,58 @@
+"""The rarer methods of text, its templates, and its conversions."""
+
+from collections import OrderedDict, defaultdict, namedtuple
+
+Point = namedtuple("Point", "x y")
+SWAP = str.maketrans({"a": "<a>", "b": None, "c": 100})
+
+
+def classes(s):
+    return s.casefold(), s.swapcase(), s.istitle(), s.isprintable(), s.isidentifier(), s.expandtabs(4)
+
+
+def translated(s, old, new):
+    return s.translate(SWAP), s.translate(str.maketrans(old, new, "!"))
+
+
+def hexadecimal(s):
+    return bytes.fromhex(s).hex(":")
+
+
+def templates(n, x, key):
+    table = {key: n}
+    fields = "{0.x:>{1}} {2[0]:.{digits}f}".format(Point(n, x), n, [x], digits=2)
+    return fields, "{k}!".format_map(table), "%(k)03d" % table
+
+
+def significant(xs, count):
+    return [f"{x:.{count}}" for x in xs]
+
+
+def containers(n):
+    counts = defaultdict(int)
+    counts[n] += 1
+    return f"{counts} {OrderedDict(counts)} {frozenset(counts)}"
+
+
+def literals(texts):
+    values = []
+    for text in texts:
+        try:
+            values.append(str(int(text, 0)))
+        except ValueError as error:
+            values.append("{}".format(error))
+    return values
+
+
+FLOATS = [0.0, 1.0, 12.0, 100.0, 99.96, 1234.5, 1e-5, -0.25, float("inf")]
+CASES = [
+    *[(classes, s) for s in ("Straße Één", "a_1", "1\tb\n\tc", "")],
+    (translated, "abc xyz!", "xy", "12"),
+    (translated, "abc", "xy", "1"),
+    *[(hexadecimal, s) for s in ("00 fFa1", "a 1", "+1")],
+    (templates, 4, 2.345, "k"),
+    (templates, 4, 2.345, "j"),
+    *[(significant, FLOATS, count) for count in (0, 3)],
+    (containers, 3),
+    (literals, ["0x1F", "-0b1_1", "0o17", "12", "0", "0_0", "012", "0x"]),
+]
