@@ -227,6 +227,9 @@ class Builder:
         kept, block = self._domain(sizes, point)
         self.emit(arrays.FORALL, kept, [], [block])
 
+    def positions(self, mask: Operand) -> Operand:
+        return self.emit(arrays.POSITIONS, [mask], [Tensor(I64)])[0]
+
     # Scalars
 
     def apply(self, name: str, *operands: OperandLike) -> Operand:

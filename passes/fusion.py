@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from msc.compiler.ir.index import Atom, Form, Index
+from msc.compiler.builder import Builder
+from msc.compiler.ir.index import Atom, Form, Index, row_major
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
-from msc.compiler.ir.scope import Scope
+from msc.compiler.ir.scope import Scope, as_operand
 from msc.compiler.ir.types import Ref, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
@@ -14,7 +15,7 @@ from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.contraction import find_contraction
 from msc.passes.analysis.dependence import conflicts
 from msc.passes.analysis.positions import coordinates, moves_as_one, repeats, unravel
-from msc.passes.analysis.survey import Access, accesses, survey
+from msc.passes.analysis.survey import Access, Range, accesses, ranges, survey
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 
@@ -107,25 +108,27 @@ class _Fuser(Rewriter):
         before, had_fused = dict(self._producers), self.has_fused
         with self.builder.inside(trial := self.builder.open()):
             self._copy_open(loop)
-        if len(trial.ops) == 1 and trial.ops[0].primitive is arrays.FORALL and self._is_independent(trial.ops[0]):
-            self.builder.append(trial.ops[0])
-            return True
+        if len(trial.ops) == 1 and (fused := trial.ops[0]).primitive is arrays.FORALL:
+            hazards = self._hazards(fused)
+            if all(_is_small(read, fused) for read in hazards):
+                _Snapshots(self.builder, fused, [read.op for read in hazards]).copy(fused)
+                return True
         self._producers, self.has_fused = before, had_fused
         return False
 
-    def _is_independent(self, loop: Op) -> bool:
-        *reads, write = accesses(loop)
+    def _hazards(self, loop: Op) -> list[Access]:
+        """The reads of what another point may write."""
+        if not (among := list(accesses(loop))) or not among[-1].writes:
+            return []
+        *reads, write = among
         originals: dict[Operand, Value] = {new: old for old, new in self.mapping.items() if isinstance(new.type, Ref)}
         facts = survey(Block((), (loop,), ()), self.builder.facts)
 
         def may_overlap(a: Operand, b: Operand) -> bool:
             return a not in originals or b not in originals or self._aliasing.may_overlap(originals[a], originals[b])
 
-        def is_safe(read: Access) -> bool:
-            is_same = read.array is write.array and read.index == write.index
-            return not read.op.effects or is_same or not conflicts(loop, write, read, facts, may_overlap)
-
-        return all(map(is_safe, reads))
+        others = (read for read in reads if read.op.effects and (read.array, read.index) != (write.array, write.index))
+        return [read for read in others if conflicts(loop, write, read, facts, may_overlap)]
 
     def _fuse(self, load: Op) -> Operands | None:
         producer = self._producers.get(load.operands[0])
@@ -183,6 +186,35 @@ class _Fuser(Rewriter):
         consumer, scope = around[0]
         is_affine = all(position.stride(index) is not None for index in scope.params)
         return is_affine and scope not in self._has_product and find_contraction(consumer) is None
+
+
+def _is_small(read: Access, loop: Op) -> bool:
+    """Whether a read is of a row, a column or one element, broadcast over the rest of the domain."""
+    own = read.op.uses - loop.uses
+    return len(read.around) == 1 and own < set(loop.body.params)
+
+
+class _Snapshots(Rewriter):
+    """Copies what some loads of a loop read before the loop starts, and has them read the copies."""
+
+    def __init__(self, builder: Builder, loop: Op, loads: list[Op]) -> None:
+        super().__init__(builder)
+        self._copies = {
+            load: self._copy_of(load, [axis for axis in ranges(loop) if axis[0] in load.uses]) for load in loads
+        }
+
+    def _copy_of(self, load: Op, axes: list[Range]) -> tuple[Operand, Index]:
+        indices, sizes = [index for index, _ in axes], [size for _, size in axes]
+        reader = Block(tuple(indices), (load,), (as_operand(load.result),))
+        return self.builder.build(sizes, lambda *at: instantiate(self.builder, reader, at)[0]), row_major(
+            indices, sizes
+        )
+
+    def visit(self, op: Op) -> Operands:
+        if op not in self._copies:
+            return self.copy(op)
+        copy, position = self._copies[op]
+        return [self.builder.load(copy, self.index(position))]
 
 
 def _loop_indices(op: Op, scope: Scope) -> tuple[Value, ...]:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from msc.compiler.ir.nodes import Function, Module, Op
-from msc.compiler.primitives import control
+from msc.compiler.primitives import arrays, control
 from msc.passes.analysis.call_graph import call_graph, cycles, reachable
 from msc.passes.analysis.cost import size
 from msc.passes.rewriter import Operands, Rewriter, instantiate
 
-_GROWTH = 20_000  # operations that the copies of one function may add
+# How many operations the copies of one function may add. Beside a loop, a call costs little and hides little.
+_GROWTH, _GROWTH_WITH_LOOPS = 20_000, 200
+_LOOPS = (*control.LOOPS, *arrays.PARALLEL)
 
 
 class _Inliner(Rewriter):
@@ -34,6 +36,7 @@ def inline_calls(module: Module) -> Module:
     for name in order:
         function = module.functions[name]
         done[name] = replace(_Inliner(inlined).function(function), recursive=function.recursive and name in recursive)
-        if not done[name].recursive and (calls[name] - 1) * size(done[name].body) <= _GROWTH:
+        allowed = _GROWTH if done[name].primitives.isdisjoint(_LOOPS) else _GROWTH_WITH_LOOPS
+        if not done[name].recursive and (calls[name] - 1) * size(done[name].body) <= allowed:
             inlined[name] = done[name]
     return replace(module, functions=done)

@@ -12,7 +12,7 @@ from msc.passes.analysis.contraction import find_contraction
 from msc.passes.analysis.dependence import conflicts
 from msc.passes.analysis.survey import Access, accesses, survey
 from msc.passes.rewriter import Operands, Rewriter, map_functions
-from msc.passes.schedule.axes import best_axis, can_vectorize
+from msc.passes.schedule.axes import best_axis, is_flat
 
 _MAX_BODY = 500
 _MAX_ARRAYS = 16  # more streams than this defeat the hardware's prefetchers
@@ -39,7 +39,7 @@ def _merged(function: Function, aliasing: Aliasing) -> Function:
 
 
 def _is_plain_loop(op: Op) -> bool:
-    return op.primitive is arrays.FORALL and can_vectorize(op.body) and find_contraction(op) is None
+    return op.primitive is arrays.FORALL and is_flat(op.body) and find_contraction(op) is None
 
 
 def _joins(run: list[Op], loop: Op, facts: Facts, aliasing: Aliasing) -> bool:

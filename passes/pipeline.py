@@ -8,6 +8,7 @@ from msc.compiler.ir.nodes import InvalidIR, Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.verifier import verify
 from msc.passes.bufferization import bufferize
+from msc.passes.complex_products import split_complex_products
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.expansion import expand_functions, expand_reductions
 from msc.passes.folding import fold_constants
@@ -16,6 +17,8 @@ from msc.passes.gpu.placement import place_code
 from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.inlining import inline_calls
+from msc.passes.interchange import sink_loops
+from msc.passes.masks import remove_positions, scatter_in_parallel
 from msc.passes.memory_planning import plan_memory
 from msc.passes.neighbours import merge_neighbours
 from msc.passes.options import Options
@@ -27,6 +30,7 @@ from msc.passes.schedule.collapsing import collapse_axes
 from msc.passes.schedule.outlining import outline_kernels
 from msc.passes.schedule.products import schedule_products
 from msc.passes.schedule.reductions import split_reductions
+from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
 from msc.passes.sharing import share_subexpressions
 from msc.passes.siblings import merge_siblings
@@ -54,10 +58,14 @@ OPTIMIZE = (
     _plain("fold", fold_constants),
     _plain("hoist", hoist_invariants),
     _plain("version-loops", version_loops),
+    _plain("complex-products", split_complex_products),
+    _plain("scatters", scatter_in_parallel),
     _plain("fuse", fuse_producers),
+    Pass("masks", remove_positions),
     _plain("merge-siblings", merge_siblings),
     Pass("parallelize", parallelize_loops),
     _plain("hoist-fused", hoist_invariants),
+    _plain("sink-loops", sink_loops),
 )
 
 LOWER = (
@@ -68,6 +76,7 @@ LOWER = (
     _plain("merge-neighbours", merge_neighbours),
     _plain("fuse-merged-rows", fuse_rows),
     Pass("products", schedule_products),
+    _plain("transpose-tables", transpose_tables),
     _plain("pack-weights", fold_constants),
     _plain("collapse", collapse_axes),
     _plain("split-reductions", split_reductions),

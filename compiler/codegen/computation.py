@@ -16,13 +16,14 @@ from msc.compiler.codegen.elements import element_address, load_elements, store_
 from msc.compiler.codegen.indices import IndexCode
 from msc.compiler.codegen.scalars import scalar_function
 from msc.compiler.ir.index import Index, IndexLike, product
-from msc.compiler.ir.nodes import Block, Op, Operand
+from msc.compiler.ir.nodes import Block, Op, Operand, values_of
 from msc.compiler.ir.types import BOOL, I64, SIZE, DType, element_bytes
 from msc.compiler.ir.values import TRUE, Const, Value
 from msc.compiler.primitives import control, memory
 from msc.compiler.primitives.rules import element_of
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.positions import usual
+from msc.passes.schedule.axes import SHUFFLED
 
 _SHORT_ARM = 16
 
@@ -43,6 +44,7 @@ class Computation:
         self.code = code
         self.values: dict[Value, Reg] = {}  # for a counted value, its block
         self.data: dict[Operand, Reg] = {}
+        self.settled: dict[Op, Regs] = {}  # results that hold for the whole of the loop being emitted
         self.regions: Mapping[Operand, str] = {}
         self.vector: Vector | None = None
 
@@ -100,7 +102,7 @@ class Computation:
     def run(self, block: Block, arguments: Regs) -> list[Reg]:
         self.bind(block.params, arguments)
         for op in block.ops:
-            if results := self.emit(op):
+            if results := self.settled.get(op) or self.emit(op):
                 self.bind(op.results, results)
         return self.operands(block.yields)
 
@@ -152,11 +154,10 @@ class Computation:
         return position.stride(self.vector.index) if self.vector else Index.of(0)
 
     def address(self, access: Op, is_contiguous: bool = False) -> Reg:
-        """One pointer if the lanes are contiguous or all the same, else one for each lane."""
-        position = access.index(1)
-        at = (
-            self._in_first_lane(position) if is_contiguous or self._stride(position) in (0, 1) else self.index(position)
-        )
+        """One pointer if the lanes are contiguous or all load the same, else one for each lane."""
+        position, even = access.index(1), (0, 1) if access.primitive is memory.LOAD else (1,)
+        is_one = is_contiguous or self._stride(position) in even
+        at = self._in_first_lane(position) if is_one else self.widen(self.index(position))
         return element_address(
             self.code, self.data_of(access.operands[0]), at, register_type(element_of(access.operands[0]))
         )
@@ -166,6 +167,12 @@ class Computation:
         if self.vector is None or stride == 0:
             return load_elements(self.code, self.address(op), dtype)
         lanes = self.vector.lanes
+        step = 0 if stride is None else stride.constant or 0
+        if step in SHUFFLED and self.mask is None and dtype is not None and dtype.kind in "iuf":
+            lowest = min(0, step * (lanes - 1))
+            start = element_address(self.code, self.address(op, is_contiguous=True), self.code.constant(lowest), dtype)
+            span = self.code.load(start, dtype, abs(step) * (lanes - 1) + 1)
+            return self.code.shuffle(span, span, [step * lane - lowest for lane in range(lanes)])
         if stride is None or stride == 1 or usual(stride) != 1:
             return load_elements(self.code, self.address(op), dtype, lanes, self.mask)
         first = self.address(op, is_contiguous=True)  # the stride is 1, or 0 where a size broadcasts
@@ -183,11 +190,21 @@ class Computation:
             self.vector, mask=condition if self.mask is None else self.apply("bitwise_and", self.mask, condition)
         )
 
+    def _is_uniform(self, *operands: Operand) -> bool:
+        """Whether they are known already, and the same in all lanes."""
+        index = self.vector.index if self.vector else None
+        return all(v is not index and v in self.values and self.values[v].lanes == 1 for v in values_of(operands))
+
     def _if(self, op: Op) -> Regs:
         condition = self.operand(op.operands[0])
+        uniform = [
+            condition.lanes == 1 and op.uses.issuperset(values_of(pair)) and self._is_uniform(*pair)
+            for pair in zip(*(r.yields for r in op.regions))
+        ]
 
         def arm(block: Block) -> list[Reg]:
-            return list(map(self.widen, self.run(block, [])))
+            """An index that is the same in all lanes stays a scalar, so that accesses through it stay contiguous."""
+            return [reg if same else self.widen(reg) for reg, same in zip(self.run(block, []), uniform, strict=True)]
 
         def masked_arm(block: Block, vector: Vector) -> list[Reg]:
             """Masked accesses are slow, so a short arm that has some also gets a copy for when all lanes take it."""

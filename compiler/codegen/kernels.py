@@ -17,6 +17,7 @@ from msc.compiler.primitives import arrays
 from msc.passes.analysis import cost
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.machine import Machine
+from msc.passes.schedule.axes import has_long_loop, is_flat
 from msc.passes.schedule.products import panel_width
 
 _GRAIN = 1 << 13  # the work, in instructions, that a thread takes at a time
@@ -61,20 +62,21 @@ class _Kernel(Loops):
     def _loop_tasks(self, loop: Op) -> _Tasks:
         *outer, length = loop.sizes
         work, lanes = cost.work(loop.body, self._known) + 1, loop.attributes.get("lanes", 1)
-        has_inner_loop = any(op.regions and op.primitive.name != "if" for op in loop.body.walk())
-        piece = lanes if has_inner_loop else _ROW_PIECE
+        has_inner_loop = has_long_loop(loop.body) or not is_flat(loop.body)
+        piece = lanes if has_inner_loop else loop.attributes.get("strip", _ROW_PIECE)
+        pieces_first = "strip" in loop.attributes
         if piece == 1:
             return _Tasks(loop.sizes, forms.ceildiv(work, 8), lambda at: self.run(loop.body, at))
         if length.constant is not None and length.constant <= piece:
             return _Tasks(outer, forms.ceildiv(work * length, lanes), lambda at: self.row(loop, at, ZERO, length))
 
         def run(at: Regs) -> None:
-            start = self.name(at[-1]) * piece
-            self.row(loop, at[:-1], start, forms.minimum(start + piece, length))
+            start = self.name(at[0 if pieces_first else -1]) * piece
+            self.row(loop, at[1:] if pieces_first else at[:-1], start, forms.minimum(start + piece, length))
 
-        return _Tasks(
-            [*outer, forms.ceildiv(length, piece)], forms.ceildiv(work * forms.minimum(length, piece), lanes), run
-        )
+        pieces = forms.ceildiv(length, piece)
+        sizes = [pieces, *outer] if pieces_first else [*outer, pieces]
+        return _Tasks(sizes, forms.ceildiv(work * forms.minimum(length, piece), lanes), run)
 
     def _product_tasks(self, op: Op) -> _Tasks:
         """A task is one panel of the right factor times a block of rows that stays in the second-level cache."""

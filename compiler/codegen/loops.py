@@ -1,6 +1,6 @@
 """Emits parallel regions for one CPU thread, on the vectors that scheduling chose.
 
-A long float sum goes in runs that are added up in f64, so that its error does not grow with its length.
+A long f32 sum goes in runs that are added up in f64, so that its error does not grow with its length.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +15,23 @@ from msc.compiler.ir.nodes import Op
 from msc.compiler.ir.types import F32, F64, DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays
+from msc.passes.schedule.axes import cuts
 
 _RUN = 64  # terms that one lane adds up before they join the wider total
+
+
+def _change(edge: Op, index: Value) -> Index:
+    """The first value of the index at which a comparison has its later result."""
+    step, rest = (edge.index(1) - edge.index(0) - int(edge.primitive.name == "less")).split(index)
+    return -rest if step == 1 else rest + 1
 
 
 class Loops(Computation):
     def emit(self, op: Op) -> Regs:
         match op.primitive:
+            case arrays.FORALL if self.vector is not None:
+                self.each(op.sizes, lambda at: self.run(op.body, at))
+                return []
             case arrays.FORALL:
                 self.each(op.sizes[:-1], lambda outer: self.row(op, outer, ZERO, op.sizes[-1]))
                 return []
@@ -47,8 +57,27 @@ class Loops(Computation):
         self.nest(sizes, [], point)
 
     def row(self, loop: Op, outer: Regs, start: Index, stop: Index) -> None:
-        """Part of the last axis of a forall."""
-        self.sweep(loop, loop.body.params[-1], start, stop, [], lambda at, _: self.run(loop.body, [*outer, at]))
+        """Part of the last axis of a forall, in segments within which its edge conditions don't change."""
+        code, index = self.code, loop.body.params[-1]
+        edges = cuts(loop, index) if "lanes" in loop.attributes else []
+
+        def segment(first: Index, last: Index) -> None:
+            self.sweep(loop, index, first, last, [], lambda at, _: self.run(loop.body, [*outer, at]))
+
+        def next_segment(state: Regs) -> tuple[None, Regs]:
+            self.bind(loop.body.params, [*outer, state[0]])
+            end = self.index(stop)
+            for change in (self.index(_change(edge, index)) for edge in edges):
+                end = code.select(code.compare("sgt", change, state[0]), self.apply("minimum", change, end), end)
+            self.settled |= {edge: self.emit(edge) for edge in edges}
+            segment(self.name(state[0]), self.name(end))
+            self.settled = {op: regs for op, regs in self.settled.items() if op not in edges}
+            return None, [end]
+
+        if edges:
+            code.loop([self.index(start)], lambda state: code.compare("slt", state[0], self.index(stop)), next_segment)
+        else:
+            segment(start, stop)
 
     def sweep(
         self, loop: Op, index: Value, start: Index, stop: Index, initial: Regs, step: Callable[[Reg, Regs], Regs]
@@ -118,7 +147,7 @@ class Loops(Computation):
         assert isinstance(dtype, DType)
         run = _RUN * op.attributes["lanes"] * op.attributes["unroll"]
         is_short = size.constant is not None and size.constant <= run
-        if reducer != "add" or not dtype.is_float or (is_short and len(op.sizes) == 1):
+        if reducer != "add" or dtype is not F32 or (is_short and len(op.sizes) == 1):
             rows = self.nest(
                 op.sizes[:-1],
                 [self.identity(op)],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -250,7 +251,19 @@ class Facts:
         """`index` with known equalities applied and the atoms that are decided here resolved."""
         if not self._equal and index.values.issuperset(index.factors):
             return index
-        return index.map_factors(self._simplify_factor)
+        simpler = index.map_factors(self._simplify_factor)
+        flags = [factor for factor in simpler.factors if isinstance(factor, Atom) and factor.form is Form.VARIES]
+        return functools.reduce(self._without_flag, flags, simpler)
+
+    def _without_flag(self, index: Index, flag: Atom) -> Index:
+        """i * varies(n) is i for an i in range(n), which is 0 anyway when n is 1."""
+        scaled, rest = index.split(flag)
+        last = flag.args[0] - 1
+        for factor in scaled.factors:
+            if last in self._upper.get(factor, ()) and self._factor_interval(factor)[0] >= 0:
+                along, scaled = scaled.split(factor)
+                rest += along * Index.of(factor)
+        return rest + scaled * Index.of(flag)
 
     def _simplify_factor(self, factor: Factor) -> Index | None:
         if self._outside is not None and factor.serial < self._outside[1]:

@@ -73,5 +73,12 @@ FORALL = Primitive("forall", lambda op: _check_domain(op, [], []))
 # a forall over (b, i, j) that starts from the sum over k of left * right. Scheduling makes it.
 CONTRACT = Primitive("contract", _check_contract)
 
+# positions(mask): where a tensor of bools is true, in rising order.
+POSITIONS = Primitive(
+    "positions",
+    lambda op: require_signature(op, [Tensor(DType.BOOL)], [Tensor(I64)]),
+    evaluate=lambda op, mask: np.flatnonzero(mask),
+)
+
 PARALLEL = (BUILD, REDUCE, FORALL, CONTRACT)
-PRIMITIVES = PARALLEL
+PRIMITIVES = (*PARALLEL, POSITIONS)

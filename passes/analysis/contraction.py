@@ -1,9 +1,10 @@
 """Recognises a matrix product in a loop nest from its index structure."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from msc.compiler.ir.nodes import Block, Op, values_of
-from msc.compiler.ir.types import F32, F64
+from msc.compiler.ir.types import F32, F64, DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
 from msc.compiler.primitives.scalar_functions import ScalarFunction
@@ -33,14 +34,21 @@ class Contraction:
         return Contraction(self.sum, self.right, self.left)
 
 
-def find_contraction(op: Op) -> Contraction | None:
+def find_contraction(op: Op, dtypes: Collection[DType] = (F32, F64)) -> Contraction | None:
     if op.primitive not in (arrays.BUILD, arrays.FORALL):
         return None
-    return next((found for inner in op.body.ops if (found := _match(inner, op)) is not None), None)
+    return next(
+        (
+            found
+            for inner in op.body.ops
+            if inner.results and inner.results[0].type in dtypes and (found := _match(inner, op)) is not None
+        ),
+        None,
+    )
 
 
 def _match(total: Op, nest: Op) -> Contraction | None:
-    if total.primitive is not arrays.REDUCE or total.attributes["op"] != "add" or total.result.type not in (F32, F64):
+    if total.primitive is not arrays.REDUCE or total.attributes["op"] != "add":
         return None
     domain, term = frozenset(nest.body.params), total.body
     if not total.uses <= nest.uses | domain or not domain.isdisjoint(values_of(total.operands)):

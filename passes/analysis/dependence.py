@@ -49,9 +49,9 @@ def _pins(gaps: Sequence[Index], index: Value, twin: Value, facts: Facts) -> boo
 def _paired_coordinates(a: Access, b: Access, facts: Survey) -> list[tuple[Index, Index]]:
     """Cuts two positions at the same strides, so that they are equal only if each pair of parts is."""
     strides = [access.index.stride(index) for access in (a, b) for index, _ in access.ranges]
-    sizes = dict.fromkeys(s if s.terms[-1][1] > 0 else -s for s in strides if s is not None and s.terms)
+    sizes = dict.fromkeys(-s if facts[a.op].less(s, 0) else s for s in strides if s is not None and s.terms)
     left, right, pairs = a.index, b.index, []
-    for size in sorted(sizes, key=lambda size: (len(size.terms[-1][0]), size.terms[-1][1]), reverse=True):
+    for size in sorted(sizes, key=lambda size: max((len(m), abs(scale)) for m, scale in size.terms), reverse=True):
         if size != 1 and size.values <= a.around[0][0].uses:
             mine, theirs = split_at(left, size, facts[a.op]), split_at(right, size, facts[b.op])
             if mine is not None and theirs is not None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from msc.compiler.ir.nodes import Block, Op
 from msc.compiler.primitives import arrays, memory
-from msc.passes.schedule.axes import best_axis, with_last_axis
+from msc.passes.schedule.axes import best_axis, is_flat, with_last_axis
 
 
 def choose_threads(block: Block) -> Block:
@@ -22,7 +22,7 @@ def _op(op: Op) -> Op:
     if op.primitive is not arrays.FORALL:
         is_parallel = op.primitive in arrays.PARALLEL
         return op if is_parallel or not op.regions else replace(op, regions=tuple(map(choose_threads, op.regions)))
-    if (axis := best_axis(op)) is not None:
+    if is_flat(op.body) and (axis := best_axis(op)) is not None:
         return replace(with_last_axis(op, axis), attributes={"threads": "point"})
     if not any(inner.primitive in (arrays.FORALL, arrays.REDUCE, memory.ALLOC) for inner in op.body.walk()):
         return replace(op, attributes={"threads": "point"})

@@ -3,37 +3,69 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from msc.compiler.ir.nodes import Block, Op
-from msc.compiler.ir.types import is_counted
+from msc.compiler.ir.index import product
+from msc.compiler.ir.nodes import Block, Op, values_of
+from msc.compiler.ir.types import I64, is_counted
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays
+from msc.compiler.primitives import arrays, control
 from msc.passes.analysis.cost import weight
 from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import Access, Range, accesses, ranges
 
 HEAVY = 16  # a body that repays gathering its operands
 _SHORT = 4  # a constant size that is not worth a vector
+_MAX_CUTS = 6
+SHUFFLED = (-1, 2, 3, 4)  # strides that one wide load and a shuffle serve
 _INNER = 8  # how much more an access counts inside a further loop
 
 
 def can_vectorize(body: Block) -> bool:
-    nested = (arrays.FORALL, arrays.CONTRACT)
-    return not any(op.primitive in nested or any(is_counted(r.type) for r in op.results) for op in body.walk())
+    return not any(op.primitive is arrays.CONTRACT or any(is_counted(r.type) for r in op.results) for op in body.walk())
+
+
+def is_flat(body: Block) -> bool:
+    """Whether it can run on vectors and has no parallel loop of its own."""
+    return can_vectorize(body) and not any(op.primitive is arrays.FORALL for op in body.walk())
+
+
+def has_long_loop(body: Block) -> bool:
+    def is_long(op: Op) -> bool:
+        points = product(size for _, size in ranges(op)).constant
+        return op.primitive is control.WHILE or points is None or points > _INNER
+
+    return any(is_long(op) for op in body.walk() if op.regions)
+
+
+def cuts(loop: Op, index: Value) -> list[Op]:
+    """The comparisons that change at most once along an index, as at the edge of a padded or rolled array.
+
+    Between the points where they change they are the same for all lanes, so a row runs in segments.
+    """
+    if loop.primitive is not arrays.FORALL:
+        return []
+    known, found = loop.uses.union(loop.body.params), []
+    for op in loop.body.walk():
+        if op.primitive.name in ("less", "less_equal") and op.operands[0].type is I64 and op.uses <= known:
+            found += [op] if (op.index(0) - op.index(1)).stride(index) in (1, -1) else []
+    return found if len(found) <= _MAX_CUTS else []
 
 
 def dependents(loop: Op, index: Value) -> frozenset[Value]:
-    """The values of a loop that may differ with one of its indices."""
-    found = {index}
-    for op in list(loop.walk())[1:]:
-        if not found.isdisjoint(op.uses):
-            found.update(
-                op.results,
-                *(
-                    region.params[op.primitive.name == "for" :]
-                    for region in op.regions
-                    if op.primitive not in arrays.PARALLEL
-                ),
-            )
+    """The values of a loop that may differ between the lanes of a vector along one of its indices."""
+    found, even = {index}, cuts(loop, index)
+
+    def visit(block: Block) -> bool:
+        """Whether what the block yields may differ."""
+        for op in block.ops:
+            if op.primitive in control.LOOPS and not found.isdisjoint(op.uses):
+                found.update(op.body.params[op.primitive is control.FOR :])
+            inner = [visit(region) for region in op.regions]
+            if any(inner) or (op not in even and not found.isdisjoint(values_of(op.operands))):
+                found.update(op.results)
+        return not found.isdisjoint(values_of(block.yields))
+
+    for region in loop.regions:
+        visit(region)
     return frozenset(found - {index})
 
 
@@ -47,23 +79,28 @@ def _score(loop: Op, axis: Range, among: Sequence[Access]) -> float:
     index, size = axis
     if size.constant is not None and size.constant < _SHORT:
         return float("-inf")
-    marks, varying = {1: 1, 0: 0, None: -1}, dependents(loop, index)
-    weights: list[int] = [_INNER if len(access.ranges) > len(loop.operands) else 1 for access in among]
-    return sum(marks.get(constant_stride(access, index, varying), -1) * times for access, times in zip(among, weights))
+    varying = dependents(loop, index)
+
+    def mark(access: Access) -> float:
+        stride = constant_stride(access, index, varying)
+        return 1 if stride == 1 else 0 if stride == 0 else 0.25 if stride in SHUFFLED and not access.writes else -1
+
+    return sum(mark(access) * (_INNER if len(access.ranges) > len(loop.operands) else 1) for access in among)
 
 
 def best_axis(loop: Op) -> int | None:
-    """None if a reduction inside is the better place for vectors, or if they would only gather and scatter."""
+    """None if a loop inside is the better place for vectors, or if they would only gather and scatter."""
     if not loop.operands or not can_vectorize(loop.body):
         return None
     among = list(accesses(loop))
     best, axis = max((_score(loop, each, among), axis) for axis, each in enumerate(ranges(loop)))
     for inner in loop.body.walk():
-        if inner.primitive is arrays.REDUCE:
+        if inner.primitive in (arrays.REDUCE, arrays.FORALL):
             own = [access for access in among if any(op is inner for op, _ in access.around)]
-            if any(_score(loop, each, own) > max(best, 0) for each in ranges(inner)):
+            to_beat = max(best, 0) if inner.primitive is arrays.REDUCE else -0.5
+            if any(_score(loop, each, own) > to_beat for each in ranges(inner)):
                 return None
-    is_worth_it = best >= 0 or loop.primitive is arrays.REDUCE or weight(loop.body) > HEAVY
+    is_worth_it = best >= 0 or loop.primitive is arrays.REDUCE or weight(loop.body) > HEAVY * max(1, -best)
     return axis if is_worth_it and best > float("-inf") else None
 
 

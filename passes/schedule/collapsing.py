@@ -12,7 +12,7 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 class _Collapser(Rewriter):
     def visit(self, op: Op) -> Operands:
-        if op.primitive not in (arrays.FORALL, arrays.REDUCE) or len(op.operands) < 2:
+        if op.primitive not in (arrays.FORALL, arrays.REDUCE, arrays.BUILD) or len(op.operands) < 2:
             return self.copy(op)
         axes = ranges(op)
         # A merged axis is 0 throughout, and the last of its run covers the run's whole size.

@@ -114,6 +114,18 @@ class _Products(Rewriter):
             self._factor(each.found.right, each.batch, each.depth, each.columns),
         )
 
+    def copied(self, factor: Factor, *groups: Sequence[Range]) -> Element:
+        """A factor as a contiguous array. It is made over the loop's own axes, which takes no division."""
+        axes = [axis for group in groups for axis in group]
+
+        def element(*at: Index) -> Operand:
+            self.bind((index for index, _ in axes), at)
+            return self.inline(replace(factor.block, params=()), [])[0]
+
+        copy = self.builder.build([self.index(size) for _, size in axes], element)
+        sizes = [self.index(product(size for _, size in group)) for group in groups]
+        return lambda *at: self.builder.load(copy, row_major(at, sizes))
+
     def trace(self, sizes: Sequence[Index], element: Element) -> Block:
         with self.builder.inside(scope := self.builder.open_domain(sizes)):
             return self.builder.close(scope, [element(*map(Index.of, scope.params))])
@@ -133,10 +145,11 @@ class _GpuProducts(_Products):
         each = Product.of(op)
         if each is None or not self.pays(each):
             return self.plainly().copy(op) if op.primitive in arrays.PARALLEL else self.copy(op)
-        batch, _, columns, depth = self.extents(each)
         left, right = self.factors(each)
         self.contract(
-            each, left, _copied(self.builder, [batch, depth, columns], right) if self.has_weights(each) else right
+            each,
+            left,
+            self.copied(each.found.right, each.batch, each.depth, each.columns) if self.has_weights(each) else right,
         )
         return []
 
@@ -153,7 +166,7 @@ class _CpuProducts(_Products):
         batch, rows, columns, depth = self.extents(each)
         left, right = self.factors(each)
         if not _is_row_contiguous(self.trace([batch, rows, depth], left)):
-            left = _copied(self.builder, [batch, rows, depth], left)
+            left = self.copied(each.found.left, each.batch, each.rows, each.depth)
         width = panel_width(self._machine, each.dtype)
         self.contract(each, left, _packed(self.builder, [batch, depth, columns], width, each.dtype, right))
         return []
@@ -164,11 +177,6 @@ def _is_row_contiguous(left: Block) -> bool:
         return False
     position, (_, row, step) = left.ops[0].index(1), left.params
     return position.stride(step) == 1 and position.stride(row) is not None
-
-
-def _copied(builder: Builder, sizes: Sequence[Index], element: Element) -> Element:
-    copy = builder.build(sizes, element)
-    return lambda *at: builder.load(copy, row_major(at, sizes))
 
 
 def _packed(builder: Builder, sizes: Sequence[Index], width: int, dtype: DType, element: Element) -> Element:

@@ -2,6 +2,7 @@
 
 The choice is recorded as `lanes`, the number of points in a step, and `tail`, how the remainder runs:
 "masked" as one partial step, or "scalar" point by point. A reduction also gets `unroll` independent totals.
+A loop that transposes goes down one `strip` of columns after another, so that the lines it gathers from stay in cache.
 """
 
 from dataclasses import replace
@@ -12,13 +13,24 @@ from msc.compiler.ir.types import I64, DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays
 from msc.passes.analysis.cost import weight
+from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import accesses
 from msc.passes.gpu.threads import choose_threads
 from msc.passes.machine import Machine
 from msc.passes.options import Options
 from msc.passes.rewriter import map_functions
-from msc.passes.schedule.axes import HEAVY, best_axis, can_vectorize, constant_stride, dependents, with_last_axis
+from msc.passes.schedule.axes import (
+    HEAVY,
+    SHUFFLED,
+    best_axis,
+    constant_stride,
+    dependents,
+    has_long_loop,
+    is_flat,
+    with_last_axis,
+)
 
+_STRIP = 128
 _LIGHT = 12  # a body small enough to unroll
 
 
@@ -39,7 +51,7 @@ def _op(op: Op, machine: Machine) -> Op:
         return op
     if op.primitive is arrays.CONTRACT:
         finish = op.regions[2]
-        if can_vectorize(finish):
+        if is_flat(finish):
             lanes = machine.vector_bytes // max(_widths(op))
             return replace(op, attributes=_schedule(op, finish.params[2], lanes))
     elif op.primitive in (arrays.FORALL, arrays.REDUCE) and (axis := best_axis(op)) is not None:
@@ -60,19 +72,33 @@ def _schedule(loop: Op, index: Value, lanes: int) -> dict[str, Any]:
     elements = [(access.op.operands[2] if access.writes else access.op.result).type for access in among]
     is_simple = all(constant_stride(access, index, dependents(loop, index)) in (0, 1) for access in among)
     is_wide = all(isinstance(dtype, DType) and dtype.bytes >= 4 and not dtype.is_complex for dtype in elements)
-    is_masked = is_simple and is_wide and (loop.primitive is arrays.REDUCE or weight(loop.regions[-1]) > _LIGHT)
+    has_loop = any(len(access.around) > 1 and access.around[1][0].primitive.name != "if" for access in among)
+    is_masked = (
+        is_wide and (is_simple or has_loop) and (loop.primitive is arrays.REDUCE or weight(loop.regions[-1]) > _LIGHT)
+    )
     return {**loop.attributes, "lanes": lanes, "tail": "masked" if is_masked else "scalar"}
 
 
+def _transposes(loop: Op, axis: int) -> bool:
+    """Whether some access jumps along the vector axis, and is contiguous along another."""
+    index, others = loop.body.params[axis], loop.body.params[:axis] + loop.body.params[axis + 1 :]
+    jumps = (
+        access.index for access in accesses(loop) if usual(access.index).stride(index) not in (None, 0, 1, *SHUFFLED)
+    )
+    return any(position.stride(other) == 1 for position in jumps for other in others)
+
+
 def _vectorized(loop: Op, axis: int, machine: Machine) -> Op:
-    lanes = machine.vector_bytes // max(*_widths(loop), 2)
-    has_inner_loop = any(op.primitive is arrays.REDUCE for op in loop.body.walk())
+    lanes = machine.vector_bytes // max(_widths(loop))
+    has_inner_loop = has_long_loop(loop.body)
     size = loop.sizes[axis].constant
     if has_inner_loop and loop.primitive is arrays.FORALL and weight(loop.body) > HEAVY:
         lanes *= 4  # the inner totals are a chain of dependent additions: keep several going
     while size is not None and lanes > size:
         lanes //= 2
     attributes = _schedule(loop, loop.body.params[axis], lanes)
+    if loop.primitive is arrays.FORALL and not has_inner_loop and _transposes(loop, axis):
+        attributes["strip"] = _STRIP
     if loop.primitive is arrays.REDUCE:
         attributes["unroll"] = 4 if weight(loop.body) <= _LIGHT and (size is None or size >= 8 * lanes) else 1
     return replace(with_last_axis(loop, axis), attributes=attributes)

@@ -1,0 +1,88 @@
+"""Transposes a table that every row of a loop nest reduces against, as in distances between all pairs of points.
+
+Short rows leave vectors little to do along the reduction. With the table transposed they run across the pairs instead.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msc.compiler.ir.index import Index, row_major
+from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
+from msc.compiler.ir.scope import as_operand
+from msc.compiler.ir.values import TRUE
+from msc.compiler.primitives import arrays
+from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.analysis.survey import Range, accesses, ranges
+from msc.passes.rewriter import Operands, Rewriter, map_functions
+
+_MIN_DEPTH, _MAX_DEPTH = 5, 96
+_MIN_COLUMNS = 8
+_MIN_ROWS = 16
+
+
+@dataclass(frozen=True)
+class _Table:
+    load: Op
+    rows: Index  # how often it is read through
+    depth: Range
+    columns: Range
+
+
+def transpose_tables(module: Module) -> Module:
+    aliasing = Aliasing(module)
+
+    def transposed(function: Function) -> Function:
+        tables = {op: found for op in function.body.walk() if (found := list(_tables(op, aliasing)))}
+        return _Transposer(tables).function(function) if tables and not function.gpu else function
+
+    return map_functions(module, transposed, [arrays.REDUCE])
+
+
+def _tables(nest: Op, aliasing: Aliasing) -> Iterator[_Table]:
+    if nest.primitive is not arrays.FORALL:
+        return
+    for access in accesses(nest):
+        around = [op for op, _ in access.around]
+        if (
+            len(around) < 2
+            or [op.primitive for op in around[-2:]] != [arrays.FORALL, arrays.REDUCE]
+            or len(around[-1].operands) > 1
+        ):
+            continue
+        (depth,), columns, (row, rows) = ranges(around[-1]), ranges(around[-2])[-1], ranges(nest)[0]
+        own = access.op.uses - nest.uses
+        is_table = own == {depth[0], columns[0]} and row not in own and access.index.stride(depth[0]) == 1
+        if is_table and (depth[1] + columns[1]).values <= nest.uses and not aliasing.may_write(nest, access.array):
+            yield _Table(access.op, rows, depth, columns)
+
+
+class _Transposer(Rewriter):
+    def __init__(self, tables: dict[Op, list[_Table]]) -> None:
+        super().__init__()
+        self._tables = tables
+        self._copies: dict[Op, tuple[Operand, Index]] = {}
+
+    def visit(self, op: Op) -> Operands:
+        if op in self._copies:
+            copy, position = self._copies[op]
+            return [self.builder.load(copy, self.index(position))]
+        if op not in self._tables or self._copies:
+            return self.copy(op)
+        pays: Operand = TRUE
+        for table in self._tables[op]:
+            depth, columns, rows = map(self.index, (table.depth[1], table.columns[1], table.rows))
+            for low, high in ((_MIN_DEPTH, depth), (depth, _MAX_DEPTH), (_MIN_COLUMNS, columns), (_MIN_ROWS, rows)):
+                pays = self.builder.apply("bitwise_and", pays, self.builder.apply("less_equal", low, high))
+        return self.builder.branch(pays, lambda: self._with_copies(op), lambda: self.plainly().copy(op))
+
+    def _with_copies(self, nest: Op) -> Operands:
+        self._copies = {table.load: self._copy_of(table) for table in self._tables[nest]}
+        self.copy(nest)
+        self._copies = {}
+        return []
+
+    def _copy_of(self, table: _Table) -> tuple[Operand, Index]:
+        indices, sizes = (table.depth[0], table.columns[0]), (table.depth[1], table.columns[1])
+        reader = Block(indices, (table.load,), (as_operand(table.load.result),))
+        copy = self.builder.build([*map(self.index, sizes)], lambda *at: self.plainly().inline(reader, at)[0])
+        return copy, row_major(indices, sizes)
