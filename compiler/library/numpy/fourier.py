@@ -3,64 +3,29 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import inexact, many_axes, one_axis, one_of, product, real_dtype
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, peek, require, tabulate
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, require
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.numpy.stockham import is_smooth, transform_smooth
 from msc.compiler.library.python.marks import outlined
-
-_LARGEST_RADIX = 61
-
-
-def _radix(n: int) -> int:
-    """The factor of `n` for the next pass; 0 if it has no small one."""
-    if n % 4 == 0:
-        return 4
-    for factor in range(2, _LARGEST_RADIX + 1):
-        if n % factor == 0:
-            return factor
-    return 0
-
-
-def _is_smooth(n: int) -> bool:
-    while n > 1 and _radix(n) > 0:
-        n //= _radix(n)
-    return n == 1
-
-
-def _pass(rows: Array, roots: Array, done: int, radix: int) -> None:
-    """From transforms of length `done` of interleaved subsequences to transforms `radix` times as long."""
-    count, n = rows.shape
-    rest = n // (done * radix)
-    twiddles = tabulate((radix, done, radix), lambda q, k, r: peek(roots, r * (q * done + k) * rest % n), rows.dtype)
-    parts = rows.reshape(count, done, radix, rest)
-    rows[...] = np.einsum("qkr,bkrm->bqkm", twiddles, parts).reshape(count, n)
 
 
 @outlined
-def _transform_smooth(rows: Array) -> None:
-    n = rows.shape[1]
-    angles = np.arange(n) * (-2 * np.pi / n)
-    roots, done = np.cos(angles) + 1j * np.sin(angles), 1
-    while done < n:
-        radix = _radix(n // done)
-        _pass(rows, roots, done, radix)
-        done *= radix
-
-
 def _transform(rows: Array) -> None:
     """The forward transform of each row of a C-ordered complex128 matrix, in place."""
     count, n = rows.shape
-    if _is_smooth(n):
-        _transform_smooth(rows)
-        return
-    size = 1 << (2 * n - 2).bit_length()
-    chirp = np.exp(np.arange(n) ** 2 % (2 * n) * (-1j * np.pi / n))
-    padded = np.zeros((count + 1, size), rows.dtype)  # the last row is the filter
-    padded[:count, :n] = rows * chirp
-    padded[count, :n], padded[count, size - n + 1 :] = chirp.conj(), chirp[:0:-1].conj()
-    for step in range(int(n > 0) * 2):  # a loop, so that the transform is compiled once
-        _transform_smooth(padded)
-        padded[:count] = (padded[:count] * padded[count] if step == 0 else padded[:count]).conj()
-    rows[...] = padded[:count, :n] * chirp / size
+    is_direct, work = is_smooth(n), rows
+    chirp = np.exp(np.arange(0 if is_direct else n) ** 2 % (2 * n) * (-1j * np.pi / n))
+    if not is_direct:
+        size = 1 << (2 * n - 2).bit_length()
+        work = np.zeros((count + 1, size), rows.dtype)  # the last row is the filter
+        work[:count, :n] = rows * chirp
+        work[count, :n], work[count, size - n + 1 :] = chirp.conj(), chirp[:0:-1].conj()
+    for step in range(1 if is_direct else 2):  # a loop, so that the transform is compiled once
+        transform_smooth(work)
+        if step == 1:
+            rows[...] = work[:count, :n].conj() * chirp * (1 / work.shape[1])
+        elif not is_direct:
+            work[:count] = (work[:count] * work[count]).conj()
 
 
 def _complex_dtype(a: Like) -> DType:
@@ -83,8 +48,8 @@ def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
     _transform(rows)
     result = (rows.conj() if inverse else rows).reshape(work.shape)
     if norm == "ortho":
-        return result / n**0.5
-    return result / n if inverse != (norm == "forward") else result
+        return result * n**-0.5
+    return result * (1 / n) if inverse != (norm == "forward") else result
 
 
 def _placed(result: Array, axis: int, dtype: DType) -> Array:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_axis, one_of
-from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, require
+from msc.compiler.library.numpy.intrinsics import Array, Like, fold, peek, poke, primitive, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.python.marks import outlined
 
 _RUN = 16
+_RADIX_FROM = 1024
+_DIGIT_BITS, _MAX_DIGITS = 11, 3
 
 
 def precedes(x: Like, y: Like) -> Like:
@@ -63,6 +65,61 @@ def merge_sort(keys: Array, riders: Array | None = None) -> None:
             width *= 4
 
 
+def _code(x: Like) -> Like:
+    """A uint64 that is equal for equal keys, and no greater for a key that sorts earlier."""
+    if x.dtype.kind in "bu":
+        return x.astype(np.uint64)
+    if x.dtype.kind == "i":
+        return x.astype(np.uint64) ^ 1 << 63
+    bits = (np.float64(x.real) + 0.0).view(np.uint64)
+    return bits ^ (-(bits >> 63) | 1 << 63) | -np.uint64(x.real != x.real)
+
+
+def _sort_by_digit(keys: Array, riders: Array | None, lowest: Like, shift: int) -> None:
+    def digit(key: Like) -> int:
+        return int((_code(key) - lowest) >> np.uint64(shift) & (1 << _DIGIT_BITS) - 1)
+
+    old_keys, old_riders = keys.copy(), None if riders is None else riders.copy()
+    places, total = np.zeros(1 << _DIGIT_BITS, np.int64), np.int64(0)
+    for key in old_keys:
+        poke(places, digit(key), peek(places, digit(key)) + 1)
+    for k in range(len(places)):
+        places[k], total = total, total + places[k]
+    for i, key in enumerate(old_keys):
+        place = peek(places, digit(key))
+        poke(places, digit(key), place + 1)
+        poke(keys, place, key)
+        if riders is not None and old_riders is not None:
+            poke(riders, place, peek(old_riders, i))
+
+
+@outlined
+def _sort_vector(keys: Array, riders: Array | None = None) -> None:
+    """As `merge_sort`. Many keys are first sorted by their leading bits, which leaves only short runs out of order."""
+    n, lowest, shift = len(keys), np.uint64(0), 64
+    if n >= _RADIX_FROM:
+        lowest = fold(np.minimum, (n,), lambda i: _code(peek(keys, i)), np.uint64)
+        span = fold(np.maximum, (n,), lambda i: _code(peek(keys, i)), np.uint64) - lowest
+        bits = 64 - int(primitive("leading_zeros", span))
+        shift = max(bits - _MAX_DIGITS * _DIGIT_BITS, 0)
+        for digit_shift in range(shift, bits, _DIGIT_BITS):
+            _sort_by_digit(keys, riders, lowest, digit_shift)
+
+    def leading(i: int) -> Like:
+        return (_code(peek(keys, i)) - lowest) >> np.uint64(shift)
+
+    stop = 1
+    while stop < n:
+        if precedes(peek(keys, stop), peek(keys, stop - 1)):
+            start, stop, shared = (0, n, lowest) if n < _RADIX_FROM else (stop, stop, leading(stop))
+            while start > 0 and leading(start - 1) == shared:
+                start -= 1
+            while stop < n and leading(stop) == shared:
+                stop += 1
+            merge_sort(keys[start:stop], None if riders is None else riders[start:stop])
+        stop += 1
+
+
 def _check_kind(kind: str | None) -> None:
     one_of("kind", kind, None, "quicksort", "mergesort", "heapsort", "stable")
 
@@ -75,7 +132,7 @@ def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: boo
     work = lanes(result, axis)
     for i in range(work.shape[0]):
         for k in range(work.shape[2]):
-            merge_sort(work[i, :, k])
+            _sort_vector(work[i, :, k])
     return result
 
 
@@ -100,7 +157,7 @@ def argsort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: 
     order[...] = np.arange(a.shape[axis])[:, None]
     for i in range(keys.shape[0]):
         for k in range(keys.shape[2]):
-            merge_sort(keys[i, :, k], order[i, :, k])
+            _sort_vector(keys[i, :, k], order[i, :, k])
     return result
 
 

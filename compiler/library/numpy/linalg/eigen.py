@@ -7,7 +7,14 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, make_reflector
-from msc.compiler.library.numpy.linalg.matrices import adjoint, real_result_dtype, result_dtype, square_copy
+from msc.compiler.library.numpy.linalg.matrices import (
+    adjoint,
+    ascending,
+    real_result_dtype,
+    result_dtype,
+    rotate_rows,
+    square_copy,
+)
 from msc.compiler.library.numpy.marks import implements
 
 _EPSILON = 2.0**-52
@@ -48,8 +55,7 @@ def _sweep(d: Array, e: Array, rows: Array | None, low: int, high: int) -> None:
         turned = (d[i] - g) * sine + 2 * cosine * b
         change = sine * turned
         d[i + 1], g = g + change, cosine * turned - b
-        if rows is not None:
-            rows[i + 1], rows[i] = sine * rows[i] + cosine * rows[i + 1], cosine * rows[i] - sine * rows[i + 1]
+        rotate_rows(rows, i, i + 1, cosine, -sine)
     d[low] -= change
     e[low], e[high] = g, 0
 
@@ -82,7 +88,7 @@ def _decompose(a: Like, triangle: str, with_vectors: bool) -> tuple[Like, Like]:
         d, e = np.diagonal(matrix).real.copy(), np.append(np.diagonal(matrix, -1).real, 0.0)[:n]
         rows = np.eye(n) if with_vectors else None
         _diagonalise(d, e, rows)
-        order = np.argsort(d)
+        order = ascending(d)
         values[index] = d[order]
         if rows is not None:
             vectors = np.array(rows[order].T, work.dtype, order="C")

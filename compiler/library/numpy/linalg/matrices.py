@@ -3,7 +3,8 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import inexact, real_dtype
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, require
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, peek, poke, require
+from msc.compiler.library.numpy.sorting import merge_sort
 
 BLOCK = 48
 """How many columns are factored one at a time before a matrix product updates the rest."""
@@ -41,3 +42,18 @@ def swap_rows(a: Array, i: int, j: int) -> None:
         row = a[i].copy()
         a[i] = a[j]
         a[j] = row
+
+
+def rotate_rows(a: Array | None, i: int, j: int, cosine: Like, sine: Like) -> None:
+    if a is not None:
+        for k in range(a.shape[1]):
+            x, y = peek(a, i, k), peek(a, j, k)
+            poke(a, (i, k), cosine * x + sine * y)
+            poke(a, (j, k), cosine * y - sine * x)
+
+
+def ascending(values: Array) -> Array:
+    """`argsort` for a spectrum, which is too short to repay compiling the radix sort."""
+    order = np.arange(len(values))
+    merge_sort(values.copy(), order)
+    return order

@@ -1,41 +1,22 @@
-"""The singular value decomposition, by one-sided Jacobi rotations after a QR step, and what is built on it."""
+"""The singular value decomposition, by a QR step and bidiagonalisation, and what is built on it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.linalg.bidiagonal import bidiagonalise, diagonalise
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, triangularise
-from msc.compiler.library.numpy.linalg.matrices import adjoint, real_result_dtype, result_dtype, working_copy
+from msc.compiler.library.numpy.linalg.matrices import adjoint, ascending, real_result_dtype, result_dtype, working_copy
 from msc.compiler.library.numpy.marks import implements
 
 _EPSILON = 2.0**-52
-_MAX_SWEEPS = 100
 
 
 class SVDResult(NamedTuple):
     U: Array
     S: Array
     Vh: Array
-
-
-def _orthogonalise(rows: Array, n: int) -> None:
-    """Rotates pairs of rows until their first `n` items are orthogonal. The other items record the rotations."""
-    sweeps, rotated = 0, True
-    while rotated:
-        require(sweeps < _MAX_SWEEPS, np.linalg.LinAlgError, "SVD did not converge")
-        sweeps, rotated = sweeps + 1, False
-        for i in range(n):
-            for j in range(i + 1, n):
-                x, y = rows[i, :n], rows[j, :n]
-                xx, yy, xy = (x.conj() @ x).real, (y.conj() @ y).real, x.conj() @ y
-                if abs(xy) > n**0.5 * _EPSILON * np.sqrt(xx) * np.sqrt(yy) and min(xx, yy) > _EPSILON**4:
-                    slope = (yy - xx) / (2 * abs(xy))
-                    tangent = np.copysign(1, slope) / (abs(slope) + np.hypot(1, slope))
-                    cosine = 1 / np.hypot(1, tangent)
-                    sine = cosine * tangent * xy / abs(xy)
-                    rows[i], rows[j] = cosine * rows[i] - sine.conj() * rows[j], sine * rows[i] + cosine * rows[j]
-                    rotated = True
 
 
 def _decompose_tall(a: Array, columns: int | None) -> tuple[Like, Like, Like]:
@@ -46,22 +27,22 @@ def _decompose_tall(a: Array, columns: int | None) -> tuple[Like, Like, Like]:
     scale = largest if largest > 0 else np.float64(1)
     a /= scale
     taus = triangularise(a)
-    rows = np.zeros((n, n if columns is None else 2 * n), a.dtype)
-    rows[:, :n] = np.triu(a[:n]).T
-    np.fill_diagonal(rows[:, n:], 1)
-    _orthogonalise(rows, n)
-    lengths = np.sqrt(np.square(np.abs(rows[:, :n])).sum(1))
-    order = np.argsort(-lengths)
+    square = np.triu(a[:n])
+    left_taus, reflectors, right_taus = bidiagonalise(square)
+    d, e = np.diagonal(square).real.copy(), np.zeros(n)
+    e[1:] = np.diagonal(reflectors).real
     if columns is None:
-        return None, lengths[order] * scale, None
-    # A second QR step normalises the rotated columns, and completes them where the values are zero.
-    rotated = rows[order, :n].T.copy()
-    rotated_taus = triangularise(rotated)
-    u = np.eye(m, columns, dtype=a.dtype)
-    u[:n, :n] = np.diag(np.copysign(1, np.diagonal(rotated).real))
-    apply_reflectors(rotated, rotated_taus, u[:n, :n])
+        diagonalise(d, e, None, None)
+        return None, np.abs(d)[ascending(-np.abs(d))] * scale, None
+    left, right = np.eye(n), np.eye(n)
+    diagonalise(d, e, left, right)
+    order = ascending(-np.abs(d))
+    u, v = np.eye(m, columns, dtype=a.dtype), np.array(right[order].T, a.dtype, order="C")
+    u[:n, :n] = left[order].T * np.copysign(1, d[order])
+    apply_reflectors(square, left_taus, u[:n, :n])
     apply_reflectors(a, taus, u)
-    return u, lengths[order] * scale, rows[order, n:].T
+    apply_reflectors(reflectors, right_taus, v[1:])
+    return u, np.abs(d)[order] * scale, v
 
 
 @implements("numpy.linalg.svd")
