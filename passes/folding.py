@@ -1,12 +1,16 @@
 """Computes at build time the arrays that depend on constant arrays alone."""
 
+import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
+
+import numpy as np
+import numpy.typing as npt
 
 from msc.compiler.ir.nodes import Block, Module, Op, Operand, in_order
 from msc.compiler.ir.printer import print_op
 from msc.compiler.ir.types import DType, Tensor
-from msc.compiler.ir.values import Global, Value
+from msc.compiler.ir.values import Global, Origin, Value
 from msc.compiler.primitives import arrays, memory
 from msc.compiler.primitives.identities import constant
 from msc.compiler.vm.domains import evaluate_build
@@ -26,6 +30,7 @@ class _Folder(Rewriter):
     def __init__(self, folded: dict[Hashable, Global]) -> None:
         super().__init__()
         self._folded = folded
+        self._moves: dict[Hashable, Callable[[], npt.NDArray[np.intp]]] = {}  # Equal layers move weights alike.
 
     def visit(self, op: Op) -> Operands:
         results = self.copy(op)
@@ -53,5 +58,25 @@ class _Folder(Rewriter):
         key = (print_op(op, locations=False), *inputs.values())
         if key not in self._folded:
             name = next(iter(inputs.values())).name.removesuffix(".folded")
-            self._folded[key] = Global(f"{name}.folded", evaluate_build(op, data))
+            self._folded[key] = Global(f"{name}.folded", evaluate_build(op, data), self._origins(op, key[0], inputs))
         return self.at_top(lambda: self.builder.constant_tensor(self._folded[key]))
+
+    def _origins(self, op: Op, text: str, inputs: Mapping[Value, Global]) -> tuple[Origin, ...]:
+        """The one input of a build that may do no more than rearrange and pad it."""
+        source, *others = inputs.values()
+        if others or op.result.type != Tensor(source.dtype) or source.data.itemsize not in (4, 8):
+            return ()
+        if any(inner.primitive is arrays.REDUCE for inner in op.walk()):
+            return ()
+        find = functools.cache(functools.partial(_moves, op, source))
+        return (Origin(source, self._moves.setdefault((text, source.data.size), find)),)
+
+
+def _moves(op: Op, source: Global) -> npt.NDArray[np.intp]:
+    """Runs the build on elements whose bits are their own numbers, from 1, and sees where each first turns up."""
+    count, bits = source.data.size, np.dtype(f"u{source.data.itemsize}")
+    numbered = np.arange(1, count + 1, dtype=bits).view(source.data.dtype)
+    moved = evaluate_build(op, dict.fromkeys(op.uses, numbered)).view(bits)
+    positions = np.full(count + 2, -1)
+    positions[np.minimum(moved, count + 1)[::-1]] = np.arange(len(moved))[::-1]
+    return positions[1:-1]

@@ -1,9 +1,11 @@
 """The order of the passes, and the loop that runs and verifies them."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from msc.compiler.diagnostics import CompilerFault
+from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.ir.nodes import InvalidIR, Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.verifier import verify
@@ -89,15 +91,17 @@ LOWER = (
 )
 
 
-def run_passes(module: Module, passes: Sequence[Pass], options: Options, stop_after: str | None = None) -> Module:
-    """A pass may leave dead code behind: it is removed here, and the result verified, before the next one runs."""
+def run_passes(module: Module, passes: Sequence[Pass], options: Options) -> Module:
     for each in passes:
-        try:
-            if (changed := each.run(module, options)) is not module:
-                verify(changed := remove_dead_code(changed))
-        except InvalidIR as fault:
-            raise CompilerFault(each.name, f"made invalid IR: {fault}", print_module(module)) from fault
-        module = changed
-        if each.name == stop_after:
-            break
+        module = with_deep_stack(functools.partial(_run, each, module, options))
     return module
+
+
+def _run(each: Pass, module: Module, options: Options) -> Module:
+    """A pass may leave dead code behind: it is removed here, and the result verified."""
+    try:
+        if (changed := each.run(module, options)) is not module:
+            verify(changed := remove_dead_code(changed))
+    except InvalidIR as fault:
+        raise CompilerFault(each.name, f"made invalid IR: {fault}", print_module(module)) from fault
+    return changed

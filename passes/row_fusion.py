@@ -52,7 +52,9 @@ def fuse_rows(module: Module) -> Module:
 
 
 def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
-    facts, groups = survey(function.body), []
+    if arrays.FORALL not in function.primitives:
+        return []
+    facts, groups = survey(function.body), list[_Group]()
     # A GPU's threads share out one level of inner loops, and its products are kernels of their own.
     outer = [op for op in function.body.walk() if not (function.gpu and op.primitive in arrays.PARALLEL)]
     for block in (function.body, *(region for op in outer for region in op.regions)):

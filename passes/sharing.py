@@ -2,6 +2,7 @@
 
 from msc.compiler.ir.nodes import Effect, Module, Op
 from msc.compiler.ir.printer import fingerprint
+from msc.compiler.primitives import arrays, control
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 
@@ -23,4 +24,4 @@ class _Sharer(Rewriter):
 
 
 def share_subexpressions(module: Module) -> Module:
-    return map_functions(module, lambda function: _Sharer().function(function))
+    return map_functions(module, lambda function: _Sharer().function(function), (*arrays.PARALLEL, *control.LOOPS))

@@ -1,5 +1,7 @@
 """Merges products that differ only in their weights, such as attention's three projections, into one wider product."""
 
+import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -8,7 +10,7 @@ import numpy as np
 from msc.compiler.ir.index import Index, row_major
 from msc.compiler.ir.nodes import Effect, Function, Module, Op, Operand, in_order
 from msc.compiler.ir.printer import print_op
-from msc.compiler.ir.values import Global, Value
+from msc.compiler.ir.values import Global, Origin, Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import find_contraction
 from msc.passes.dead_code import remove_dead_code
@@ -91,5 +93,11 @@ class _Merger(Rewriter):
 
     def _stack(self, parts: tuple[Global, ...]) -> Operand:
         if parts not in self._stacks:
-            self._stacks[parts] = Global(f"{parts[0].name}.merged", np.concatenate([part.data for part in parts]))
+            self._stacks[parts] = _concatenated(parts)
         return self.at_top(lambda: self.builder.constant_tensor(self._stacks[parts]))
+
+
+def _concatenated(parts: Sequence[Global]) -> Global:
+    spans = itertools.pairwise(itertools.accumulate((part.data.size for part in parts), initial=0))
+    origins = tuple(Origin(part, functools.partial(np.arange, *span)) for part, span in zip(parts, spans))
+    return Global(f"{parts[0].name}.merged", np.concatenate([part.data for part in parts]), origins)

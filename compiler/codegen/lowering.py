@@ -8,12 +8,17 @@ from msc.compiler.codegen.gpu.launches import DeviceUnit, Stub
 from msc.compiler.codegen.host import Host, Linkage
 from msc.compiler.codegen.kernels import define_kernel
 from msc.compiler.codegen.regions import array_regions
+from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.ir.nodes import Module
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.options import Options
 
 
 def emit_mlir(module: Module, options: Options) -> str:
+    return with_deep_stack(lambda: _emit(module, options))
+
+
+def _emit(module: Module, options: Options) -> str:
     unit, gpu = Unit(), options.machine.gpu
     devices = EmulatedUnit(unit) if gpu and gpu.emulated else DeviceUnit()
     symbols = {name: f"f{n}.{re.sub(r'[^A-Za-z0-9_.]', '_', name)}" for n, name in enumerate(module.functions)}

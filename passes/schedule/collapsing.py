@@ -30,4 +30,4 @@ class _Collapser(Rewriter):
 
 
 def collapse_axes(module: Module) -> Module:
-    return map_functions(module, _Collapser().function)
+    return map_functions(module, _Collapser().function, arrays.PARALLEL)

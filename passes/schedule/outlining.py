@@ -17,7 +17,7 @@ _MAX_LOOP_DEPTH = 1  # deeper, a loop over one axis is taken to be short
 
 def outline_kernels(module: Module) -> Module:
     outliner = _Outliner()
-    module = map_functions(module, outliner.function)
+    module = map_functions(module, outliner.function, arrays.PARALLEL)
     return replace(
         module, functions={**module.functions, **{kernel.name: kernel for kernel in outliner.kernels.values()}}
     )

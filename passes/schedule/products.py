@@ -33,7 +33,9 @@ def panel_width(machine: Machine, dtype: DType) -> int:
 
 def schedule_products(module: Module, options: Options) -> Module:
     return map_functions(
-        module, lambda each: (_GpuProducts() if each.gpu else _CpuProducts(options.machine)).function(each)
+        module,
+        lambda each: (_GpuProducts() if each.gpu else _CpuProducts(options.machine)).function(each),
+        [arrays.REDUCE],
     )
 
 

@@ -65,4 +65,4 @@ class _Splitter(Rewriter):
 
 
 def split_reductions(module: Module) -> Module:
-    return map_functions(module, lambda function: _Splitter(function.gpu).function(function))
+    return map_functions(module, lambda function: _Splitter(function.gpu).function(function), [arrays.REDUCE])
