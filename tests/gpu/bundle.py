@@ -26,7 +26,7 @@ _JUDGES = (
 )
 
 
-def write_bundle(directory: Path, programs: Sequence[Path], target: str) -> bool:
+def write_bundle(directory: Path, programs: Sequence[Path], target: str, cpu: str | None = None) -> bool:
     """Whether every program was built. `run.py` counts one that wasn't as failed."""
     for name in _JUDGES:
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
@@ -36,14 +36,14 @@ def write_bundle(directory: Path, programs: Sequence[Path], target: str) -> bool
     shutil.copytree(PROGRAMS, directory / "programs", dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
     names = [path.resolve().relative_to(PROGRAMS).with_suffix("").as_posix() for path in programs]
     (directory / "programs.txt").write_text("".join(f"{name}\n" for name in names))
-    built = [_build(path, directory / "artifacts" / name, target) for path, name in zip(programs, names)]
+    built = [_build(path, directory / "artifacts" / name, target, cpu) for path, name in zip(programs, names)]
     return all(built)
 
 
-def _build(path: Path, artifact: Path, target: str) -> bool:
+def _build(path: Path, artifact: Path, target: str, cpu: str | None) -> bool:
     signatures = tuple(dict.fromkeys(case.signature for case in read_cases(path)))
     try:
-        Compilation(path, Settings(signatures, target, strip=True)).write(artifact)
+        Compilation(path, Settings(signatures, target, cpu, strip=True)).write(artifact)
     except (ModelError, CompilerFault) as error:
         shutil.rmtree(artifact, ignore_errors=True)
         click.echo(f"{path}: {describe(error)}")
@@ -55,12 +55,15 @@ def _build(path: Path, artifact: Path, target: str) -> bool:
 @click.command()
 @click.argument("directory", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("programs", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--target", default="cuda", type=click.Choice(["cuda", "cuda-emulated"]), show_default=True)
-def main(directory: Path, programs: Sequence[Path], target: str) -> None:
+@click.option(
+    "--target", default="cuda", show_default=True, help="As for `msc build`, so other CPUs can be tested too."
+)
+@click.option("--cpu", help="As for `msc build`.")
+def main(directory: Path, programs: Sequence[Path], target: str, cpu: str | None) -> None:
     """Builds PROGRAMS, by default all in tests/programs, into DIRECTORY."""
     if not all(path.resolve().is_relative_to(PROGRAMS) for path in programs):
         raise click.UsageError(f"programs must be in {PROGRAMS}")
-    sys.exit(0 if write_bundle(directory, programs or find_programs(PROGRAMS), target) else 1)
+    sys.exit(0 if write_bundle(directory, programs or find_programs(PROGRAMS), target, cpu) else 1)
 
 
 if __name__ == "__main__":
