@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 
 from tests.differential.cases import find_programs, read_cases
-from tests.differential.runner import USUAL_ENGINES, Runner
+from tests.differential.runner import Runner
 
 FOLDER = Path(__file__).parent / "programs"
 PROGRAMS = {path: read_cases(path) for path in find_programs(FOLDER)}
-# Another build of every program would double the suite's time. `python -m tests.differential -e emulated` takes any.
-GPU_ENGINES = ("native", "emulated")
+# The other engines run only where they tell faults apart. `python -m tests.differential -e ENGINE` takes any program.
+ENGINES_BY_FOLDER = {"gpu": ("native", "emulated"), "passes": ("vm_typed", "vm_kernels", "native")}
+OTHER_ENGINES = ("vm_typed", "native")
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def runner_for(tmp_path_factory):
 def runs():
     for path, cases in PROGRAMS.items():
         name = path.relative_to(FOLDER).with_suffix("").as_posix()
-        for engine in GPU_ENGINES if name.startswith("gpu/") else USUAL_ENGINES:
+        for engine in ENGINES_BY_FOLDER.get(path.parent.name, OTHER_ENGINES):
             for case in cases:
                 yield pytest.param(
                     path, case, engine, id=f"{name}-{case}-{engine}", marks=pytest.mark.xdist_group(name)

@@ -30,14 +30,18 @@ class Runner:
 
     def differences(self, case: Case, engine: str) -> list[str]:
         """How `engine` departs from CPython. Failing to build, crashing and hanging count as differences."""
+        if refusal := self.refusal(engine):
+            return [refusal]
+        return self._children[engine].differences(case, self._hang_seconds)
+
+    def refusal(self, engine: str) -> str | None:
+        """Builds for `engine` if that hasn't been tried, and says why it failed."""
         if engine not in self._children and engine not in self._refusals:
             try:
                 self._children[engine] = Child(self._cases, self._prepare(engine), describe)
             except (ModelError, CompilerFault) as error:
                 self._refusals[engine] = describe(error)
-        if engine in self._refusals:
-            return [self._refusals[engine]]
-        return self._children[engine].differences(case, self._hang_seconds)
+        return self._refusals.get(engine)
 
     def close(self) -> None:
         for child in self._children.values():

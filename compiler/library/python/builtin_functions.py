@@ -1,6 +1,8 @@
 """The builtins that reduce or print their arguments."""
 
+import functools
 import itertools
+import math
 import operator
 import sys
 from collections.abc import Iterator
@@ -8,6 +10,7 @@ from typing import Any
 
 from msc.compiler.frontend.buffers import concatenate, extern
 from msc.compiler.frontend.reflection import is_sized
+from msc.compiler.library.python.combinatorics import odometer
 from msc.compiler.library.python.marks import replaces
 
 
@@ -94,9 +97,27 @@ def _write_all(values: Any, sep: Any = None, **options: Any) -> None:
     write((" " if sep is None else sep).join([str(value) for value in values]), **options)
 
 
+def _extreme_of_all(choose: Any, values: Any, *, key: Any = None) -> Any:
+    items = list(values)
+    if len(items) < 2:
+        raise RuntimeError("msc needs two or more items to spread into min() or max(): leave out the `*`")
+    return choose(items, key=key)
+
+
+def _folded(method: Any, sets: Any) -> Any:
+    return functools.reduce(method, sets).copy()
+
+
 UNSTARRED: dict[int, Any] = {
     id(zip): _transposed,
     id(print): _write_all,
+    id(max): functools.partial(_extreme_of_all, max),
+    id(min): functools.partial(_extreme_of_all, min),
+    id(math.gcd): lambda numbers: functools.reduce(math.gcd, numbers, 0),
+    id(math.lcm): lambda numbers: functools.reduce(math.lcm, numbers, 1),
+    id(set.union): functools.partial(_folded, set.union),
+    id(set.intersection): functools.partial(_folded, set.intersection),
+    id(itertools.product): lambda sources: odometer([list(source) for source in sources], 1),
     id(itertools.chain): itertools.chain.from_iterable,
 }
 """By the `id` of a callable: what does `callable(*items)` where the number of items is known only at run time."""

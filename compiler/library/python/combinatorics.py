@@ -173,7 +173,12 @@ def product(*sources: Any, repeat: int = 1) -> Iterator[Any]:
     pools = tuple([source if isinstance(source, range) else tuple(source) for source in sources])
     if is_known(repeat) and len(pools) * repeat <= 4:
         yield from _product(pools * repeat, ())
-        return
+    else:
+        yield from odometer(pools, repeat)
+
+
+def odometer(pools: Any, repeat: int) -> Iterator[Any]:
+    """The product of any number of pools."""
     digits = [0] * (len(pools) * repeat)
     while all(len(pool) > 0 for pool in pools) or not digits:
         yield tuple([pools[at % len(pools)][digit] for at, digit in enumerate(digits)])

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from msc.compiler.frontend.buffers import blank, code, concatenate, set_code, substring
+from msc.compiler.frontend.context import Intrinsic
+from msc.compiler.frontend.values import Scalar
+from msc.compiler.ir.types import F64
 from msc.compiler.library.python.marks import outlined, replaces
 
 
@@ -85,11 +88,16 @@ def parse_int(text: str, base: int = 10) -> int:
     return value if negative else -value
 
 
-_EXACT_POWERS = tuple(10.0**power for power in range(23))
+_HUGE_POWER = 10**15  # Beyond the length of any text, so that it overflows or underflows whatever the digits.
 
 
-def parse_float(text: str) -> float:
-    """Correctly rounded where one exact product or quotient gives the answer; an error where it would not be."""
+@Intrinsic
+def _nearest_float(cx: Any, text: Any) -> Any:
+    return Scalar(cx.builder.extern("parse_float", cx.text(text).ref)[0], F64, python=True)
+
+
+@outlined
+def parse_float(text: str) -> Any:
     negative, body = _sign_and_rest(text)
     sign = -1.0 if negative else 1.0
     if body[:1] in "iInN" and body.lower() in ("inf", "infinity", "nan"):
@@ -102,13 +110,15 @@ def parse_float(text: str) -> float:
         valid = valid and all(_digit(code(part, at)) < 10 or _is_separator(part, at, 10) for at in range(len(part)))
     if not valid:
         raise ValueError(f"could not convert string to float: {text!r}")
-    fraction = fraction.replace("_", "").rstrip("0")
-    figures = concatenate("0", whole.replace("_", ""), fraction)
-    scale = (int(exponent) if exponent else 0) - len(fraction)
-    if len(figures.lstrip("0")) > 15 or abs(scale) > 22:
-        raise RuntimeError(f"msc can't read {text!r} exactly: it has over 15 digits, or a scale beyond 1e22")
-    value = float(int(figures))
-    return sign * (value * _EXACT_POWERS[scale] if scale >= 0 else value / _EXACT_POWERS[-scale])
+    power = 0
+    for at in range(len(parts[2])):
+        if code(parts[2], at) != 95:
+            power = min(power * 10 + _digit(code(parts[2], at)), _HUGE_POWER)
+    fraction = fraction.replace("_", "")
+    power = (-power if exponent.startswith("-") else power) - len(fraction)
+    # Without a point, the runtime's reading doesn't depend on the locale.
+    plain = concatenate(whole.replace("_", ""), fraction, "e", with_prefix(power, 10, ""))
+    return sign * _nearest_float(plain.encode())
 
 
 PARSERS: dict[Any, Callable[..., Any]] = {int: parse_int, float: parse_float}

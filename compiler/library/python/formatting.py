@@ -104,6 +104,10 @@ def _escaped(text: Any, at: int, quote: str) -> Any:
         return "\\t" if point == 9 else "\\n" if point == 10 else "\\r"
     if 32 <= point < 127 or (isinstance(text, str) and has("isprintable", text, at)):
         return chr(point)
+    return _by_number(point)
+
+
+def _by_number(point: int) -> Any:
     mark, width = ("\\x", 2) if point < 256 else ("\\u", 4) if point < 65536 else ("\\U", 8)
     return concatenate(mark, "0" * (width - len(digits(point, 16))), digits(point, 16))
 
@@ -161,6 +165,12 @@ def _represent(value: Any) -> Any:
 @replaces(repr)
 def represent(value: Any, /) -> Any:
     return each_option(_represent, value)
+
+
+@replaces(ascii)
+def represent_in_ascii(value: Any, /) -> Any:
+    text = repr(value)
+    return "".join([text[at] if code(text, at) < 128 else _by_number(code(text, at)) for at in range(len(text))])
 
 
 def _padded(head: str, body: str, spec: Spec, align: str) -> Any:
@@ -243,6 +253,8 @@ def _format(value: Any, text: str, *numbers: Any) -> Any:
         return str(float(value) if isinstance(value, np.float32 | np.float16) else value)
     if isinstance(value, str) and spec.kind in ("", "s"):
         return _padded("", value[: spec.precision], spec, "<")
+    if isinstance(value, int | np.integer) and spec.kind == "c" and not spec.sign:
+        return _padded("", chr(value), spec, ">")
     if isinstance(value, int | np.integer | np.bool_) and spec.kind in ("", "d", "b", "o", "x", "X"):
         return _format_int(int(value), spec)
     if isinstance(value, int | float | np.integer | np.floating) and spec.kind in ("", *"eEfFgG%"):

@@ -2,6 +2,7 @@
 
 import builtins
 import collections
+import copy
 import dataclasses
 import functools
 import operator
@@ -49,6 +50,33 @@ GENERATED = {
 @replaces(dataclasses.replace)
 def replace(record: Any, /, **changes: Any) -> Any:
     return type(record)(**{**{name: getattr(record, name) for name in field_names(type(record), "init")}, **changes})
+
+
+@msc.constexpr
+def _is_dataclass(cls: type) -> bool:
+    return dataclasses.is_dataclass(cls)
+
+
+def _plain(named: bool, value: Any) -> Any:
+    cls = type(value)
+    if _is_dataclass(cls):
+        fields = {name: each_option(_plain, named, getattr(value, name)) for name in field_names(cls)}
+        return fields if named else tuple(fields.values())
+    if cls is list or cls is tuple:
+        return cls([each_option(_plain, named, item) for item in value])
+    if cls is dict:
+        return {key: each_option(_plain, named, item) for key, item in value.items()}
+    return copy.deepcopy(value)
+
+
+@replaces(dataclasses.asdict)
+def fields_as_dict(record: Any) -> Any:
+    return each_option(_plain, True, record)
+
+
+@replaces(dataclasses.astuple)
+def fields_as_tuple(record: Any) -> Any:
+    return each_option(_plain, False, record)
 
 
 @replaces(_TUPLE_METHODS["_replace"].__code__)

@@ -5,8 +5,10 @@ import copy
 import functools
 import heapq
 import itertools
+import math
 import statistics
 from collections import Counter, deque
+from dataclasses import asdict, astuple, dataclass
 
 
 @functools.total_ordering
@@ -19,6 +21,18 @@ class Version:
 
     def __lt__(self, other):
         return self.number < other.number
+
+
+@dataclass
+class Stop:
+    number: int
+    note: str | None
+
+
+@dataclass
+class Route:
+    name: str
+    stops: list[Stop]
 
 
 class Node:
@@ -78,6 +92,17 @@ def deep_copies(n):
     return board, other
 
 
+def spread(numbers):
+    sets = [{n, 1} for n in numbers]
+    picks = list(map(list, itertools.product(*[range(n // 3) for n in numbers])))
+    return max(*numbers), math.gcd(*numbers), set.union(*sets), set.intersection(*sets), picks
+
+
+def plain_records(n):
+    route = Route("a", [Stop(i, None) for i in range(n)])
+    return asdict(route), astuple(route)
+
+
 def averages(data):
     middles = statistics.median(data), statistics.median_low(data), statistics.mode(data)
     return str(statistics.mean(data)), statistics.fmean(data), middles, statistics.stdev(data)
@@ -92,5 +117,7 @@ CASES = [
     (iterators, [1, -2, 5], [2, 3, 9]),
     *[(suppressed, [5, 0], at) for at in (0, 1, 2)],
     (deep_copies, 2),
+    (spread, [6, 9, 3]),
+    (plain_records, 2),
     *[(averages, data) for data in ([1, 2, 2, 7], [1, 2], [0.1, 0.2, 0.4], [])],
 ]

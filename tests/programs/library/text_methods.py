@@ -31,7 +31,7 @@ def significant(xs, count):
 def containers(n):
     counts = defaultdict(int)
     counts[n] += 1
-    return f"{counts} {OrderedDict(counts)} {frozenset(counts)}"
+    return f"{counts} {OrderedDict(counts)} {frozenset(counts)} {n + 230:>3c} {chr(n + 230)!a}"
 
 
 def literals(texts):
@@ -44,6 +44,11 @@ def literals(texts):
     return values
 
 
+def reals(texts):
+    return [repr(float(text)) for text in texts]
+
+
+HARD_TO_ROUND = ["9007199254740993", "9007199254740993.0000000000000000001", "2.4703282292062328e-324", "1e23"]
 FLOATS = [0.0, 1.0, 12.0, 100.0, 99.96, 1234.5, 1e-5, -0.25, float("inf")]
 CASES = [
     *[(classes, s) for s in ("Straße Één", "a_1", "1\tb\n\tc", "")],
@@ -54,5 +59,7 @@ CASES = [
     (templates, 4, 2.345, "j"),
     *[(significant, FLOATS, count) for count in (0, 3)],
     (containers, 3),
+    (reals, HARD_TO_ROUND + [" -1_0.2_5E+0_1", "-.0", "5.", "1e400", "1e-99999999999999999999", "-Infinity"]),
+    *[(reals, [text]) for text in ("1e", ".", "1_.0", "0x1p3")],
     (literals, ["0x1F", "-0b1_1", "0o17", "12", "0", "0_0", "012", "0x"]),
 ]
