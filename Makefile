@@ -20,6 +20,8 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-bench
+	$(BIN)/python -m pip install --quiet pythran
+	$(BIN)/python -m benchmarks.suite
 	$(BIN)/python -m benchmarks.minilm
 	$(BIN)/python -m benchmarks.costs
 

@@ -1,18 +1,13 @@
 """Times samples/minilm.py, built by msc, beside NumPy, PyTorch, ONNX Runtime and OpenVINO.
 
-Every engine gets the same inputs and thread count, and a process of its own. Results are checked against NumPy's
-before anything is timed. The engines then take turns, round after round, so that a drift in the machine's speed falls
-on all alike. A figure is the median over rounds of the median call in a round.
+Every engine gets the same inputs, and its results are checked against NumPy's before anything is timed.
 """
 
 import contextlib
-import multiprocessing
-import os
+import functools
 import statistics
 import tempfile
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -21,15 +16,13 @@ from rich.console import Console
 from rich.table import Table
 
 import msc
+from benchmarks import contest
 from benchmarks.minilm_engines import ENGINES, SAMPLE
 
 Shape = tuple[int, int]
-Times = Mapping[str, Mapping[Shape, Sequence[float]]]
 
 SHAPES: tuple[Shape, ...] = ((1, 16), (1, 128), (8, 128))
 TOLERANCE = 1e-4
-PAUSE_SECONDS = 0.3  # Longer than any peer's threads spin after a call: OpenMP's default of 0.2 s is the longest.
-THREAD_VARIABLES = ("MSC_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def inputs(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -39,67 +32,28 @@ def inputs(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     return ids, (np.arange(length) < length - np.arange(batch)[:, None]).astype(np.int64)
 
 
-def serve(engine: str, threads: int, artifact: Path, connection: Connection) -> None:
-    """Answers each request of (shape, seconds) with the embeddings and the median time of a call."""
+def set_up(engine: str, threads: int, artifact: Path) -> Callable[[Shape], contest.Trial]:
     embed = ENGINES[engine](threads, artifact)
-    while True:
-        shape, seconds = connection.recv()
-        arguments = inputs(shape)
-        embeddings = embed(*arguments)  # Untimed: it wakes the threads and fills the caches.
-        times: list[float] = []
-        while len(times) < 3 or sum(times) < seconds:
-            start = time.perf_counter()
-            embed(*arguments)
-            times.append(time.perf_counter() - start)
-        connection.send((embeddings, statistics.median(times)))
+
+    def trial(shape: Shape) -> contest.Trial:
+        call = functools.partial(embed, *inputs(shape))
+        return contest.Trial(call, answer=call)
+
+    return trial
 
 
-@contextlib.contextmanager
-def started(engine: str, threads: int, artifact: Path) -> Iterator[Connection]:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=serve, args=(engine, threads, artifact, theirs))
-    process.start()
-    theirs.close()
-    try:
-        yield ours
-    finally:
-        process.terminate()
-        process.join()
-
-
-def ask(engine: str, connection: Connection, shape: Shape, seconds: float) -> tuple[np.ndarray, float]:
-    try:
-        connection.send((shape, seconds))
-        return connection.recv()
-    except (EOFError, ConnectionError):
-        raise click.ClickException(f"{engine} stopped; is the `bench` extra installed?") from None
-
-
-def check(connections: Mapping[str, Connection], artifact: Path) -> None:
+def check(contestants: Sequence[contest.Contestant], artifact: Path) -> None:
     reference = ENGINES["numpy"](1, artifact)
     for shape in SHAPES:
         expected = reference(*inputs(shape))
-        for engine, connection in connections.items():
-            embeddings, _ = ask(engine, connection, shape, 0)
+        for contestant in contestants:
+            embeddings = contestant.answer(shape)
             error = np.abs(embeddings - expected).max()
             if embeddings.dtype != np.float32 or not error <= TOLERANCE:
-                raise click.ClickException(f"{engine} at {shape} gives {embeddings.dtype}, off by {error:.1e}")
+                raise click.ClickException(f"{contestant.name} at {shape} gives {embeddings.dtype}, off by {error:.1e}")
 
 
-def measure(connections: Mapping[str, Connection], rounds: int, seconds: float) -> Times:
-    times: dict[str, dict[Shape, list[float]]] = {engine: {shape: [] for shape in SHAPES} for engine in connections}
-    order = list(connections)
-    for _ in range(rounds):
-        for engine in order:
-            time.sleep(PAUSE_SECONDS)
-            for shape in SHAPES:
-                times[engine][shape].append(ask(engine, connections[engine], shape, seconds)[1])
-        order.reverse()
-    return times
-
-
-def report(times: Times, threads: int) -> Table:
+def report(times: contest.Times, threads: int) -> Table:
     table = Table("engine", title=f"all-MiniLM-L6-v2, f32, {threads} threads: ms a call (fastest and slowest round)")
     for batch, length in SHAPES:
         table.add_column(f"{batch}x{length}", justify="right")
@@ -116,14 +70,10 @@ def report(times: Times, threads: int) -> Table:
     return table
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @click.command(help=__doc__)
 @click.option("--engine", "-e", "engines", multiple=True, type=click.Choice(ENGINES), help="Run only these.")
 @click.option("--compiled", is_flag=True, help="Add torch.compile, which needs a C++ compiler and some minutes.")
-@click.option("--threads", default=available_cores, type=click.IntRange(1), help="[default: every core]")
+@click.option("--threads", default=contest.available_cores, type=click.IntRange(1), help="[default: every core]")
 @click.option("--rounds", default=5, type=click.IntRange(1), show_default=True)
 @click.option("--seconds", default=0.3, show_default=True, help="Time for one engine and shape in a round.")
 @click.option("--cpu", default="native", show_default=True, help="As for `msc build`. The peers pick their own.")
@@ -133,15 +83,16 @@ def main(
 ) -> None:
     chosen = list(engines or (engine for engine in ENGINES if engine != "torch-compiled"))
     chosen += ["torch-compiled"] * compiled
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
     with contextlib.ExitStack() as stack:
         if artifact is None:
             artifact = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "minilm"
             if "msc" in chosen:
                 msc.build(SAMPLE, artifact, cpu=cpu)
-        connections = {name: stack.enter_context(started(name, threads, artifact)) for name in dict.fromkeys(chosen)}
-        check(connections, artifact)
-        Console(width=110).print(report(measure(connections, rounds, seconds), threads))
+        setups = {name: functools.partial(set_up, name, threads, artifact) for name in chosen}
+        contestants = stack.enter_context(contest.started(setups, threads))
+        check(contestants, artifact)
+        times = contest.measure(dict.fromkeys(contestants, SHAPES), rounds, seconds)
+    Console(width=110).print(report(times, threads))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """An f64 product with work around it: the correlations between columns."""
 
-import numpy as np
-
 import msc
 
 

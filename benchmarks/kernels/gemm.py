@@ -1,7 +1,5 @@
 """An f64 product, scaled and added in place."""
 
-import numpy as np
-
 import msc
 
 

@@ -1,7 +1,5 @@
 """A 3-D stencil in a time loop, which reads the array that it updates: the heat equation."""
 
-import numpy as np
-
 import msc
 
 
