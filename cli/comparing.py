@@ -1,7 +1,8 @@
 """The work of `msc verify` and `msc bench`: a build and CPython, side by side."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import linecache
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -18,12 +19,14 @@ from msc.driver import Compilation
 from msc.engines import check_arguments
 from msc.importing import find_export, keep_siblings_importable
 from msc.inputs import generate
+from msc.profiling import Profiler
 from msc.runtime.schema import ExportSpec
 from msc.settings import Settings, UsageError
 from msc.timing import median_seconds
 from msc.verification import Trial, Verifier, first_wrong_stage
 
 _MOST_NOTES = 5
+_LEAST_SHARE = 0.005  # of a line that a profile shows
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,9 @@ def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> 
         raise ModelError(failures)
 
 
-def bench_all(pair: Pair, inputs: Inputs, seconds: float, reporter: Reporter) -> None:
+def bench_all(pair: Pair, inputs: Inputs, seconds: float, profile: bool, reporter: Reporter) -> None:
+    with reporter.progress("preparing"):
+        profiler = Profiler(pair.compilation) if profile and pair.compilation else None
     timings: list[dict[str, object]] = []
     reporter.record(timings=timings)
     for export, calls in inputs.calls(pair):
@@ -128,6 +133,21 @@ def bench_all(pair: Pair, inputs: Inputs, seconds: float, reporter: Reporter) ->
         verdict = f"{python / native:.1f}x faster" if native <= python else f"{native / python:.1f}x slower"
         reporter.show(f"{_call(trial)}\n  CPython {_duration(python)}, msc {_duration(native)}: {verdict}")
         timings.append({"call": _call(trial), "python_seconds": python, "native_seconds": native})
+        if profiler:
+            with reporter.progress(f"profiling {export.name}"):
+                spent = profiler.seconds_by_line(export.name, arguments, seconds)
+            reporter.show("\n".join(_profile(spent)))
+            timings[-1]["lines"] = [{"file": file, "line": line, "seconds": spent[file, line]} for file, line in spent]
+
+
+def _profile(spent: Mapping[tuple[str, int], float]) -> Iterator[str]:
+    total = sum(spent.values())
+    yield f"  by line, of {_duration(total)} with the stopwatch on:"
+    places = {line: f"{Path(line[0]).name}:{line[1]}" for line in spent if spent[line] >= _LEAST_SHARE * total}
+    width = max(map(len, places.values()), default=0)
+    for line, place in places.items():
+        source = linecache.getline(*line).strip()
+        yield f"  {spent[line] / total:6.1%} {_duration(spent[line]):>9}  {place:{width}}  {source}"
 
 
 def _accepts(export: ExportSpec, arguments: Sequence[object]) -> bool:

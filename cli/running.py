@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from msc.cli.command import ARTIFACT, MODEL, not_built_yet, with_build_flags, with_reporter
+from msc.cli.command import ARTIFACT, MODEL, with_build_flags, with_reporter
 from msc.settings import Settings, UsageError
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def verify(
 @_seed_flag
 @_size_flag
 @_tolerance_flag
-@not_built_yet("--profile", is_flag=True)
+@click.option("--profile", is_flag=True, help="Also show the time by source line.")
 @with_build_flags
 @with_reporter
 def bench(
@@ -109,6 +109,7 @@ def bench(
     seed: int,
     size: int | None,
     tolerance: float | None,
+    profile: bool,
     settings: Settings,
     reporter: Reporter,
 ) -> None:
@@ -119,5 +120,9 @@ def bench(
     """
     from msc.cli.comparing import Inputs, bench_all, paired
 
+    if profile and artifact is not None:
+        raise UsageError("--profile needs a fresh build, so it can't be used with --artifact")
+    if profile and (settings.target or "").startswith("cuda"):
+        raise UsageError("--profile times the CPU, which doesn't wait for a GPU's kernels; use Nsight Systems")
     pair = paired(model, artifact, tolerance, settings, reporter)
-    bench_all(pair, Inputs(words, seed=seed, size=size), seconds, reporter)
+    bench_all(pair, Inputs(words, seed=seed, size=size), seconds, profile, reporter)

@@ -59,5 +59,7 @@ int32_t msc_rt_parallel(msc_context *, msc_task task, void *env, int64_t count, 
 int32_t msc_rt_print(msc_context *, msc_block *text);
 msc_block *msc_rt_format_float(msc_context *, double number, int64_t code, int64_t precision);
 msc_block *msc_rt_format_float32(msc_context *, float number);
+double msc_rt_parse_float(msc_context *, msc_block *text);
+int32_t msc_rt_switch_line(msc_context *, msc_block *table, int64_t slot);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writes floats as CPython and NumPy do, whatever locale the host has set. */
+/* Reads and writes floats as CPython and NumPy do, whatever locale the host has set. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -107,4 +107,29 @@ msc_block *msc_rt_format_float(msc_context *context, double number, int64_t code
 msc_block *msc_rt_format_float32(msc_context *context, float number) {
     if (!isfinite(number)) return non_finite_text(context, number);
     return shortest_text(context, number, true, lies_in(number, 1e-4, 1e6));
+}
+
+/* The text is `digits e exponent`, so no locale has a say. strtod needs a NUL after it, and so a copy. */
+double msc_rt_parse_float(msc_context *context, msc_block *text) {
+    (void)context;
+    /* A double's rounding is settled by 768 digits and by whether any later one is not 0. */
+    enum { KEPT = 800, FAR = 100000000 };
+    const char *next = text->data, *end = next + text->bytes;
+    char copy[KEPT + 32] = "0";
+    int64_t length = 1, dropped = 0, exponent = 0;
+    bool inexact = false;
+    while (next < end && *next == '0') next++;
+    for (; next < end && is_digit(*next); next++) {
+        if (length < KEPT) {
+            copy[length++] = *next;
+        } else {
+            dropped++;
+            inexact |= *next != '0';
+        }
+    }
+    bool negative = memchr(next, '-', (size_t)(end - next));
+    for (; next < end; next++)
+        if (is_digit(*next) && exponent < dropped + FAR) exponent = exponent * 10 + (*next - '0');
+    snprintf(copy + length, 32, "%de%" PRId64, inexact, dropped - 1 + (negative ? -exponent : exponent));
+    return strtod(copy, NULL);
 }

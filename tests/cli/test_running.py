@@ -135,3 +135,36 @@ def test_bench_times_each_signature(command, model, artifact):
 def test_bench_refuses_to_time_a_wrong_build(command, write, model, artifact):
     edited = write(model.read_text().replace("x * factor", "x / factor"))
     assert "differs from CPython" in command("bench", edited, "--artifact", artifact, status=1).stderr
+
+
+PROFILED = """
+import numpy as np
+import msc
+
+def depth(n):
+    return 0 if n == 0 else 1 + depth(n - 1)
+
+@msc.export("f64[n, n], int")
+def work(x, steps):
+    for _ in range(steps):
+        x = np.tanh(x @ x)
+    if steps < 0:
+        x = np.cumsum(x, axis=0)
+    return x, depth(steps)
+"""
+
+
+def test_a_profile_has_the_lines_that_ran(command, write):
+    path = write(PROFILED)
+    np.save("x.npy", np.eye(40))
+    [timing] = json.loads(command("bench", path, "work", "x.npy", 3, "--profile", "--seconds", 0, "--json").stdout)[
+        "timings"
+    ]
+    lines = {entry["line"] for entry in timing["lines"]}
+    assert {entry["file"] for entry in timing["lines"]} == {str(path)}
+    assert {5, 10} <= lines
+    assert 12 not in lines
+    assert (
+        "model.py:10  x = np.tanh(x @ x)"
+        in command("bench", path, "work", "x.npy", 3, "--profile", "--seconds", 0).stdout
+    )
