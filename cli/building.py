@@ -34,14 +34,16 @@ def compiling(model: Path, settings: Settings, reporter: Reporter) -> Iterator[C
 
 @click.command()
 @click.argument("model", type=MODEL)
-@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="DIR", help="[default: dist/MODEL]")
+@click.option(
+    "--output", "-o", type=click.Path(path_type=Path), metavar="DIR", help="[default: dist/MODEL, or dist for a wheel]"
+)
 @with_build_flags
 @with_reporter
 def build(model: Path, output: Path | None, settings: Settings, reporter: Reporter) -> None:
     """Builds MODEL into a library, with its C header and Python loader."""
     start = time.monotonic()
     with compiling(model, settings, reporter) as compilation:
-        directory = compilation.write(output)
+        directory = compilation.deliver(output)
     seconds = time.monotonic() - start
     signatures = list(map(str, compilation.exports))
     reporter.show(f"Built {directory} in {seconds:.1f} s" + "".join(f"\n  {signature}" for signature in signatures))

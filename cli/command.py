@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from msc.settings import Settings
+from msc.settings import FORMATS, Settings
 
 Handler = Callable[..., None]
 Decorator = Callable[[Handler], Handler]
@@ -17,11 +17,11 @@ MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 ARTIFACT = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def not_built_yet(*names: str, accepting: tuple[str, ...] = (), **attributes: Any) -> Decorator:
-    """A flag of the planned interface that is refused plainly, unless it has one of the values in `accepting`."""
+def not_built_yet(*names: str, **attributes: Any) -> Decorator:
+    """A flag of the planned interface that is refused plainly."""
 
     def refuse(context: click.Context, option: click.Parameter, value: object) -> None:
-        if value and value not in accepting:
+        if value:
             spelled = names[0] if value is True else f"{names[0]} {value}"
             raise click.UsageError(f"{spelled} is not supported yet")
 
@@ -43,7 +43,7 @@ _BUILD_FLAGS: tuple[Decorator, ...] = (
     click.option("--fast-math", is_flag=True, help="Let the sums in your own loops be reordered."),
     click.option("--strip", is_flag=True, help="Leave the typed IR out of the artifact."),
     click.option("--no-cache", "cache", flag_value=False, default=True, help="Compile the model afresh."),
-    not_built_yet("--format", accepting=("dir",)),
+    click.option("--format", type=click.Choice(FORMATS), default="dir", show_default=True, help="What to build."),
     not_built_yet("--precision"),
     not_built_yet("--quantize"),
 )

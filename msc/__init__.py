@@ -48,16 +48,17 @@ def build(
     strip: bool = False,
     cache: bool = True,
     gpu_arch: str | None = None,
+    format: str = "dir",
 ) -> Path:
-    """Does what `msc build` does, and returns the artifact's folder.
+    """Does what `msc build` does, and returns the artifact's folder, or the wheel.
 
     Raises `msc.compiler.diagnostics.ModelError` for a fault in the model.
     """
     from msc.driver import Compilation
     from msc.settings import Settings
 
-    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch)
-    return Compilation(Path(path), settings).write(None if output is None else Path(output))
+    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch, format)
+    return Compilation(Path(path), settings).deliver(None if output is None else Path(output))
 
 
 def load(directory: str | os.PathLike[str]) -> ModuleType:

@@ -6,6 +6,8 @@ from typing import Final
 STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm", "ptx")
 """The forms that a model takes on its way to machine code, in order."""
 
+FORMATS: Final = ("dir", "wheel", "static")
+
 
 class UsageError(ValueError):
     """A request that can't be met as it was made, through no fault of the model's or of msc's."""
@@ -23,3 +25,4 @@ class Settings:
     strip: bool = False
     cache: bool = True
     gpu_arch: str | None = None
+    format: str = "dir"

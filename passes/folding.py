@@ -55,10 +55,11 @@ class _Folder(Rewriter):
             return constant(evaluate_build(whole, data)[0], dtype)
         if math.prod(size.constant_term for size in op.sizes) > 2 * sum(map(len, data.values())) + _FREE_ELEMENTS:
             return None
-        key = (print_op(op, locations=False), *inputs.values())
+        text = print_op(op, locations=False)
+        key = (text, *inputs.values())
         if key not in self._folded:
             name = next(iter(inputs.values())).name.removesuffix(".folded")
-            self._folded[key] = Global(f"{name}.folded", evaluate_build(op, data), self._origins(op, key[0], inputs))
+            self._folded[key] = Global(f"{name}.folded", evaluate_build(op, data), self._origins(op, text, inputs))
         return self.at_top(lambda: self.builder.constant_tensor(self._folded[key]))
 
     def _origins(self, op: Op, text: str, inputs: Mapping[Value, Global]) -> tuple[Origin, ...]:

@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any, Final
 
 from msc.runtime import weights as weights_file
+from msc.runtime.archives import static_library
+from msc.runtime.bindings.build_systems import write_build_files
 from msc.runtime.bindings.example import write_example
 from msc.runtime.bindings.header import write_header
 from msc.runtime.bindings.interface import design_interface
 from msc.runtime.bindings.names import file_stem
 from msc.runtime.bindings.stub import write_stub
 from msc.runtime.bindings.tables import write_tables
+from msc.runtime.ir_arrays import EXTRA_NAME, INDEX_NAME, ir_array_files
 from msc.runtime.linking import EXTENSION_NAME, extension_module, link_library
 from msc.runtime.loader._format import FORMAT_VERSION, MANIFEST_NAME, digest_of
 from msc.runtime.manifest import ArtifactError, read_manifest
@@ -78,7 +81,7 @@ def _own_files(directory: Path) -> list[str]:
     try:
         names = list(read_manifest(directory).files)
     except ArtifactError:
-        names = fnmatch.filter(os.listdir(directory), "*.ir")
+        names = [*fnmatch.filter(os.listdir(directory), "*.ir"), INDEX_NAME, EXTRA_NAME]
     return [*names, "__pycache__"]
 
 
@@ -96,9 +99,10 @@ def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryvie
     """Every file but the manifest, and the manifest but for those files' hashes."""
     stem, interface = file_stem(program.name), design_interface(program.name, program.exports)
     library, header = f"lib{stem}.so", write_header(interface)
-    with ThreadPoolExecutor(1) as background:  # only slow while the cache is cold, and then so is the library
-        extension = background.submit(extension_module, program.target)
+    with ThreadPoolExecutor(2) as background:
+        extension = background.submit(extension_module, program.target)  # slow only while the cache is cold
         weights = plan_weights(program.globals)
+        ir_arrays = background.submit(ir_array_files, program.ir_arrays, weights)
         manifest = _manifest(program, library, interface.prefix, weights)
         tables = write_tables(program, interface, weights, manifest["build_id"])
         code = link_library(
@@ -111,7 +115,9 @@ def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryvie
             program.keep_symbols,
             program.device,
         )
+    archives = {f"lib{stem}.a": [static_library(program, tables, header, interface.prefix)]} if program.static else {}
     texts = {
+        **write_build_files(interface.prefix, next(iter(archives), library), program.target),
         f"{stem}.h": header,
         "example.c": write_example(interface, stem),
         "__init__.py": fill_template("__init__.py.in"),
@@ -119,9 +125,9 @@ def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryvie
         **{path.name: path.read_text(encoding="utf-8") for path in LOADER_FOLDER.glob("_[a-z]*.py")},
         **({} if program.ir is None else {f"{stem}.ir": program.ir}),
     }
-    binaries = {library: [code], EXTENSION_NAME: [extension.result()]}
+    binaries = {library: [code], EXTENSION_NAME: [extension.result()], **archives}
     encoded = {name: [text.encode(errors="backslashreplace")] for name, text in texts.items()}
-    return {**encoded, **binaries, weights_file.FILE_NAME: weights.chunks()}, manifest
+    return {**encoded, **binaries, **ir_arrays.result(), weights_file.FILE_NAME: weights.chunks()}, manifest
 
 
 def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> dict[str, Any]:

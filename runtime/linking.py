@@ -70,7 +70,7 @@ def link_library(
 ) -> bytes:
     """The shared library `name`, which shows only the symbols that start with `prefix`."""
     inputs = {f"model{index}.o": code for index, code in enumerate(objects)}
-    inputs |= {"runtime.o": _runtime_object(target, device), "tables.c": tables.encode()}
+    inputs |= {"runtime.o": runtime_object(target, device), "tables.c": tables.encode()}
     arguments = ["-shared", *inputs, *([] if keep_symbols else ["-s"])]
     if target.endswith("macos"):
         arguments += ["-install_name", f"@rpath/{name}", "-Wl,-dead_strip"]
@@ -89,7 +89,7 @@ def extension_module(target: str) -> bytes:
     return _compile_once(target, extension_sources(), ["-shared", "-s", *undefined], EXTENSION_NAME)
 
 
-def _runtime_object(target: str, device: str | None) -> bytes:
+def runtime_object(target: str, device: str | None) -> bytes:
     return _compile_once(target, library_sources(device), ["-c", *_DEVICE_FLAGS[device]], "runtime.o")
 
 

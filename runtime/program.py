@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,19 @@ class Global:
     name: str
     data: NDArray[Any]
     writable: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class IrArray:
+    """An array that the stored IR names but doesn't spell out.
+
+    `copies()` names the program's globals that may hold its elements, each with the position there of every element,
+    or -1 for one that is absent. The positions are None if the global is this very array.
+    """
+
+    name: str
+    data: NDArray[Any]
+    copies: Callable[[], Iterable[tuple[str, NDArray[Any] | None]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +52,10 @@ class Program:
     cpu: str
     cpu_features: tuple[str, ...] = ()
     ir: str | None = None
+    ir_arrays: tuple[IrArray, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, str | bool | int] = field(default_factory=dict)
     compiler_version: str = ""
     keep_symbols: bool = False
+    static: bool = False  # whether to add a static library
     device: str | None = None  # "cuda" or "cuda-emulated"

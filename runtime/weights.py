@@ -55,7 +55,7 @@ def raw_bytes(global_: Global) -> memoryview:
     return data.reshape(-1).view(np.uint8).data
 
 
-def plan_weights(globals_: Sequence[Global]) -> Weights:
+def plan_weights(globals_: Sequence[Global], embedding: bool = True) -> Weights:
     entries: dict[str, Any] = {"__metadata__": {}}
     digest = hashlib.sha256()
     starts: list[int | None] = []
@@ -69,7 +69,7 @@ def plan_weights(globals_: Sequence[Global]) -> Weights:
 
     for global_ in globals_:
         size = global_.data.nbytes
-        if size <= min(LARGEST_EMBEDDED, budget):
+        if embedding and size <= min(LARGEST_EMBEDDED, budget):
             budget -= size
             starts.append(None)
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,11 +66,24 @@ TRUE, FALSE = Const(True, DType.BOOL), Const(False, DType.BOOL)
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """An array that a pass made another from.
+
+    `positions()` says where each of its elements was moved to, with -1 for one that was not. It is a claim, to be
+    checked against the data by whoever relies on it.
+    """
+
+    source: Global
+    positions: Callable[[], npt.NDArray[np.intp]]
+
+
+@dataclass(frozen=True, eq=False)
 class Global:
     """A flat, contiguous array that exists at build time. `name` is a hint: the module makes it unique."""
 
     name: str
     data: npt.NDArray[Any]
+    origins: tuple[Origin, ...] = ()
 
     @property
     def dtype(self) -> DType:

@@ -101,10 +101,10 @@ def test_a_folder_that_is_not_an_artifact_is_kept(command, model):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ("build --format wheel", "not supported yet"),
+        ("build --format egg", "wheel"),
         ("build --precision bf16", "not supported yet"),
         ("build --quantize int8", "not supported yet"),
-        ("bench --profile", "not supported yet"),
+        ("bench --profile --artifact .", "needs a fresh build"),
         ("dump-ir --stage ptx", "goes with --target cuda"),
         ("build --gpu-arch sm_90", "goes with --target cuda"),
         ("build --target vax", "vax"),
