@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,7 +70,7 @@ def protect(
     return branches.join(cx, first, second, born, lambda types, blocks: builder.emit(control.TRY, [], types, blocks))
 
 
-def _on_the_way_out(cx: Interpreter, cleanup: Callable[[], object]) -> None:
+def on_the_way_out(cx: Interpreter, cleanup: Callable[[], object]) -> None:
     """Runs `cleanup` on every path, then lets each go where it was going, unless `cleanup` itself leaves."""
     flow, key = cx.flow, cx.frame.key
     waiting = cx.store.entries[key]
@@ -90,23 +90,18 @@ def run_try(cx: Interpreter, node: ast.Try) -> None:
     if not node.finalbody:
         return _try_except(cx, node)
 
-    def failed(record: Operand) -> None:
+    def body() -> Abstract:
+        _try_except(cx, node)
+        return TRUE
+
+    def failed(record: Operand) -> Abstract:
         statements.run_block(cx, node.finalbody)
         branches.unless_leaving(cx, lambda: exceptions.reraise(cx, record))
+        return FALSE  # the `finally` has left by itself, and must not run again
 
     shared = assigned_names([*node.body, *node.handlers, *node.orelse]) & statements.liveness(cx).in_finally[node]
-    # A `finally` that itself leaves has run already on the path that raised, and must not run again.
-    if any(isinstance(part, ast.Return) for part in own_nodes(node.finalbody)) or _has_loose_jump(node.finalbody):
-        cx.error("`return`, `break` and `continue` are not supported inside `finally`", "move it after the `try`")
-    protect(cx, shared, lambda: _try_except(cx, node), failed)
-    _on_the_way_out(cx, lambda: statements.run_block(cx, node.finalbody))
-
-
-def _has_loose_jump(block: Sequence[ast.stmt]) -> bool:
-    inside = {
-        part for node in own_nodes(block) if isinstance(node, ast.For | ast.While) for part in own_nodes(node.body)
-    }
-    return any(isinstance(node, ast.Break | ast.Continue) and node not in inside for node in own_nodes(block))
+    completed = operators.truth(cx, protect(cx, shared, body, failed))
+    on_the_way_out(cx, lambda: cx.fork(completed, lambda: statements.run_block(cx, node.finalbody), lambda: None))
 
 
 def _try_except(cx: Interpreter, node: ast.Try) -> None:
@@ -168,7 +163,7 @@ def run_with(cx: Interpreter, node: ast.With, position: int = 0) -> None:
 
     shared = assigned_names(node.body) & liveness.after[node] if _may_swallow(cx, manager) else set()
     completed = protect(cx, shared, body, failed)
-    _on_the_way_out(cx, lambda: cx.branch(completed, lambda: cx.call(leave, [NONE] * 3) and NONE, lambda: NONE))
+    on_the_way_out(cx, lambda: cx.branch(completed, lambda: cx.call(leave, [NONE] * 3) and NONE, lambda: NONE))
 
 
 def _only_silences_warnings(cx: Interpreter, node: ast.expr) -> bool:

@@ -54,6 +54,8 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
             return split(cx, [receiver], lambda own: _of_super(cx, after, own, name, absent))
         case Struct() if exceptions.is_caught(owner):
             return exceptions.attribute(cx, owner, name)
+        case Static(_, cls) if cls in objects.ITERATORS and name in ("send", "throw", "close", "__next__", "__iter__"):
+            cx.move_to_heap(owner)
         case Known(types.ModuleType() as module):
             return variables.read_namespace(cx, vars(module), name) or _of_foreign(cx, module, name, absent)
         case Known(type() as cls):

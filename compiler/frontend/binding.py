@@ -10,10 +10,15 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from msc.compiler.frontend import literals
-from msc.compiler.frontend.values import Abstract, Known, make_tuple
+from msc.compiler.frontend.values import Abstract, Known, Struct, make_tuple
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
+
+
+def as_rest(items: Abstract) -> Abstract:
+    """A last argument that stands for the whole tuple which `*args` is to be."""
+    return Struct(tuple, ("*",), (items,))
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,11 @@ class Parameters:
                 self._mismatch(cx, f"missing a required argument: '{name}'")
             variables[name] = bound[name] if name in bound else self.defaults[name]
         if self.rest is not None:
-            variables[self.rest] = make_tuple(args[len(self.positional) :])
+            match rest := args[len(self.positional) :]:
+                case [Struct(_, ("*",), [whole])]:
+                    variables[self.rest] = whole
+                case _:
+                    variables[self.rest] = make_tuple(rest)
         if self.named is not None:
             variables[self.named] = literals.new_dict(cx, [(Known(k), v) for k, v in extra.items()], self.named)
         return variables

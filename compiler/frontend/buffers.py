@@ -147,4 +147,6 @@ def extern(cx: Interpreter, name: Known, *args: Abstract) -> Abstract:
         for arg, dtype in zip(args, EXTERNS[name.value].operands)
     ]
     results = cx.builder.extern(name.value, *operands)
+    if results and isinstance(dtype := results[0].type, DType):
+        return Scalar(results[0], dtype, python=True)
     return Text(results[0], bytes) if results else NONE

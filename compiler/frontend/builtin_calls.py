@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import enum
 import functools
 import operator
@@ -20,8 +21,8 @@ from msc.compiler.frontend import (
     classes,
     exceptions,
     folding,
+    generators,
     iteration,
-    objects,
     operators,
     promotion,
     storage,
@@ -49,6 +50,7 @@ from msc.compiler.frontend.values import (
 )
 from msc.compiler.ir.types import I64
 from msc.compiler.library.python import conversions, formatting
+from msc.compiler.library.python.generators import Generator
 from msc.compiler.library.python.marks import replaces
 
 if TYPE_CHECKING:
@@ -98,7 +100,8 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
     def test(option: Abstract) -> bool:
         if isinstance(option, Known):
             return bool(folding.evaluate(cx, lambda: isinstance(option.value, wanted.value)))
-        answer = bool(folding.evaluate(cx, lambda: issubclass(classes.type_of(option), wanted.value)))
+        cls = types.GeneratorType if classes.type_of(option) is Generator and not cx.frame.in_library else None
+        answer = bool(folding.evaluate(cx, lambda: issubclass(cls or classes.type_of(option), wanted.value)))
         originals = () if cx.frame.in_library else promotion.original_types(cx, option)
         if any(issubclass(cls, wanted.value) != answer for cls in originals):
             cx.need_exact_types()
@@ -183,25 +186,24 @@ def cast(cx: Interpreter, _: Abstract, value: Abstract, /) -> Abstract:
     return value
 
 
-def _iterator(cx: Interpreter, cls: type, option: Abstract, *sources: Abstract) -> Abstract:
-    made = objects.create(cx, cls)
-    objects.write(cx, made, "call", Tuple((option, *sources)))
-    return made
+@_builtin(contextlib.contextmanager)
+def context_manager(cx: Interpreter, function: Abstract, /) -> Abstract:
+    return partial.run(cx, Known(generators.call_managed), function)
 
 
 @_builtin(enumerate)
 def new_enumerate(cx: Interpreter, iterable: Abstract, start: Abstract | None = None) -> Abstract:
-    return _iterator(cx, enumerate, start or Known(0), iterable)
+    return generators.builtin_iterator(cx, enumerate, start or Known(0), iterable)
 
 
 @_builtin(zip)
 def new_zip(cx: Interpreter, *sources: Abstract, strict: Abstract = FALSE) -> Abstract:
-    return _iterator(cx, zip, strict, *sources)
+    return generators.builtin_iterator(cx, zip, strict, *sources)
 
 
 @_builtin(reversed)
 def new_reversed(cx: Interpreter, source: Abstract, /) -> Abstract:
-    return _iterator(cx, reversed, NONE, source)
+    return generators.builtin_iterator(cx, reversed, NONE, source)
 
 
 @_builtin(operator.index)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from msc.compiler.frontend import attributes, classes, folding, functions, instances, promotion
+from msc.compiler.frontend import attributes, classes, folding, functions, generators, instances, promotion
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 Keywords = Mapping[str, Abstract]
 _CACHED = type(functools.cache(len))
+_MANAGER = contextlib.contextmanager(iter).__code__
 _CHANGING = {
     "time": "a clock",
     "datetime": "a clock",
@@ -84,6 +86,8 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
     if isinstance(function, functools.partial):
         named = {name: Known(value) for name, value in function.keywords.items()}
         return call(cx, Known(function.func), [*map(Known, function.args), *args], {**named, **kwargs})
+    if getattr(function, "__code__", None) is _MANAGER:
+        return call(cx, Known(generators.call_managed), [Known(function.__wrapped__), *args], kwargs)
     if isinstance(function, _CACHED):
         memo = Known(cx.compilation.memos.setdefault(id(function), {}))
         limit = Known(function.cache_parameters()["maxsize"])

@@ -27,6 +27,11 @@ class Compilation:
         self.warnings: dict[Diagnostic, None] = {}
         self.recursive: set[Scope] = set()
         """The functions that call themselves on run-time conditions, and so can't be inlined."""
+        self.machines: dict[Scope, Scope] = {}
+        """The resumable form of each generator function that needs one."""
+        self.local_classes: dict[Hashable, type] = {}
+        self.raised: set[type] = {ValueError, TypeError, IndexError, KeyError, OverflowError, ZeroDivisionError}
+        self.handled: set[type] = set()
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
         self.exact_types: set[str] = set()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 import os
 import types
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,25 @@ def kind_text(cls: type) -> str:
     return " ".join(names)
 
 
+def _names_under(cls: type) -> set[str]:
+    built_in = (other for other in vars(builtins).values() if isinstance(other, type) and issubclass(other, cls))
+    return {cls.__name__, *(other.__name__ for other in built_in)}
+
+
+def _note_class(cx: Interpreter, cls: type, is_raised: bool) -> None:
+    """Handlers match by name, so the build is refused where that would differ from matching by class."""
+    raised, handled = cx.compilation.raised, cx.compilation.handled
+    if cls in (known := raised if is_raised else handled):
+        return
+    for error, wanted in itertools.product([cls], handled) if is_raised else itertools.product(raised, [cls]):
+        if _names_under(wanted).isdisjoint(kind_text(error).split()) == issubclass(error, wanted):
+            cx.error(
+                f"a handler for `{wanted.__name__}` can't tell whether `{error.__module__}.{error.__name__}` is one",
+                "give each exception class a name of its own, and one built-in base",
+            )
+    known.add(cls)
+
+
 def has_payload(cls: type) -> bool:
     """Whether the exception's own object travels with it, because its class gives it attributes."""
     is_own = issubclass(cls, BaseException) and classes.is_model_class(cls)
@@ -55,12 +75,14 @@ def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn
     """Raises with a message of text and integers."""
     if any(isinstance(piece, str) and "{}" in piece for piece in pieces):
         _raise_record(cx, cls, Known("".join(map(str, pieces))), zero(RECORD))
+    _note_class(cx, cls, is_raised=True)
     message = "".join(piece if isinstance(piece, str) else "{}" for piece in pieces)
     cx.builder.check(FALSE, kind_text(cls), message, *(piece for piece in pieces if isinstance(piece, Index)))
     raise Unreachable
 
 
 def _raise_record(cx: Interpreter, cls: type, message: Abstract, payload: Operand) -> NoReturn:
+    _note_class(cx, cls, is_raised=True)
     location = cx.frame.location
     place = f"{os.path.basename(location.file)}:{location.line}" if location else ""
     texts = (Known(kind_text(cls).encode()), cx.run(str.encode, message), Known(place.encode()))
@@ -195,8 +217,8 @@ def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
             cx.need_constant("the class of an `except` clause")
         if item.value is BaseException:
             return TRUE
-        built_in = (cls for cls in vars(builtins).values() if isinstance(cls, type) and issubclass(cls, item.value))
-        names |= {item.value.__name__, *(cls.__name__ for cls in built_in)}
+        _note_class(cx, item.value, is_raised=False)
+        names |= _names_under(item.value)
     listed = Known(" ".join(sorted(names)).encode())
     return operators.truth(cx, cx.run(records.share_a_word, _text(cx, record, control.EXCEPTION_KIND), listed))
 

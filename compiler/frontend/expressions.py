@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import attributes, buffers, functions, iteration, literals, operators, storage, variables
+from msc.compiler.frontend import attributes, buffers, functions, iteration, literals, operators, spreading, variables
 from msc.compiler.frontend.unions import dispatch, narrow, split
 from msc.compiler.frontend.values import (
     FALSE,
@@ -18,12 +18,11 @@ from msc.compiler.frontend.values import (
     Scalar,
     Slice,
     Union,
-    make_struct,
     make_tuple,
     python_bool,
 )
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.library.python import builtin_functions, formatting
+from msc.compiler.library.python import formatting
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -48,7 +47,7 @@ def evaluate(cx: Interpreter, node: ast.expr) -> Abstract:
     if rule is None:
         cx.at(node)
         if isinstance(node, ast.Yield | ast.YieldFrom):
-            cx.error("the value of a `yield` can't be used", "write `yield` as a statement of its own")
+            cx.error("`yield` can't be part of a larger expression", "write `value = yield item` on its own")
         cx.error(f"`{ast.unparse(node)[:40]}` is not supported")
     return rule(cx, node)
 
@@ -155,39 +154,6 @@ def _slice(cx: Interpreter, node: ast.Slice) -> Abstract:
     return Slice(*(NONE if part is None else evaluate(cx, part) for part in (node.lower, node.upper, node.step)))
 
 
-def _call(cx: Interpreter, node: ast.Call) -> Abstract:
-    callee, args, kwargs = evaluate(cx, node.func), list[Abstract](), dict[str, Abstract]()
-    for arg in node.args:
-        if isinstance(arg, ast.Starred):
-            items = evaluate(cx, arg.value)
-            whole = builtin_functions.UNSTARRED.get(id(callee.value)) if isinstance(callee, Known) else None
-            if whole is not None and len(node.args) == 1 and iteration.unpacked(cx, items) is None:
-                callee, args = Known(whole), [items]
-            else:
-                args += iteration.as_arguments(cx, items, arg)
-        else:
-            args.append(evaluate(cx, arg))
-    for keyword in node.keywords:
-        value = evaluate(cx, keyword.value)
-        for name, item in [(keyword.arg, value)] if keyword.arg else _keywords(cx, value):
-            if name in kwargs:
-                cx.reject(TypeError, f"got multiple values for keyword argument '{name}'")
-            kwargs[name] = item
-    cx.at(node)
-    if isinstance(callee, Known) and callee.value is super and not args:
-        return make_struct(super, after=variables.load(cx, "__class__"), receiver=cx.frame.arguments[0])
-    return cx.call(callee, args, kwargs)
-
-
-def _keywords(cx: Interpreter, mapping: Abstract) -> list[tuple[str, Abstract]]:
-    if isinstance(mapping, Union) or not issubclass(cx.type_of(mapping), dict):
-        cx.error("`**` in a call takes a dict")
-    keys, values = (storage.static_rows(cx, mapping, column) for column in ("#keys", "#values"))
-    if keys is None or values is None:
-        cx.need_constant("the keys that `**` passes")
-    return [(key.value, value) for key, value in zip(keys, values) if isinstance(key, Known)]
-
-
 def _sequence(cx: Interpreter, node: ast.Tuple | ast.List | ast.Set) -> Abstract:
     items: list[Abstract] = []
     growing: Abstract | None = None  # once a `*` has given an unknown number of items
@@ -256,7 +222,7 @@ _RULES: dict[type, Callable[[Interpreter, Any], Abstract]] = {
     ast.Attribute: _attribute,
     ast.Subscript: _subscript,
     ast.Slice: _slice,
-    ast.Call: _call,
+    ast.Call: lambda cx, node: spreading.call(cx, node),
     ast.BinOp: _binary,
     ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,

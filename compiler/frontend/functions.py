@@ -5,15 +5,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import FunctionType, GeneratorType
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import branches, objects, outlining, statements
+from msc.compiler.frontend import branches, generators, objects, outlining, statements
 from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.state import RETURNED, Frame
-from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Known, Static, Struct, Tuple
+from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Known, Struct
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -71,23 +71,10 @@ def invoke(cx: Interpreter, function: Abstract, args: Sequence[Abstract], kwargs
     definition = definition_of(cx, function)
     arguments = tuple(definition.parameters.bind(cx, args, kwargs).values())
     if definition.scope.is_generator:
-        generator = objects.create(cx, GeneratorType)
-        objects.write(cx, generator, "call", Tuple((function, *arguments)))
-        return generator
+        return generators.create(cx, function, definition.scope, arguments)
     if outlining.is_outlined(cx, function, definition.scope, arguments):
         return outlining.call(cx, function, definition.scope, arguments)
     return inline(cx, definition, arguments)
-
-
-def resume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], None]) -> None:
-    """Interprets a generator's body, with `consumer` in place of each `yield`."""
-    call = cx.store.get(generator.key, "call")
-    assert isinstance(call, Tuple)
-    definition = definition_of(cx, call.items[0])
-    scope = definition.scope
-    if not is_library(scope.filename) and sum(frame.scope is scope for frame in cx.frame.chain()) > 8:
-        cx.error(f"the generator `{scope.name}` is recursive, which is not supported", "append to a list instead")
-    inline(cx, definition, call.items[1:], consumer)
 
 
 def inline(

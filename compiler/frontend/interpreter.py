@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,6 +18,7 @@ from msc.compiler.frontend import (
     exceptions,
     instances,
     iteration,
+    kinds,
     literals,
     loops,
     objects,
@@ -27,7 +29,7 @@ from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.outlining import Outlines
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
-from msc.compiler.frontend.values import Abstract, Array, Known, Site, Text
+from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Text
 from msc.compiler.ir.nodes import Operand
 
 
@@ -60,7 +62,10 @@ class Interpreter:
         self.handling: tuple[Operand, ...] = ()
         """The exceptions whose handlers are running."""
         self.implications: dict[tuple[Operand, bool], tuple[Operand, bool]] = {}
-        self.assignments: dict[Slot, Location | None] = {}
+        self.assignments: dict[tuple[Site, str], dict[Location | None, Abstract]] = {}
+        """What each of the model's variables was given, and where."""
+        self.union_names: dict[Operand, Slot] = {}
+        """The variable that a union was last read from, by its tag."""
 
         self.exact_types = name in compilation.exact_types
         """Whether scalars of different types stay apart in a union, rather than take the promoted type."""
@@ -110,6 +115,23 @@ class Interpreter:
         shown = calls if len(calls) <= 12 else [*calls[:8], Note(f"{len(calls) - 11} more calls"), *calls[-3:]]
         return Diagnostic(message, self.frame.location, (*notes, *shown), hint or "")
 
+    def assignments_to(self, slot: Slot) -> list[Note]:
+        """One place for each type that the variable has been given."""
+        places: dict[str, Location | None] = {}
+        for place, value in self.assignments.get((self.origins.get(abs(slot[0]), ()), slot[1]), {}).items():
+            if value is not UNBOUND:
+                places.setdefault(kinds.describe(kinds.kind_of(self, value))[:60], place)
+        return [Note(f"`{slot[1]}` is {kind} here", place) for kind, place in places.items()]
+
+    def explain_union(self, tag: Operand, since: int) -> None:
+        """Adds to the problems after the first `since` where the types come from that one variable has."""
+        if len(self.problems) > since and tag in self.union_names:
+            notes = self.assignments_to(self.union_names[tag])
+            for at, problem in enumerate(self.problems[since:], since):
+                if problem.diagnostic.location == self.frame.location:
+                    all_notes = tuple(dict.fromkeys((*notes, *problem.diagnostic.notes)))
+                    self.problems[at] = replace(problem, diagnostic=replace(problem.diagnostic, notes=all_notes))
+
     def error(self, message: str, hint: str | None = None, notes: Iterable[Note] = ()) -> NoReturn:
         self.problems.append(Problem(self.diagnostic(message, hint, notes), raises=False))
         raise Unreachable
@@ -152,6 +174,9 @@ class Interpreter:
 
     def items(self, value: Abstract) -> tuple[Abstract, ...] | None:
         return iteration.known_items(self, value)
+
+    def iterator_for(self, iterable: Abstract) -> Abstract:
+        return iteration.iterator_for(self, iterable)
 
     def type_of(self, value: Abstract) -> type:
         return classes.type_of(value)

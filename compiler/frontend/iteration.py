@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import enum
 import operator
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from msc.compiler.builder import as_index
-from msc.compiler.frontend import attributes, branches, buffers, classes, functions, kinds, loops, operators, storage
+from msc.compiler.frontend import attributes, branches, buffers, classes, generators, kinds, loops, operators, storage
 from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.objects import ITERATORS
 from msc.compiler.frontend.sources import is_numpy_library
@@ -29,7 +28,6 @@ from msc.compiler.frontend.values import (
     Union,
     make_tuple,
     python_int,
-    tuple_items,
 )
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
@@ -107,12 +105,8 @@ def indexed(cx: Interpreter, value: Abstract) -> Indexed | None:
     return _indexed_iterator(cx, value) if isinstance(value, Static) and cls in (enumerate, zip, reversed) else None
 
 
-def _arguments(cx: Interpreter, iterator: Static) -> tuple[Abstract, ...]:
-    return tuple_items(cx.store.get(iterator.key, "call")) or ()
-
-
 def _indexed_iterator(cx: Interpreter, iterator: Static) -> Indexed | None:
-    option, *sources = _arguments(cx, iterator)
+    option, *sources = generators.call_of(cx, iterator)
     parts = [part for source in sources if (part := indexed(cx, source)) is not None]
     if len(parts) < len(sources) or (iterator.cls is zip and operators.truth(cx, option) != FALSE):
         return None
@@ -133,7 +127,7 @@ def _indexed_iterator(cx: Interpreter, iterator: Static) -> Indexed | None:
 
 def _spend(cx: Interpreter, iterator: Static) -> None:
     if cx.store.get(iterator.key, "spent") is not UNBOUND:
-        cx.error("this iterator may have been used already, and can't be resumed", "make a list of it: `list(...)`")
+        cx.move_to_heap(iterator)
     cx.store.set(iterator.key, "spent", TRUE)
 
 
@@ -148,14 +142,14 @@ def iterate(cx: Interpreter, iterable: Abstract, body: Body) -> None:
     elif isinstance(iterable, Static) and iterable.cls in ITERATORS:
         _spend(cx, iterable)
         if iterable.cls is types.GeneratorType:
-            functions.resume(cx, iterable, _in_this_frame(cx, body))
+            generators.consume(cx, iterable, _in_this_frame(cx, body))
         else:
-            iterate(cx, cx.run(iterators.GENERAL[iterable.cls], *_arguments(cx, iterable)), body)
+            iterate(cx, generators.general_form(cx, iterable.cls, *generators.call_of(cx, iterable)), body)
     else:
-        iterate(cx, _generator_for(cx, iterable), body)
+        iterate(cx, iterator_for(cx, iterable), body)
 
 
-def _generator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
+def iterator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
     cls = classes.type_of(iterable)
     if isinstance(iterable, Known) and hasattr(cls, "__next__") and not classes.is_model_class(cls):
         cx.error("an iterator made at the top level can't be used in compiled code", "make a list of it there")
@@ -223,14 +217,3 @@ def unpacked(cx: Interpreter, value: Abstract) -> Sequence[Abstract] | None:
         count = sequence.count.constant
         return None if count is None or count > MAX_UNROLLED else [sequence.item(Index.of(at)) for at in range(count)]
     return None
-
-
-def as_arguments(cx: Interpreter, value: Abstract, node: ast.expr) -> Sequence[Abstract]:
-    """What `*value` passes in a call."""
-    items = unpacked(cx, value)
-    if items is None:
-        cx.at(node)
-        items = known_items(cx, cx.run(list, value))
-    if items is None:
-        cx.need_constant("the number of items that `*` passes")
-    return items

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import as_index, zero
-from msc.compiler.diagnostics import Note
 from msc.compiler.frontend import kinds, objects
 from msc.compiler.frontend.branches import Arm, explore
 from msc.compiler.frontend.history import History, Variable
@@ -118,11 +117,10 @@ def _refuse_unstable(cx: Interpreter, plan: Plan, revised: Plan) -> NoReturn:
     slot = next((slot for slot, kind in revised.kinds.items() if plan.kinds.get(slot) != kind), (0, "a value"))
     first = kinds.describe(kinds.kind_of(cx, cx.store.get(*slot)))
     later = kinds.describe(revised.kinds.get(slot, kinds.BOTTOM))[:100]
-    place = cx.assignments.get(slot)
     cx.error(
         f"the type of `{slot[1]}` keeps changing in this loop: it starts as {first}, and becomes {later}",
         "keep what grows in a list, or in instances of a class",
-        [Note(f"`{slot[1]}` is assigned here", place)] if place else [],
+        cx.assignments_to(slot),
     )
 
 

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 ITERATORS = (types.GeneratorType, enumerate, zip, reversed)
-"""These exist only at build time, as they are inlined into the loop that consumes them."""
+"""These exist only at build time, as they are inlined into the loop that consumes them.
+
+Moving one to the heap means making a state machine in its place.
+"""
 
 
 def columns_of(cls: type) -> tuple[str, ...]:
@@ -38,9 +41,13 @@ def _counters(cls: type) -> tuple[str, ...]:
     return ("_count", "_capacity") if columns_of(cls) else ()
 
 
+def site_here(cx: Interpreter, cls: type, label: object = None) -> Site:
+    return (*cx.frame.path, cx.frame.node, label, cls)
+
+
 def create(cx: Interpreter, cls: type, label: object = None, on_heap: bool = False) -> Static | Heap:
     """An empty object. `label` tells apart the objects that one piece of syntax makes."""
-    site = (*cx.frame.path, cx.frame.node, label, cls)
+    site = site_here(cx, cls, label)
     if on_heap or site in cx.heap.sites or issubclass(cls, collections.deque | tuple):
         return allocate(cx, cls, site)
     made = Static(cx.new_key(site), cls, site)
@@ -133,12 +140,11 @@ def move_to_heap(cx: Interpreter, values: Sequence[Abstract]) -> NoReturn:
         if isinstance(value, Known) and id(value.value) not in cx.heap.persistent:
             cx.heap.persist(value.value)
             keys.append(0)
-        elif isinstance(value, Static) and value.cls in ITERATORS:
-            cx.error("an iterator can't be kept beyond the loop or call that uses it", "make a list of it: `list(...)`")
         elif isinstance(value, Static) and value.key not in keys:
             cx.heap.sites.add(value.site)
             keys.append(value.key)
-            pending += [s for item in cx.store.entries.get(value.key, {}).values() for s in kinds.statics_in(item)]
+            held = {} if value.cls in ITERATORS else cx.store.entries.get(value.key, {})
+            pending += [s for item in held.values() for s in kinds.statics_in(item)]
     assert keys, "an object that is already on the heap can't be moved there"
     cx.heap.restart(min(keys))
 

@@ -9,8 +9,18 @@ from typing import TYPE_CHECKING, Any
 import msc
 from msc.compiler.frontend import classes, folding, objects, promotion, storage
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
-from msc.compiler.frontend.unions import split
-from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Slice, make_struct, make_tuple, tuple_items
+from msc.compiler.frontend.unions import satisfies, split
+from msc.compiler.frontend.values import (
+    NONE,
+    Abstract,
+    Heap,
+    Known,
+    Slice,
+    make_struct,
+    make_tuple,
+    python_bool,
+    tuple_items,
+)
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -71,6 +81,23 @@ def is_sequence(cls: type) -> bool:
 @UnsplitIntrinsic
 def is_one_shot(cx: Interpreter, value: Abstract) -> Abstract:
     return split(cx, [value], lambda one: Known(cx.type_of(one) in objects.ITERATORS))
+
+
+@Intrinsic
+def as_resumable(cx: Interpreter, iterator: Abstract) -> Abstract:
+    """Has the one-shot iterator made as a state machine, so that the next pass doesn't get here."""
+    cx.move_to_heap(iterator)
+
+
+@Intrinsic
+def iterator_of(cx: Interpreter, iterable: Abstract) -> Abstract:
+    return cx.iterator_for(iterable)
+
+
+@UnsplitIntrinsic
+def is_one_of(cx: Interpreter, value: Abstract, items: Known) -> Abstract:
+    """By identity, among build-time objects."""
+    return python_bool(satisfies(cx, value, lambda one: isinstance(one, Known) and one.value in items.value))
 
 
 @Intrinsic

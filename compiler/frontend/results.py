@@ -44,9 +44,18 @@ def _sample(cx: Interpreter, kind: kinds.Kind | None) -> list[Abstract]:
     return [] if kind is None else [unpack(cx, kind, (as_operand(Value(leaf)) for leaf in leaf_types(kind)))]
 
 
+def _has_promoted_int(kind: kinds.Kind) -> bool:
+    if isinstance(kind, kinds.Composite | kinds.Choice):
+        return any(map(_has_promoted_int, kind.options if isinstance(kind, kinds.Choice) else kind.items))
+    return isinstance(kind, kinds.Number) and int in kind.promoted and not kind.dtype.is_integer
+
+
 def _column(cx: Interpreter, value: Abstract, name: str) -> Sequence[Abstract]:
     if isinstance(value, Heap):
-        return _sample(cx, cx.heap.layout(value.site).kinds.get(name))
+        kind = cx.heap.layout(value.site).kinds.get(name)
+        if kind is not None and _has_promoted_int(kind):
+            cx.need_exact_types()
+        return _sample(cx, kind)
     return storage.static_rows(cx, value, name) or ()
 
 

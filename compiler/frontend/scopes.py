@@ -77,6 +77,26 @@ class Scope:
     def liveness(self) -> Liveness:
         return Liveness(self.body, self._names_read)
 
+    @cached_property
+    def needs_resuming(self) -> bool:
+        """Whether the generator can't be inlined into a loop: a `yield` has a value, or is under a handler."""
+        nodes = list(own_nodes(self.body))
+        statements = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        guarded = (node.body for node in nodes if isinstance(node, ast.Try))
+        return not statements.issuperset(yields_in(self.body)) or any(map(yields_in, guarded))
+
+    @cached_property
+    def cleans_up(self) -> bool:
+        """Whether closing the generator early would run some of its code."""
+        for node in own_nodes(self.body):
+            if isinstance(node, ast.Try) and yields_in(node.body):
+                caught = " ".join(ast.unparse(h.type) if h.type else "BaseException" for h in node.handlers)
+                if "BaseException" in caught or "GeneratorExit" in caught:
+                    return True
+            if (isinstance(node, ast.With) or getattr(node, "finalbody", None)) and yields_in([node]):
+                return True
+        return False
+
     def _names_read(self, node: ast.AST) -> frozenset[str]:
         names: set[str] = set()
         for part in own_nodes([node]):
@@ -99,8 +119,14 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
             stack.append(node.generators[0].iter)
         elif isinstance(node, ast.AnnAssign):
             stack += filter(None, (node.target, node.value))
-        elif not isinstance(node, ast.ClassDef):
+        elif isinstance(node, ast.ClassDef):
+            stack += (part for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load))
+        else:
             stack += ast.iter_child_nodes(node)
+
+
+def yields_in(roots: Iterable[ast.AST]) -> tuple[ast.AST, ...]:
+    return tuple(node for node in own_nodes(roots) if isinstance(node, ast.Yield | ast.YieldFrom))
 
 
 def assigned_names(roots: Iterable[ast.AST]) -> set[str]:

@@ -16,6 +16,7 @@ from msc.compiler.frontend import (
     expressions,
     folding,
     iteration,
+    local_classes,
     loops,
     operators,
     patterns,
@@ -35,10 +36,7 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 _MAX_PEELED = 64
-_INSTEAD = {
-    ast.ClassDef: "define the class at the file's top level",
-    ast.TryStar: "use a plain `except`",
-}
+_INSTEAD: dict[type, str] = {ast.TryStar: "use a plain `except`"}
 
 
 def liveness(cx: Interpreter) -> Liveness:
@@ -160,9 +158,8 @@ def _expression(cx: Interpreter, node: ast.Expr) -> None:
     value = NONE if node.value.value is None else expressions.evaluate(cx, node.value.value)
     consumer = cx.frame.consumer
     cx.at(node)
-    if cx.frame.mirrors:
-        cx.error("`yield` inside `try` or `with` is not supported", "compute the value there, and yield it afterwards")
-    assert consumer is not None
+    if consumer is None:
+        cx.error("`yield` inside `finally` is not supported", "move it after the `try`")
     consumer(value) if isinstance(node.value, ast.Yield) else iteration.iterate(cx, value, consumer)
 
 
@@ -275,6 +272,7 @@ _RULES: dict[type, Callable[[Interpreter, Any], None]] = {
     ast.For: _for,
     ast.While: _while,
     ast.FunctionDef: _definition,
+    ast.ClassDef: lambda cx, node: local_classes.define(cx, node),
     ast.Import: _import,
     ast.ImportFrom: _import,
     ast.Match: lambda cx, node: patterns.run_match(cx, node),

@@ -65,12 +65,16 @@ def dispatch(cx: Interpreter, value: Abstract, handle: Callable[[Abstract], Abst
         return cx.fork(test, lambda: dispatch(cx, value.options[at], handle), lambda: from_position(position + 1))
 
     earlier = len(cx.problems)
-    result = from_position(0)
-    if cx.builder.scope.ended:
-        raise Unreachable
-    if len(options) > 1:
-        cx.forgive(earlier)
-    return result
+    try:
+        result = from_position(0)
+        if cx.builder.scope.ended:
+            raise Unreachable
+        if len(options) > 1:
+            cx.forgive(earlier)
+        return result
+    finally:
+        if isinstance(value, Union) and len(options) > 1:
+            cx.explain_union(value.tag, earlier)
 
 
 def _first_union(value: Abstract) -> Union | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from msc.compiler.frontend import attributes, objects
 from msc.compiler.frontend.unions import narrow, satisfies
-from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Known, Union
+from msc.compiler.frontend.values import NOTHING, TRUE, UNBOUND, Abstract, Known, Static, Union
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -32,6 +32,8 @@ def load(cx: Interpreter, name: str) -> Abstract:
         _unbound(cx, name, certain=True)
     if isinstance(value, Union):
         cx.fork(satisfies(cx, value, lambda option: option is UNBOUND), lambda: _unbound(cx, name), lambda: None)
+        if not frame.in_library:
+            cx.union_names[value.tag] = frame.key, name
         return narrow(cx, value)
     return value
 
@@ -46,11 +48,14 @@ def _unbound(cx: Interpreter, name: str, certain: bool = False) -> NoReturn:
 def store(cx: Interpreter, name: str, value: Abstract) -> None:
     frame = cx.frame
     assert frame.scope is not None
+    if isinstance(value, Static) and value.cls is types.GeneratorType and not frame.in_library:
+        cx.store.set(value.key, "named", TRUE)
     if name in frame.cells:
         objects.write(cx, frame.cells[name], "value", value)
     elif name in frame.scope.locals:
         cx.store.set(frame.key, name, value)
-        cx.assignments[frame.key, name] = frame.location
+        if not frame.in_library:
+            cx.assignments.setdefault((frame.path, name), {})[frame.location] = value
         for mirror in frame.mirrors:
             if name in mirror:
                 objects.write(cx, mirror[name], "value", value)
@@ -66,6 +71,8 @@ def read_namespace(cx: Interpreter, namespace: dict[str, Any], name: str) -> Abs
 
 def write_namespace(cx: Interpreter, namespace: dict[str, Any] | type, name: str, value: Abstract) -> None:
     """Assigns a global or a class attribute. From then on it is a cell that lasts from call to call."""
+    if any(namespace is cls for cls in cx.compilation.local_classes.values()):
+        cx.error("a class that is defined in a function can't be changed", "define it at the file's top level")
     cell = cx.compilation.rebound.get((id(namespace), name))
     if cell is None:
         cell = cx.compilation.rebound[id(namespace), name] = types.CellType()

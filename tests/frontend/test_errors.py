@@ -31,18 +31,26 @@ REFUSALS = {
     "file": ("def f(n):\n    return open('data').read()  # here", "never freezes"),
     "operands": ("def f(n):\n    return n + 'a'  # here", "'int' and 'str'"),
     "arguments": ("def g(a, b): pass\ndef f(n):\n    return g(n)  # here", "missing a required argument: 'b'"),
-    "inner class": ("def f(n):\n    class A: pass  # here", "top level"),
+    "inner class": ("def f(n):\n    class A:  # here\n        def g(self): return n", "not a constant"),
+    "class with state": ("def f(n):\n    class A:  # here\n        seen = []", "mutable class attribute"),
+    "exceptions of one name": (
+        "class KeyError(Exception): pass\ndef f(n):\n    try: return {1: 2}[n]\n    except KeyError: return 0  # here",
+        "name of its own",
+    ),
     "growing type": (
         "def f(n):\n    t = ()\n    for i in range(n):  # here\n        t = (t, i)\n    return t",
         "keeps changing",
     ),
     "endless versions": ("def f(n, t=()):\n    return f(n - 1, (t, n)) if n else 0  # here", "without end"),
-    "resumed generator": (
-        "def f(n):\n    g = (i for i in range(n))\n    next(g)\n    return next(g)  # here",
-        "resumed",
+    "unfinished generator": (
+        "def g(n):\n    try: yield n\n    finally: print(n)\ndef f(n):\n    return next(g(n)), [g(n)] * n  # here",
+        "left unfinished",
     ),
-    "recursive generator": ("def g(n):\n    yield from g(n - 1)  # here\ndef f(n):\n    return sum(g(n))", "recursive"),
-    "star": ("def g(*a): pass\ndef f(n):\n    g(*range(n))  # here", "known at build time"),
+    "yield in an expression": (
+        "def g(n):\n    print((yield n))  # here\ndef f(n):\n    return list(g(n))",
+        "on its own",
+    ),
+    "star": ("import math\ndef f(n):\n    math.atan2(*range(n))  # here", "known at build time"),
     "constexpr": ("import msc\n@msc.constexpr\ndef g(n): return n\ndef f(n):\n    return g(n)  # here", "constexpr"),
     "hash": ("def f(n):\n    return hash(n)  # here", "__hash__"),
     "closure result": ("def f(n):  # here\n    return lambda: n", "can't return"),
@@ -71,6 +79,19 @@ def test_an_error_shows_the_calls_that_led_there(tmp_path: Path) -> None:
     """
     (error,) = errors_of(tmp_path, source)
     assert [note.location.line for note in error.notes if note.location] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("body", "types"),
+    [
+        ("x = n\n    if n: x = 'a'\n    return x.missing", ["int", "str"]),
+        ("x = n\n    for i in range(n): x = (x,)", ["int", "("]),
+    ],
+)
+def test_types_that_do_not_join_show_both_places(tmp_path: Path, body: str, types: list[str]) -> None:
+    notes = errors_of(tmp_path, f"def f(n):\n    {body}")[0].notes
+    assert [note.location.line for note in notes if note.location] == [2, 3]
+    assert all(note.message.startswith(f"`x` is {name}") for note, name in zip(notes, types))
 
 
 def test_independent_errors_are_reported_together(tmp_path: Path) -> None:

@@ -1,0 +1,105 @@
+"""Generators. One that a single loop consumes is inlined into it; any other becomes a state machine."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from types import GeneratorType
+from typing import TYPE_CHECKING
+
+from msc.compiler.frontend import attempts, attributes, exceptions, functions, iteration, objects, state_machines
+from msc.compiler.frontend.context import UnsplitIntrinsic
+from msc.compiler.frontend.scopes import Scope
+from msc.compiler.frontend.sources import is_library
+from msc.compiler.frontend.values import UNBOUND, Abstract, Known, Static, Tuple, Union, tuple_items
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.library.python import generators, iterators
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+_MAX_NESTED = 8
+
+
+def create(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> Abstract:
+    """What calling a generator function gives."""
+    if not (scope.is_comprehension or is_library(scope.filename) or scope in cx.compilation.recursive):
+        earlier = [frame for frame in cx.frame.chain() if frame.scope is scope]
+        if earlier and (earlier[0].regions < cx.regions or len(earlier) > _MAX_NESTED):
+            cx.compilation.recursive.add(scope)
+            cx.heap.restart()
+    is_kept = scope in cx.compilation.recursive or objects.site_here(cx, GeneratorType) in cx.heap.sites
+    if is_kept and scope.cleans_up:
+        _refuse_cleanup(cx, scope)
+    if is_kept or (scope.needs_resuming and not scope.cleans_up):
+        return _machine(cx, function, arguments)
+    generator = objects.create(cx, GeneratorType)
+    objects.write(cx, generator, "call", Tuple((function, *arguments)))
+    return generator
+
+
+def _refuse_cleanup(cx: Interpreter, scope: Scope) -> None:
+    cx.error(
+        f"`{scope.name}` yields inside `with` or `try`/`finally`, so it can't be resumed, kept, or left unfinished",
+        f"loop over the call itself, as in `for item in {scope.name}(...)`, or make a list of it",
+    )
+
+
+def _machine(cx: Interpreter, function: Abstract, arguments: Sequence[Abstract]) -> Abstract:
+    definition, machines = functions.definition_of(cx, function), cx.compilation.machines
+    if definition.scope not in machines:
+        machines[definition.scope] = state_machines.resumable_form(definition.scope)
+    return functions.inline(cx, replace(definition, scope=machines[definition.scope]), arguments)
+
+
+def call_of(cx: Interpreter, iterator: Static) -> tuple[Abstract, ...]:
+    return tuple_items(cx.store.get(iterator.key, "call")) or ()
+
+
+def consume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], None]) -> None:
+    """Interprets the generator's body, with `consumer` in place of each `yield`."""
+    function, *arguments = call_of(cx, generator)
+    definition = functions.definition_of(cx, function)
+    if not definition.scope.cleans_up:
+        functions.inline(cx, definition, arguments, consumer)
+        return
+    # CPython closes it when the last reference goes, which is as the loop ends unless a variable holds it.
+    machine = _machine(cx, function, arguments)
+
+    def close(exception: Operand | None = None) -> None:
+        cx.call(attributes.get(cx, machine, "close"))
+        if exception is not None:
+            exceptions.reraise(cx, exception)
+
+    attempts.protect(cx, set(), lambda: iteration.iterate(cx, machine, consumer), close)
+    if cx.flow.leaving:
+        if cx.store.get(generator.key, "named") is not UNBOUND:
+            _refuse_cleanup(cx, definition.scope)
+        attempts.on_the_way_out(cx, close)
+
+
+@UnsplitIntrinsic
+def call_managed(cx: Interpreter, function: Abstract, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    """Calls a generator function as `contextlib.contextmanager` does."""
+    generator = cx.call(function, args, kwargs)
+    if isinstance(generator, Static) and generator.cls is GeneratorType:
+        function, *arguments = call_of(cx, generator)
+        generator = _machine(cx, function, arguments)
+    return cx.run(generators.Managed, generator)
+
+
+def general_form(cx: Interpreter, cls: type, option: Abstract, *sources: Abstract) -> Abstract:
+    """An `enumerate`, `zip` or `reversed` as a generator."""
+    lazy = [s for s in sources if isinstance(s, Union) or hasattr(cx.type_of(s), "__next__")]
+    if cls is builtins.zip and (len(lazy) > 1 or (lazy and lazy[0] is not sources[0])):
+        return cx.run(generators.zipped, option, *sources)
+    return cx.run(iterators.GENERAL[cls], option, *sources)
+
+
+def builtin_iterator(cx: Interpreter, cls: type, *call: Abstract) -> Abstract:
+    if objects.site_here(cx, cls) in cx.heap.sites:
+        return cx.call(Known(generators.resumable), [general_form(cx, cls, *call)])
+    made = objects.create(cx, cls)
+    objects.write(cx, made, "call", Tuple(call))
+    return made

@@ -1,0 +1,143 @@
+"""Generators that can be resumed, as `frontend.state_machines` makes them, and what is built on them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msc.compiler.frontend.reflection import as_resumable, is_one_of, is_one_shot, is_sized, iterator_of
+from msc.compiler.library.python.iterators import Cursor, Resumable
+
+__all__ = ["is_one_of"]
+ANY = BaseException
+ENDED = ...
+
+
+class Generator(Resumable):
+    """`at` is None at first, then the `yield` that it waits at. While it runs it is `ENDED`, as a raise leaves it."""
+
+    def __init__(self, step: Any) -> None:
+        self.step = step
+        self.at: Any = None
+        self.ready = False
+        self.delegating = False
+        self.sent: Any = None
+        self.thrown: Any = None
+        self.result: Any = None
+
+    def wake(self) -> Any:
+        at, self.at = self.at, ENDED
+        return at
+
+    def pause(self, at: Any, item: Any) -> None:
+        self.at, self.item = at, item
+
+    def go_on(self) -> None:
+        self.delegating = False
+        error = self.thrown
+        if error is not None:
+            self.thrown = None
+            raise error
+
+    def has_next(self) -> Any:
+        if not self.ready and self.at is not ENDED:
+            self.ready = self.step(self)
+        return self.ready
+
+    def take(self) -> Any:
+        self.ready, self.sent = False, None
+        return self.item
+
+    def send(self, value: Any) -> Any:
+        if value is not None and self.at is None:
+            raise TypeError("can't send non-None value to a just-started generator")
+        if value is not None and self.delegating:
+            raise RuntimeError("msc can't send a value through `yield from`")
+        self.sent = value
+        return self.__next__()
+
+    def throw(self, error: Any) -> Any:
+        if self.delegating:
+            raise RuntimeError("msc can't throw an exception through `yield from`")
+        if self.at is None or self.at is ENDED:
+            self.at = ENDED
+            raise error
+        self.thrown = error
+        return self.__next__()
+
+    def close(self) -> None:
+        if self.at is None or self.at is ENDED:
+            self.at = ENDED
+            return
+        self.thrown = GeneratorExit
+        try:
+            goes_on = self.step(self)
+        except GeneratorExit:
+            return
+        if goes_on:
+            raise RuntimeError("generator ignored GeneratorExit")
+
+
+class Lookahead(Resumable):
+    """Over an iterator of the model's own."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def has_next(self) -> Any:
+        try:
+            self.item = self.source.__next__()
+        except StopIteration:
+            return False
+        return True
+
+    def take(self) -> Any:
+        return self.item
+
+
+def resumable(source: Any) -> Any:
+    if isinstance(source, Resumable):
+        return source
+    if is_sized(source):
+        return Cursor(source)
+    if is_one_shot(source):
+        return as_resumable(source)
+    return Lookahead(source.__iter__()) if hasattr(source, "__next__") else resumable(iterator_of(source))
+
+
+def _row(strict: Any, cursors: Any, at: int) -> Any:
+    if at == len(cursors):
+        return ()
+    if not cursors[at].has_next():
+        if strict and (at > 0 or any(other.has_next() for other in cursors[1:])):
+            raise ValueError("zip() arguments have different lengths")
+        return None
+    first = cursors[at].take()
+    rest = _row(strict, cursors, at + 1)
+    return None if rest is None else (first, *rest)
+
+
+def zipped(strict: Any, *sources: Any) -> Iterator[Any]:
+    """Takes from each source in turn, and no more than CPython does."""
+    cursors = tuple([resumable(source) for source in sources])
+    while True:
+        row = _row(strict, cursors, 0)
+        if row is None:
+            return
+        yield row
+
+
+class Managed:
+    """What a `contextlib.contextmanager` function returns."""
+
+    def __init__(self, generator: Any) -> None:
+        self.generator = generator
+
+    def __enter__(self) -> Any:
+        if not self.generator.has_next():
+            raise RuntimeError("generator didn't yield")
+        return self.generator.take()
+
+    def __exit__(self, cls: Any, error: Any, traceback: Any) -> Any:
+        self.generator.thrown = error
+        if self.generator.has_next():
+            raise RuntimeError("generator didn't stop" if error is None else "generator didn't stop after throw()")
+        return error is not None
