@@ -14,7 +14,13 @@ from msc.importing import import_model
 from msc.settings import Settings
 from tests.differential.cases import Case
 
-DTYPES = {"b": ["?"], "i": ["i1", "i4", "i8"], "u": ["u1", "u8"], "f": ["f4", "f8"], "c": ["c8", "c16"]}
+DTYPES = {
+    "b": ["?"],
+    "i": ["i1", "i2", "i4", "i8"],
+    "u": ["u1", "u2", "u4", "u8"],
+    "f": ["f4", "f8"],
+    "c": ["c8", "c16"],
+}
 LINES = (Path(__file__).parent / "calls.txt").read_text().splitlines()
 CALLS = [[part.strip() for part in line.split("|", 3)] for line in LINES if not line.startswith("#")]
 UFUNCS = {getattr(np, e.name[6:]) for e in entries() if e.source is call_ufunc and e.name.startswith("numpy.")}

@@ -36,6 +36,7 @@ def names(compilation):
         ("f64[n]", "return np.exp(x, subok=False)", "subok"),
         ("f64[n]", "return np.pad(x, 1, 'linear_ramp')", "mode='linear_ramp' is not supported"),
         ("f64[n]", "x.shape = -1, 1", "`.shape` can be assigned only"),
+        ("f64[n]", "x.flags.writeable = False", "flags can't be changed"),
         ("f64[n]", "return np.roots(x)", "roots"),
         ("f64[n]", "return x.byteswap()", "byteswap is not supported"),
         ("f64[n]", "return x.astype(object)", "dtype object"),

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import numpy.fft
+import numpy.polynomial
 import numpy.random
 
 from msc.compiler.frontend.context import Context, Intrinsic
@@ -20,7 +21,7 @@ from msc.compiler.frontend.values import Abstract, Known
 from msc.compiler.ir.types import DType
 
 _INTRINSIC_MODULES = (construction, contraction, conversions, strided, tabulation, ufuncs, views)
-_ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.random)  # so that their names resolve whenever the table is made
+_ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.polynomial, numpy.random)  # so that their names always resolve
 _SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
 Meaning = Intrinsic | Callable[..., Any]
 

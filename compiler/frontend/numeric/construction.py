@@ -22,7 +22,7 @@ from msc.compiler.frontend.numeric.arguments import (
     shape_of,
 )
 from msc.compiler.frontend.numeric.broadcasting import complaint, stretched_to
-from msc.compiler.frontend.numeric.checks import all_of, check_sizes
+from msc.compiler.frontend.numeric.checks import all_of, check_sizes, is_trusted
 from msc.compiler.frontend.numeric.layout import Order, Shape
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Union, is_none
 from msc.compiler.ir.index import ONE, ZERO, Index
@@ -266,7 +266,24 @@ def array(
         cx.throw(ValueError, "Unable to avoid copy while creating an array as requested.")
     extra = max(known(cx, ndmin, "`ndmin`") - len(result.shape), 0)
     result = dataclasses.replace(result, shape=(ONE,) * extra + result.shape, strides=(ZERO,) * extra + result.strides)
+    if wanted is None and len(source.shape) == 1 and source.dtype is not F64 and _may_be_empty_list(cx, object):
+        has_items = scalar(cx.builder.apply("less", 0, source.shape[0]), True)
+        return cx.branch(
+            has_items, lambda: result, lambda: layout.allocate(cx.builder, F64, (*result.shape[:-1], ZERO))
+        )
     return source if result == source else result  # the very object, as assigning to its shape would show
+
+
+def _may_be_empty_list(cx: Context, value: Abstract) -> bool:
+    """With no items to ask, NumPy's dtype is float64. The library's own conversions keep to one type."""
+    return not is_trusted(cx) and issubclass(cx.type_of(value), list | tuple) and cx.items(value) is None
+
+
+@implements("numpy.asarray", "numpy.asanyarray")
+def asarray(
+    cx: Context, a: Abstract, dtype: Abstract = NONE, order: Abstract = NONE, *, copy: Abstract = NONE
+) -> Abstract:
+    return array(cx, a, dtype, copy=copy, order=K if is_none(order) else order)
 
 
 @implements("numpy.ndarray.astype")

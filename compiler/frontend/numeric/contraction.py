@@ -131,6 +131,17 @@ def _term_labels(cx: Context, term: str, ndim: int) -> list[Hashable]:
     return [*before, *range(-spare, 0), *after]
 
 
+def _from_sublists(cx: Context, given: tuple[Abstract, ...]) -> tuple[Abstract, tuple[Abstract, ...]]:
+    """The subscripts and operands of `einsum(a, [0, 1], b, [1], [0])`."""
+    letters = {...: "...", **dict(enumerate(string.ascii_uppercase + string.ascii_lowercase))}
+
+    def term(sublist: Abstract) -> str:
+        return "".join(letters.get(label, "?") for label in known(cx, sublist, "the subscripts"))
+
+    output = "->" + term(given[-1]) if len(given) % 2 else ""
+    return Known(",".join(map(term, given[1::2])) + output), given[:-1:2]
+
+
 def _parse(cx: Context, subscripts: str, arrays: Sequence[Array]) -> tuple[list[Factor], Labels]:
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     if len(terms := inputs.split(",")) != len(arrays):
@@ -192,7 +203,7 @@ def einsum(
 ) -> Abstract:
     """`optimize` only chooses an order of contraction, and a good one is always chosen."""
     if not issubclass(cx.type_of(subscripts), str):
-        cx.error("einsum with lists of axes is not supported", 'give the subscripts as a string, such as "ij,jk->ik"')
+        subscripts, operands = _from_sublists(cx, (subscripts, *operands))
     arrays = [as_array(cx, operand) for operand in operands]
     parsed, kept = _parse(cx, known(cx, subscripts, "the subscripts"), arrays)
     factors, sizes = _aligned(cx, parsed)

@@ -11,6 +11,7 @@ from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, row_major
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
+from msc.compiler.library.numpy.intrinsics import joined_order
 from msc.compiler.primitives import memory
 from msc.compiler.primitives.rules import element_of
 
@@ -44,19 +45,15 @@ def c_order(ndim: int) -> Order:
     return tuple(range(ndim))
 
 
+def typical_steps(array: Array) -> list[int]:
+    return [0 if n == 1 else abs(typical(stride)) for n, stride in zip(array.shape, array.strides)]
+
+
 def kept_order(ndim: int, arrays: Sequence[Array]) -> Order:
     """NumPy's order "K" for a result of `arrays`, which have `ndim` axes. C order wins a disagreement."""
-    steps = [[0 if n == 1 else abs(typical(s)) for n, s in zip(a.shape, a.strides)] for a in arrays]
-    inward = list(reversed(range(ndim)))
-    for at in range(1, ndim):
-        axis, place = inward[at], at
-        for before in reversed(range(at)):
-            votes = [s[inward[before]] > s[axis] for s in steps if s[axis] and s[inward[before]]]
-            if votes and not all(votes):
-                break
-            place = before if votes else place
-        inward.insert(place, inward.pop(at))
-    return tuple(reversed(inward))
+    # It is `concatenate`'s sort with everything reversed: from the innermost axis, and by falling strides.
+    inward = joined_order(ndim, [[-step for step in reversed(typical_steps(array))] for array in arrays])
+    return tuple(ndim - 1 - axis for axis in reversed(inward))
 
 
 def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand | None:

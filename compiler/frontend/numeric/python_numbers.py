@@ -83,13 +83,26 @@ def _int_power(cx: Context, base: Abstract, exponent: Abstract, x: Index, y: Ind
     def fraction() -> Abstract:
         return _float_power(cx, convert(cx, base, F64), convert(cx, exponent, F64), is_whole=True)
 
-    is_natural = b.apply("less_equal", 0, y)
-    if constant_value(is_natural) is not None or all(scale < 0 for monomial, scale in y.terms if monomial):
-        return cx.branch(scalar(is_natural, True), whole, fraction)
-    # The sign decides the type. Unless it is written `n ** -k`, a power is used as an int far more often than not.
-    message = "an int to a power that is negative only at run time can't be a float in compiled code; use a float base"
-    check(cx, is_natural, ValueError, message)
-    return whole()
+    if is_trusted(cx) and y.constant is None:
+        return whole()
+    return cx.branch(scalar(b.apply("less_equal", 0, y), True), whole, fraction)
+
+
+def _int_quotient(cx: Context, x: Index, y: Index) -> Abstract:
+    b = cx.builder
+
+    def of_floats() -> Abstract:
+        return scalar(b.apply("divide", b.cast(x, F64), b.cast(y, F64)), True)
+
+    def by_long_division() -> Abstract:
+        return cx.call(Known(library.int_quotient), [integer(x), integer(y)])
+
+    # Dividing by a power of two is exact, so rounding first is the same. MAX_SIZE bounds counts of items in memory.
+    if is_trusted(cx) or (y.constant or 0).bit_count() == 1:
+        return of_floats()
+    unsure = [index for index in (x, y) if not b.facts.fits(index, (-MAX_SIZE, MAX_SIZE))]
+    are_floats = [b.apply("less_equal", *pair) for index in unsure for pair in ((-(2**53), index), (index, 2**53))]
+    return cx.branch(scalar(all_of(b, are_floats), True), of_floats, by_long_division)
 
 
 def _of_ints(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstract:
@@ -102,7 +115,7 @@ def _of_ints(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstrac
         return integer(exact(cx, name, x, y))
     if name == "divide":
         _guard(cx, lambda: b.apply("not_equal", y, 0), ZeroDivisionError, "division by zero")
-        return scalar(b.apply("divide", b.cast(x, F64), b.cast(y, F64)), True)
+        return _int_quotient(cx, x, y)
     if name == "floor_divide":
         _guard(cx, lambda: b.apply("not_equal", y, 0), ZeroDivisionError, "integer division or modulo by zero")
         fits = [(y, -1), (x, -(2**63))]

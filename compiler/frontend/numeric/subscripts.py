@@ -15,6 +15,7 @@ from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.values import Abstract, Array, Known, Slice, is_none, tuple_items
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, I64
 
 _NOT_AN_INDEX = (
@@ -130,16 +131,21 @@ def _checked_index(cx: Context, index: Index, size: Index, axis: int) -> Index:
 
 def _checked_picker(cx: Context, indices: Array, size: Index, stride: Index, axis: int) -> Picker:
     b = cx.builder
-
-    def extreme(reducer: str) -> Index:
-        return as_index(b.reduce(reducer, indices.shape, lambda *at: b.cast(layout.load(b, indices, at), I64)))
-
-    highest = extreme("maximum")
-    check(cx, b.apply("less", highest, size), IndexError, _out_of_bounds(axis), highest, size)
     is_signed = indices.dtype.kind == "i" or indices.dtype.bytes == 8
-    if is_signed:
-        lowest = extreme("minimum")
-        check(cx, b.apply("less_equal", -size, lowest), IndexError, _out_of_bounds(axis), lowest, size)
+
+    def index_at(*at: Index) -> Operand:
+        return b.cast(layout.load(b, indices, at), I64)
+
+    def is_inside(*at: Index) -> Operand:
+        above = [b.apply("less_equal", -size, index_at(*at))] if is_signed else []
+        return all_of(b, [*above, b.apply("less", index_at(*at), size)])
+
+    def if_outside(*at: Index) -> Operand:
+        return b.apply("select", is_inside(*at), -(2**63), index_at(*at))
+
+    holds = b.reduce("bitwise_and", indices.shape, is_inside)
+    (offender,) = b.branch(holds, lambda: [ZERO], lambda: [b.reduce("maximum", indices.shape, if_outside)])
+    check(cx, holds, IndexError, _out_of_bounds(axis), as_index(offender), size)
     return Picker(indices, size, stride, is_signed)
 
 

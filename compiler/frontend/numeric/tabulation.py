@@ -21,7 +21,7 @@ from msc.compiler.frontend.numeric.arguments import (
 from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.numeric.elements import ON_BOOLS
-from msc.compiler.frontend.values import NONE, TRUE, Abstract, Known, Scalar, Union
+from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Scalar, Union
 from msc.compiler.ir.index import ONE, ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
@@ -124,6 +124,23 @@ def restride(cx: Context, a: Abstract, shape: Abstract, strides: Abstract, write
 @intrinsic
 def for_reading(cx: Context, a: Abstract) -> Abstract:
     return dataclasses.replace(as_array(cx, a), c_known=None)
+
+
+@intrinsic
+def empty_in_order_of(cx: Context, arrays: Abstract, shape: Abstract, dtype: Abstract) -> Abstract:
+    """The arrays of a list whose length isn't known count as C-ordered."""
+    b, sizes = cx.builder, shape_of(cx, shape)
+    models = [item for item in cx.items(arrays) or () if isinstance(item, Array)]
+    order = intrinsics.joined_order(len(sizes), [layout.typical_steps(model) for model in models])
+    result = layout.allocate(b, ir_dtype(cx, known(cx, dtype, "the dtype")), sizes, order)
+    return dataclasses.replace(result, c_known=layout.kept_certainty(b, sizes, models))
+
+
+@implements("numpy.flatnonzero")
+def flatnonzero(cx: Context, a: Abstract) -> Abstract:
+    b, source = cx.builder, as_array(cx, a)
+    found = b.positions(b.build(source.shape, lambda *indices: b.cast(layout.load(b, source, indices), BOOL)))
+    return Array(b.thaw(found), DType.I64, ZERO, (b.length(found),), (ONE,))
 
 
 @intrinsic

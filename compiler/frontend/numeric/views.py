@@ -83,9 +83,11 @@ def reshaped(cx: Context, source: Array, shape: Shape) -> Array:
     long = layout.permuted(source, [axis for axis, size in enumerate(source.shape) if b.facts.simplify(size) != 1])
     strides: list[Index] = []
     pairs: list[tuple[Index, Index]] = []
+    lengths: list[Index] = []
     for old, new in _groups(cx, long.shape, shape):
         sizes, steps = long.shape[old], long.strides[old]
-        pairs += [(outer, size * inner) for outer, size, inner in zip(steps, sizes[1:], steps[1:])]
+        pairs += [(steps[k], product(sizes[k + 1 :]) * steps[-1]) for k in range(len(sizes) - 1)]
+        lengths += sizes[:-1]
         dense = layout.dense_strides(shape[new], layout.c_order(len(shape[new])))
         strides += [stride * (steps[-1] if steps else ONE) for stride in dense]
 
@@ -95,7 +97,8 @@ def reshaped(cx: Context, source: Array, shape: Shape) -> Array:
 
     conditions = stride_conditions(cx, long, pairs)
     view = dataclasses.replace(source, shape=shape, strides=tuple(strides))
-    if conditions is not None:
+    if conditions is not None:  # the stride of an axis of size 1 doesn't matter
+        conditions = [b.apply("bitwise_or", even, b.apply("equal", n, 1)) for even, n in zip(conditions, lengths)]
         return layout.regrouped(b, view_or_copy(cx, view, conditions, copy), source.c_known if pairs else None)
     if source.c_known is None:
         return copy()
@@ -181,8 +184,8 @@ def _reinterpreted(cx: Context, source: Array, dtype: DType) -> Array:
 def view(cx: Context, a: Abstract, dtype: Abstract = NONE) -> Abstract:
     b, old = cx.builder, dtype_of(cx, a)
     new = dtype_argument(cx, dtype) or old
-    if new is old:
-        return a
+    if new is old:  # another object, as assigning to its shape would show
+        return a if is_number(a) else dataclasses.replace(as_array(cx, a))
     if new.bytes == old.bytes:
         is_scalar = is_number(a)
         return scalar(b.bitcast(convert(cx, a, old), new)) if is_scalar else _reinterpreted(cx, as_array(cx, a), new)

@@ -15,7 +15,7 @@ def _is_dense(a: Array) -> bool:
     return a.size == 0 or all(matches)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Flags:
     array: Array
 
@@ -34,6 +34,10 @@ class Flags:
     @property
     def writeable(self) -> bool:
         return is_writeable(self.array)
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        raise NotImplementedError("an array's flags can't be changed in compiled code")
 
     def __getitem__(self, name: str) -> Like:
         return getattr(self, name.lower() + ("_contiguous" if len(name) == 1 else ""))

@@ -1,5 +1,6 @@
 """Making arrays: constants, ranges and grids."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -60,9 +61,11 @@ def asfortranarray(a: Like, dtype: Like = None) -> Like:
     return np.array(a, dtype, copy=None, order="F", ndmin=1)
 
 
-@implements("numpy.asarray", "numpy.asanyarray")
-def asarray(a: Like, dtype: Like = None, order: Like = None, *, copy: bool | None = None) -> Like:
-    return np.array(a, dtype, copy=copy, order="K" if order is None else order)
+@implements("numpy.from_dlpack")
+def from_dlpack(x: Array, /, *, copy: bool | None = None) -> Like:
+    if not isinstance(x, np.ndarray):
+        raise NotImplementedError("from_dlpack is supported for NumPy's own arrays only")
+    return np.array(x, copy=copy)[...]
 
 
 @implements("numpy.astype")
@@ -80,8 +83,16 @@ def copyto(dst: Array, src: Like, casting: Like = "same_kind", where: Like = Tru
 
 
 @implements("numpy.fromiter")
-def fromiter(iter: Like, dtype: Like) -> Like:
-    return np.array(list(iter), dtype)
+def fromiter(iter: Like, dtype: Like, count: int = -1) -> Like:
+    result = np.array(list(iter if count < 0 else itertools.islice(iter, count)), dtype)
+    require(
+        len(result) >= count,
+        ValueError,
+        "iterator too short: Expected {} but iterator had only {} items.",
+        count,
+        len(result),
+    )
+    return result
 
 
 @implements("numpy.arange")
@@ -208,6 +219,8 @@ def ogrid(key: Like) -> Like:
 def _pieces(key: Like) -> list[Array]:
     """The items of an `r_` or `c_` subscript as arrays of one dtype, in which Python scalars are weak."""
     parts = key if isinstance(key, tuple) else (key,)
+    if isinstance(parts[0], str):
+        raise NotImplementedError("a string in `r_` or `c_` is not supported; use np.concatenate or np.stack")
     items = [_slice_range(p) if isinstance(p, slice) else p if np.ndim(p) == 0 else np.asarray(p) for p in parts]
     dtype = np.result_type(*items)
     return [np.array(item, dtype, ndmin=1) for item in items]

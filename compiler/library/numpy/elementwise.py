@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import deliver, extremes, flat, inexact, one_of
+from msc.compiler.library.numpy.arguments import deliver, extremes, inexact, on_axis, one_of, replaced
 from msc.compiler.library.numpy.intrinsics import Array, Like
 from msc.compiler.library.numpy.marks import implements
 
@@ -158,18 +158,23 @@ def array_equal(a1: Like, a2: Like, equal_nan: bool = False) -> bool:
 
 
 @implements("numpy.packbits")
-def packbits(a: Like, /, *, bitorder: str = "big") -> Like:
-    bits = flat(a) != 0
-    padded = np.zeros((len(bits) + 7) // 8 * 8, np.uint8)
-    padded[: len(bits)] = bits
-    return (padded.reshape(-1, 8) << _bit_positions(bitorder)).sum(1, np.uint8)
+def packbits(a: Like, /, axis: int | None = None, *, bitorder: str = "big") -> Like:
+    a, axis = on_axis(a, axis)
+    bits = np.moveaxis(a, axis, -1) != 0
+    count = (bits.shape[-1] + 7) // 8
+    padded = np.zeros((*bits.shape[:-1], count * 8), np.uint8)
+    padded[..., : bits.shape[-1]] = bits
+    packed = (padded.reshape((*bits.shape[:-1], count, 8)) << _bit_positions(bitorder)).sum(-1, np.uint8)
+    return np.ascontiguousarray(np.moveaxis(packed, -1, axis))
 
 
 @implements("numpy.unpackbits")
-def unpackbits(a: Array, /, *, bitorder: str = "big") -> Like:
+def unpackbits(a: Array, /, axis: int | None = None, *, bitorder: str = "big") -> Like:
     if a.dtype != np.uint8:
         raise TypeError("Expected an input array of unsigned byte data type")
-    return ((flat(a)[:, None] >> _bit_positions(bitorder)) & 1).ravel()
+    a, axis = on_axis(a, axis)
+    bits = np.moveaxis((a[..., None] >> _bit_positions(bitorder)) & 1, -1, axis + 1).copy()
+    return bits.reshape(replaced(a.shape, axis, 8 * a.shape[axis]))
 
 
 def _bit_positions(bitorder: str) -> Like:

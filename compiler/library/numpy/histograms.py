@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import flat, inexact
-from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, require
+from msc.compiler.library.numpy.arguments import flat, inexact, product
+from msc.compiler.library.numpy.intrinsics import Array, Like, is_constant, peek, poke, require
 from msc.compiler.library.numpy.marks import implements
 
 
@@ -76,18 +76,35 @@ def histogram(a: Like, bins: Like = 10, range: Like = None, density: bool | None
     return (counts / np.diff(edges).astype(np.float64) / counts.sum() if density else counts), edges
 
 
+@implements("numpy.histogramdd")
+def histogramdd(
+    sample: Like, bins: Like = 10, range: Like = None, density: bool | None = None, weights: Like = None
+) -> Like:
+    columns = [np.asarray(c) for c in (np.atleast_2d(sample.T) if isinstance(sample, np.ndarray) else sample)]
+    if not is_constant(len(columns)):
+        raise NotImplementedError("histogramdd needs a fixed number of dimensions; pass a tuple of coordinate vectors")
+    each = [bins for _ in columns] if isinstance(bins, (int, np.integer)) else bins
+    require(
+        len(each) == len(columns), ValueError, "The dimension of bins must be equal to the dimension of the sample x."
+    )
+    edges = [histogram_bin_edges(c, each[k], None if range is None else range[k]) for k, c in enumerate(columns)]
+    shape = tuple([len(e) + 1 for e in edges])
+    places = np.ravel_multi_index([_bin_of(c, edges[k]) for k, c in enumerate(columns)], shape)
+    counts = _tally(places, _weights(weights, len(places)), product(shape), np.float64)
+    inner = counts.reshape(shape)[(slice(1, -1),) * len(shape)].copy()
+    if density:
+        total = inner.sum()
+        for k, e in enumerate(edges):
+            inner /= np.diff(e)[(..., *(None,) * (len(shape) - 1 - k))]
+        inner /= total
+    return inner, edges
+
+
 @implements("numpy.histogram2d")
 def histogram2d(
     x: Like, y: Like, bins: Like = 10, range: Like = None, density: bool | None = None, weights: Like = None
 ) -> Like:
-    x, y = np.asarray(x), np.asarray(y)
     require(len(x) == len(y), ValueError, "x and y must have the same length.")
-    x_bins, y_bins = bins if isinstance(bins, (list, tuple)) and len(bins) == 2 else (bins, bins)
-    x_edges = histogram_bin_edges(x, x_bins, None if range is None else range[0])
-    y_edges = histogram_bin_edges(y, y_bins, None if range is None else range[1])
-    rows, columns = len(x_edges) + 1, len(y_edges) + 1
-    places = _bin_of(x, x_edges) * columns + _bin_of(y, y_edges)
-    counts = _tally(places, _weights(weights, len(x)), rows * columns, np.float64).reshape(rows, columns)[1:-1, 1:-1]
-    if density:
-        return counts / np.outer(np.diff(x_edges), np.diff(y_edges)) / counts.sum(), x_edges, y_edges
-    return counts.copy(), x_edges, y_edges
+    each = bins if isinstance(bins, (list, tuple)) and len(bins) == 2 else (bins, bins)
+    counts, (x_edges, y_edges) = histogramdd((x, y), each, range, density, weights)
+    return counts, x_edges, y_edges

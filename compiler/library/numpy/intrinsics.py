@@ -107,3 +107,25 @@ def generator_state(generator: np.random.Generator) -> Array:
     saved: Like = generator.bit_generator.state
     halves = (*divmod(saved["state"]["state"], 2**64), *divmod(saved["state"]["inc"], 2**64))
     return np.array([*halves, saved["has_uint32"], saved["uinteger"]], np.uint64)
+
+
+def empty_in_order_of(arrays: Like, shape: Shape, dtype: DType) -> Array:
+    """`np.empty(shape, dtype)` in the memory order that `np.concatenate(arrays)` would have."""
+    order = joined_order(
+        len(shape), [[abs(s) * (n != 1) for n, s in zip(a.shape, a.strides)] for a in map(np.asarray, arrays)]
+    )
+    return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
+
+
+def joined_order(ndim: int, strides: list[list[int]]) -> Shape:
+    """The axes from the outermost, given each array's absolute strides (0 for no opinion). C order wins a tie."""
+    order = list(range(ndim))
+    for at in range(1, ndim):
+        axis, place = order[at], at
+        for before in reversed(range(at)):
+            votes = [s[axis] > s[order[before]] for s in strides if s[axis] and s[order[before]]]
+            if votes and not all(votes):
+                break
+            place = before if votes else place
+        order.insert(place, order.pop(at))
+    return tuple(order)

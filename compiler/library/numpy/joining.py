@@ -3,7 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import along, deliver, dtype_or, flat, on_axis, one_axis, other_axes, replaced
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, require
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, empty_in_order_of, is_constant, require
 from msc.compiler.library.numpy.marks import implements
 
 _MISMATCH = (
@@ -19,10 +19,20 @@ def _common_dtype(arrays: Like) -> DType:
     return dtype
 
 
+def _joined_dtype(arrays: Like, asked: Like, out: Array | None, casting: Like) -> DType:
+    common = _common_dtype(arrays)
+    dtype = dtype_or(asked, common if out is None else out.dtype)
+    if not np.can_cast(common, dtype, casting):
+        raise TypeError(f"Cannot cast array data from {common!r} to {dtype!r} according to the rule {casting!r}")
+    return dtype
+
+
 @implements("numpy.concatenate", "numpy.concat")
-def concatenate(arrays: Like, /, axis: int | None = 0, out: Array | None = None, *, dtype: Like = None) -> Like:
+def concatenate(
+    arrays: Like, /, axis: int | None = 0, out: Array | None = None, *, dtype: Like = None, casting: Like = "same_kind"
+) -> Like:
     if axis is None:
-        return concatenate([flat(a) for a in arrays], 0, out, dtype=dtype)
+        return concatenate([flat(a) for a in arrays], 0, out, dtype=dtype, casting=casting)
     require(len(arrays) > 0, ValueError, "need at least one array to concatenate")
     shape = np.shape(arrays[0])
     axis = one_axis(axis, len(shape))
@@ -33,7 +43,7 @@ def concatenate(arrays: Like, /, axis: int | None = 0, out: Array | None = None,
         for k in other_axes((axis,), len(shape)):
             require(np.shape(a)[k] == shape[k], ValueError, _MISMATCH, k, shape[k], position, np.shape(a)[k])
         total += np.shape(a)[axis]
-    result = np.empty(replaced(shape, axis, total), dtype_or(dtype, _common_dtype(arrays)))
+    result = empty_in_order_of(arrays, replaced(shape, axis, total), _joined_dtype(arrays, dtype, out, casting))
     start = 0
     for a in arrays:
         stop = start + np.shape(a)[axis]
@@ -43,11 +53,15 @@ def concatenate(arrays: Like, /, axis: int | None = 0, out: Array | None = None,
 
 
 @implements("numpy.stack")
-def stack(arrays: Like, axis: int = 0, out: Array | None = None, *, dtype: Like = None) -> Like:
+def stack(
+    arrays: Like, axis: int = 0, out: Array | None = None, *, dtype: Like = None, casting: Like = "same_kind"
+) -> Like:
     require(len(arrays) > 0, ValueError, "need at least one array to stack")
     shape = np.shape(arrays[0])
     axis = one_axis(axis, len(shape) + 1)
-    result = np.empty((*shape[:axis], len(arrays), *shape[axis:]), dtype_or(dtype, _common_dtype(arrays)))
+    models = [np.expand_dims(a, axis) for a in arrays] if len(shape) > 1 and is_constant(len(arrays)) else ()
+    joined = _joined_dtype(arrays, dtype, out, casting)
+    result = empty_in_order_of(models, (*shape[:axis], len(arrays), *shape[axis:]), joined)
     for position, a in enumerate(arrays):
         require(np.shape(a) == shape, ValueError, "all input arrays must have the same shape")
         result[along(axis, position)] = a
@@ -55,14 +69,14 @@ def stack(arrays: Like, axis: int = 0, out: Array | None = None, *, dtype: Like 
 
 
 @implements("numpy.vstack")
-def vstack(tup: Like, *, dtype: Like = None) -> Like:
-    return concatenate([np.atleast_2d(a) for a in tup], dtype=dtype)
+def vstack(tup: Like, *, dtype: Like = None, casting: Like = "same_kind") -> Like:
+    return concatenate([np.atleast_2d(a) for a in tup], dtype=dtype, casting=casting)
 
 
 @implements("numpy.hstack")
-def hstack(tup: Like, *, dtype: Like = None) -> Like:
+def hstack(tup: Like, *, dtype: Like = None, casting: Like = "same_kind") -> Like:
     arrays = [np.atleast_1d(a) for a in tup]
-    return concatenate(arrays, 0 if arrays[0].ndim == 1 else 1, dtype=dtype)
+    return concatenate(arrays, 0 if arrays[0].ndim == 1 else 1, dtype=dtype, casting=casting)
 
 
 @implements("numpy.dstack")

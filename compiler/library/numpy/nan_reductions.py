@@ -21,13 +21,29 @@ def _unless_all_nan(result: Like, a: Like, axis: Axes, keepdims: bool) -> Like:
 
 
 @implements("numpy.nansum")
-def nansum(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
-    return _filled(a, 0).sum(axis, dtype, out, keepdims)
+def nansum(
+    a: Like,
+    axis: Axes = None,
+    dtype: Like = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> Like:
+    return _filled(a, 0).sum(axis, dtype, out, keepdims, initial, where)
 
 
 @implements("numpy.nanprod")
-def nanprod(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
-    return _filled(a, 1).prod(axis, dtype, out, keepdims)
+def nanprod(
+    a: Like,
+    axis: Axes = None,
+    dtype: Like = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Like = None,
+    where: Like = True,
+) -> Like:
+    return _filled(a, 1).prod(axis, dtype, out, keepdims, initial, where)
 
 
 @implements("numpy.nanmax")
@@ -41,20 +57,22 @@ def nanmin(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) 
 
 
 @implements("numpy.nanargmax")
-def nanargmax(a: Like, axis: int | None = None, *, keepdims: bool = False) -> Like:
+def nanargmax(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Like:
     require(not np.isnan(a).all(axis).any(), ValueError, "All-NaN slice encountered")
-    return _filled(a, -np.inf).argmax(axis, keepdims=keepdims)
+    return _filled(a, -np.inf).argmax(axis, out, keepdims=keepdims)
 
 
 @implements("numpy.nanargmin")
-def nanargmin(a: Like, axis: int | None = None, *, keepdims: bool = False) -> Like:
+def nanargmin(a: Like, axis: int | None = None, out: Out = None, *, keepdims: bool = False) -> Like:
     require(not np.isnan(a).all(axis).any(), ValueError, "All-NaN slice encountered")
-    return _filled(a, np.inf).argmin(axis, keepdims=keepdims)
+    return _filled(a, np.inf).argmin(axis, out, keepdims=keepdims)
 
 
 @implements("numpy.nanmean")
-def nanmean(a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False) -> Like:
-    return np.mean(a, axis, dtype, out, keepdims, where=~np.isnan(a))
+def nanmean(
+    a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, keepdims: bool = False, *, where: Like = True
+) -> Like:
+    return np.mean(a, axis, dtype, out, keepdims, where=~np.isnan(a) & where)
 
 
 @implements("numpy.nanvar")

@@ -51,6 +51,16 @@ def polyval(p: Like, x: Like) -> Like:
     return y[()]
 
 
+@implements("numpy.polynomial.polynomial.polyval")
+def polyval_ascending(x: Like, c: Like) -> Like:
+    coefficients = np.atleast_1d(c) + 0.0
+    if coefficients.ndim > 1:
+        raise NotImplementedError("polyval is supported for a vector of coefficients only")
+    require(len(coefficients) > 0, IndexError, "index -1 is out of bounds for axis 0 with size 0")
+    points = np.asarray(x, np.result_type(x, coefficients)) if np.ndim(x) == 0 else x
+    return polyval(coefficients[::-1], points)
+
+
 def _aligned(a1: Like, a2: Like) -> tuple[Like, Like]:
     first, second = np.atleast_1d(a1), np.atleast_1d(a2)
     n = max(len(first), len(second))

@@ -34,12 +34,11 @@ class Options(NamedTuple):
 @at_build_time("the dtype")
 def _options(dtype: DType) -> Options:
     given: Like = np.get_printoptions()
-    if dtype.kind == "c" or dtype == np.float16:
-        raise NotImplementedError(f"an array of {dtype} can't be turned into text: print its `tolist()`")
     for name, value in _FIXED_OPTIONS.items():
         if given[name] != value:
             raise NotImplementedError(f"the print option {name}={given[name]!r} is not supported")
-    too_large = 1e6 if dtype.kind == "f" and "e" in str(np.full(1, 1e6, dtype)) else 1e8  # depends on the version
+    limits = (1e3, 1e6) if dtype.kind in "fc" else ()  # which one applies depends on NumPy's version
+    too_large = next((x for x in limits if x < float(np.finfo(dtype).max) and "e" in str(np.full(1, x, dtype))), 1e8)
     threshold = int(min(given["threshold"], 2**62))
     return Options(given["precision"], given["suppress"], given["linewidth"], threshold, given["edgeitems"], too_large)
 
@@ -49,9 +48,18 @@ def _digits(x: Like, scientific: bool, places: int) -> Like:
     return float_text(x, "e", places) if scientific else float_text(x, "f", places)
 
 
+def _shortest(x: Like) -> str:
+    if x.dtype != np.float16:
+        return str(x)
+    places = 0
+    while np.float16(float(_digits(x, True, places))) != x:
+        places += 1
+    return str(float(_digits(x, True, places)))
+
+
 def _places(x: Like, scientific: bool, precision: int) -> int:
     """How many digits after the point identify `x`, up to `precision` and without trailing zeros."""
-    mantissa, _, exponent = str(abs(x)).partition("e")
+    mantissa, _, exponent = _shortest(abs(x)).partition("e")
     whole, _, fraction = mantissa.partition(".")
     if scientific:
         needed = len((whole + fraction).strip("0")) - 1
@@ -71,10 +79,14 @@ def _aligned(count: int, word: Callable[[int], str], width: int) -> str:
     return words
 
 
-def _float_words(values: Array, options: Options) -> str:
+@outlined
+def _float_words(values: Array, signed: bool) -> str:
+    options = _options(values.dtype)
     counted = np.isfinite(values) & (values != 0)
     low, high = np.abs(values).min(initial=np.inf, where=counted), np.abs(values).max(initial=0, where=counted)
-    scientific = bool(high >= options.too_large or (not options.suppress and (low < 0.0001 or high / low > 1000)))
+    scientific = bool(
+        float(high) >= options.too_large or (not options.suppress and (low < 0.0001 or high / low > 1000))
+    )
     places = np.zeros(len(values), int)
     for k in range(len(values)):
         places[k] = _places(values[k], scientific, options.precision) if counted[k] else 0
@@ -82,6 +94,7 @@ def _float_words(values: Array, options: Options) -> str:
 
     def word(k: int) -> Like:
         text, _, exponent = _digits(values[k], scientific, most if scientific else int(places[k])).partition("e")
+        text = "+" + text if signed and not text.startswith("-") else text
         if not np.isfinite(values[k]):
             return text
         tail = "e" + exponent[:1] + exponent[1:].zfill(exponent_digits) if scientific else " " * int(most - places[k])
@@ -90,9 +103,20 @@ def _float_words(values: Array, options: Options) -> str:
     return _aligned(len(values), word, 0)
 
 
-def _words(values: Array, options: Options) -> str:
+def _complex_words(values: Array) -> str:
+    reals, imags = _float_words(values.real, False), _float_words(values.imag, True)
+    words, real_size, imag_size = "", len(reals) // len(values), len(imags) // len(values)
+    for k in range(len(values)):
+        imag = imags[k * imag_size : (k + 1) * imag_size].rstrip() + "j"
+        words += reals[k * real_size : (k + 1) * real_size] + imag.ljust(imag_size + 1)
+    return words
+
+
+def _words(values: Array) -> str:
+    if values.dtype.kind == "c":
+        return _complex_words(values)
     if values.dtype.kind == "f":
-        return _float_words(values, options)
+        return _float_words(values, False)
     return _aligned(len(values), lambda k: str(values[k]), len("False") if values.dtype.kind == "b" else 0)
 
 
@@ -133,12 +157,12 @@ def _shown(a: Array, cut: tuple[bool, ...], edge: int) -> Array:
 def _body(a: Array, separator: str, indent: int, margin: int) -> str:
     options = _options(a.dtype)
     if a.ndim == 0:
-        return _words(flat(a), options).strip()
+        return _words(flat(a)).strip()
     if a.size == 0:
         return "[]"
     cut = tuple([(a.size > options.threshold) & (n > 2 * options.edgeitems) for n in a.shape])
     shown = _shown(a, cut, options.edgeitems)
-    return _nested(_words(flat(shown), options), shown.shape, cut, separator, indent + 1, options.linewidth - margin)
+    return _nested(_words(flat(shown)), shown.shape, cut, separator, indent + 1, options.linewidth - margin)
 
 
 @implements("numpy.array_str")
@@ -151,7 +175,7 @@ def array_repr(arr: Array) -> str:
     options, text, extra = _options(arr.dtype), "array(" + _body(arr, ", ", len("array("), 1), ""
     if (arr.size == 0 and arr.ndim > 1) or arr.size > options.threshold:
         extra = f"shape={arr.shape}"
-    if arr.size == 0 or arr.dtype.name not in ("float64", "int64", "bool"):
+    if arr.size == 0 or arr.dtype.name not in ("float64", "int64", "bool", "complex128"):
         extra += (", " if extra else "") + f"dtype={arr.dtype.name}"
     if not extra:
         return text + ")"

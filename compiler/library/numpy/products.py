@@ -58,19 +58,19 @@ def tensordot(a: Like, b: Like, axes: Like = 2) -> Like:
 
 
 @implements("numpy.vecdot", "numpy.linalg.vecdot")
-def vecdot(x1: Like, x2: Like, /, *, axis: int = -1) -> Like:
+def vecdot(x1: Like, x2: Like, /, out: Out = None, *, axis: int = -1) -> Like:
     rows, columns = np.moveaxis(np.asarray(x1), axis, -1).conj(), np.moveaxis(np.asarray(x2), axis, -1)
-    return (rows[..., None, :] @ columns[..., None])[..., 0, 0][()]
+    return deliver((rows[..., None, :] @ columns[..., None])[..., 0, 0][()], out)
 
 
 @implements("numpy.matvec")
-def matvec(x1: Like, x2: Like, /) -> Like:
-    return (np.asarray(x1) @ np.asarray(x2)[..., None])[..., 0]
+def matvec(x1: Like, x2: Like, /, out: Out = None) -> Like:
+    return deliver((np.asarray(x1) @ np.asarray(x2)[..., None])[..., 0], out)
 
 
 @implements("numpy.vecmat")
-def vecmat(x1: Like, x2: Like, /) -> Like:
-    return (np.asarray(x1).conj()[..., None, :] @ np.asarray(x2))[..., 0, :]
+def vecmat(x1: Like, x2: Like, /, out: Out = None) -> Like:
+    return deliver((np.asarray(x1).conj()[..., None, :] @ np.asarray(x2))[..., 0, :], out)
 
 
 @implements("numpy.outer", "numpy.linalg.outer")
@@ -87,12 +87,14 @@ def kron(a: Like, b: Like) -> Like:
 
 
 @implements("numpy.cross", "numpy.linalg.cross")
-def cross(a: Like, b: Like, *, axis: int = -1) -> Like:
-    u, v = np.moveaxis(np.asarray(a), axis, -1), np.moveaxis(np.asarray(b), axis, -1)
+def cross(a: Like, b: Like, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Like:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    u, v = np.moveaxis(np.asarray(a), axisa, -1), np.moveaxis(np.asarray(b), axisb, -1)
     for size in (u.shape[-1], v.shape[-1]):
         require(size == 3, ValueError, "cross() is supported for vectors of 3 items, not {}", size)
     parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return np.moveaxis(np.stack(parts, -1), -1, axis)
+    return np.moveaxis(np.stack(parts, -1), -1, axisc)
 
 
 @implements("numpy.linalg.multi_dot")

@@ -24,6 +24,16 @@ def int_power(base: int, exponent: int) -> int:
     return result
 
 
+def int_quotient(a: int, b: int) -> float:
+    """`a / b` rounded once. The quotient gets two spare bits at least, and its last records any remainder."""
+    size, divisor = np.abs(np.int64(a)).astype(np.uint64), np.abs(np.int64(b)).astype(np.uint64)
+    quotient, rest, scale = size // divisor, size % divisor, -1.0 if (a < 0) != (b < 0) else 1.0
+    while size != 0 and quotient < 2**55:
+        fits = np.uint64(rest + rest >= divisor)
+        quotient, rest, scale = quotient + quotient + fits, rest + rest - fits * divisor, scale / 2
+    return float(quotient | np.uint64(rest != 0)) * scale
+
+
 def complex_quotient(a: complex, b: complex) -> complex:
     """Smith's method as CPython has it, which divides where NumPy multiplies by a reciprocal."""
     require(b != 0, ZeroDivisionError, "complex division by zero")

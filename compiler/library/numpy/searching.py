@@ -2,30 +2,17 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import flat, one_of, product
+from msc.compiler.library.numpy.arguments import one_of, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, require, tabulate
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.sorting import precedes
-
-
-@implements("numpy.flatnonzero")
-def flatnonzero(a: Like) -> Array:
-    mask = flat(a).astype(bool, copy=False)
-    count = max(int(mask.sum()), 0)
-    # Every position is written, and only a true one is kept; the spare slot takes those after the last.
-    found = np.empty(count + 1, np.int64)
-    filled = 0
-    for i in range(len(mask)):
-        poke(found, filled, i)
-        filled += int(peek(mask, i))
-    return found[:count]
 
 
 @implements("numpy.nonzero", "numpy.ndarray.nonzero")
 def nonzero(a: Like) -> tuple[Array, ...]:
     if np.ndim(a) == 0:
         raise TypeError("Calling nonzero on 0d arrays is not allowed. Use np.atleast_1d(scalar).nonzero() instead.")
-    items, shape = flatnonzero(a), np.shape(a)
+    items, shape = np.flatnonzero(a), np.shape(a)
     if len(shape) == 1:
         return (items,)
     return tuple([items // product(shape[axis + 1 :]) % shape[axis] for axis in range(len(shape))])
@@ -71,11 +58,17 @@ def digitize(x: Like, bins: Like, right: bool = False) -> Like:
 
 
 @implements("numpy.interp")
-def interp(x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None) -> Like:
+def interp(x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None, period: Like = None) -> Like:
     dtype = np.promote_types(np.asarray(fp).dtype, np.float64)
     points, knots, values = np.asarray(x, np.float64), np.asarray(xp, np.float64), np.asarray(fp, dtype)
     require(len(knots) == len(values), ValueError, "fp and xp are not of the same length.")
     require(len(knots) > 0, ValueError, "array of sample points is empty")
+    if period is not None:
+        require(period != 0, ValueError, "period must be a non-zero value")
+        order = np.argsort(knots % abs(period))
+        points, knots, values = np.asarray(points % abs(period)), knots[order] % abs(period), values[order]
+        knots = np.concatenate((knots[-1:] - abs(period), knots, knots[:1] + abs(period)))
+        values = np.concatenate((values[-1:], values, values[:1]))
     below, above = dtype.type(values[0] if left is None else left), dtype.type(values[-1] if right is None else right)
     places = np.asarray(searchsorted(knots, points, "right"))
 

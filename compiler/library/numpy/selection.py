@@ -1,6 +1,7 @@
 """Taking and putting items by index, by mask or by condition."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -150,3 +151,19 @@ def call_vectorized(self: Like, *args: Like) -> Like:
     for index in np.ndindex(result.shape):
         result[index] = self.pyfunc(*[a[index].item() for a in arrays])
     return result
+
+
+@dataclass(frozen=True)
+class Vectorized:
+    """`np.vectorize` of a function, made at run time."""
+
+    pyfunc: Like
+    otypes: Like
+    signature = excluded = None
+
+    __call__ = call_vectorized
+
+
+@implements("numpy.vectorize")
+def vectorize(pyfunc: Like, otypes: Like = None) -> Vectorized:
+    return Vectorized(pyfunc, otypes)

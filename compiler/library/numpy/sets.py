@@ -44,7 +44,9 @@ def unique(
     axis: int | None = None,
     *,
     equal_nan: bool = True,
+    sorted: bool = True,
 ) -> Like:
+    """`sorted=False` allows any order."""
     a = flat(ar) if axis is None else np.moveaxis(np.asarray(ar), one_axis(axis, np.ndim(ar)), 0)
     if a.ndim == 1 and not (return_index or return_inverse):
         ordered = np.sort(a)
@@ -109,7 +111,12 @@ def union1d(ar1: Like, ar2: Like) -> Like:
 
 
 @implements("numpy.intersect1d")
-def intersect1d(ar1: Like, ar2: Like, assume_unique: bool = False) -> Like:
+def intersect1d(ar1: Like, ar2: Like, assume_unique: bool = False, return_indices: bool = False) -> Like:
+    if return_indices:
+        (first, first_places), (second, second_places) = unique(ar1, True), unique(ar2, True)
+        shared = isin(first, second)
+        common = first[shared].astype(np.result_type(first, second))
+        return common, first_places[shared], second_places[np.searchsorted(second, common)]
     both = np.sort(np.concatenate((_distinct(ar1, assume_unique), _distinct(ar2, assume_unique))))
     return both[:-1][both[1:] == both[:-1]]
 

@@ -147,6 +147,13 @@ def broadcast_arrays(*args: Like) -> tuple[Array, ...]:
     return tuple([np.broadcast_to(a, common) for a in args])
 
 
+@implements("numpy.array_equiv")
+def array_equiv(a1: Like, a2: Like) -> bool:
+    first, second = np.shape(a1)[::-1], np.shape(a2)[::-1]
+    fits = all(first[k] == second[k] or first[k] == 1 or second[k] == 1 for k in range(min(len(first), len(second))))
+    return fits and bool(np.equal(a1, a2).all())
+
+
 @implements("numpy.flip")
 def flip(m: Like, axis: Axes = None) -> Like:
     m = np.asarray(m)
@@ -209,7 +216,10 @@ def ndenumerate(arr: Like) -> Iterator[tuple[Shape, Like]]:
 
 
 @implements("numpy.unravel_index")
-def unravel_index(indices: Like, shape: Like) -> tuple[Like, ...]:
+def unravel_index(indices: Like, shape: Like, order: str = "C") -> tuple[Like, ...]:
+    one_of("order", order, "C", "F")
+    if order == "F":
+        return unravel_index(indices, as_tuple(shape)[::-1])[::-1]
     sizes, flat = as_tuple(shape), np.asarray(indices, np.int64)
     require(np.all((flat >= 0) & (flat < product(sizes))), ValueError, "index is out of bounds for the shape")
     return tuple([flat // product(sizes[k + 1 :]) % sizes[k] for k in range(len(sizes))])

@@ -128,11 +128,10 @@ def _check_kind(kind: str | None) -> None:
 def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Like:
     _check_kind(kind)  # every kind and both values of `stable` allow a stable sort
     a, axis = on_axis(a, axis)
-    result = a.copy()
-    work = lanes(result, axis)
-    for i in range(work.shape[0]):
-        for k in range(work.shape[2]):
-            _sort_vector(work[i, :, k])
+    result = np.array(a)
+    work = np.moveaxis(result, axis, -1)
+    for index in np.ndindex(work.shape[:-1]):
+        _sort_vector(work[index])
     return result
 
 

@@ -1,4 +1,4 @@
-"""Order statistics, weighted averages and covariances."""
+"""Order statistics, weighted averages and covariances. `overwrite_input` is a permission, which goes unused."""
 
 import numpy as np
 
@@ -7,6 +7,17 @@ from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, for_reading
 from msc.compiler.library.numpy.marks import implements
 
 Out = Array | None
+
+_PLOTTING_POSITIONS = {
+    "averaged_inverted_cdf": (0, 1),
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+"""Hyndman and Fan's alpha and beta."""
+_CHOOSING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
 
 
 def _sorted_samples(a: Array, axis: Axes, skip_nan: bool) -> tuple[Like, Like]:
@@ -43,20 +54,41 @@ def _median(a: Like, axis: Axes, keepdims: bool, skip_nan: bool) -> Like:
     return _finish(np.where(counts % 2 == 1, low, (low + high) / 2), counts, (), a, axis, keepdims)
 
 
+def _chosen_rank(method: str, counts: Array, fractions: Array) -> Like:
+    if method == "inverted_cdf":
+        return np.ceil(counts * fractions - 1)
+    if method == "closest_observation":
+        return np.rint(counts * fractions) - 1
+    return (np.floor if method == "lower" else np.ceil if method == "higher" else np.rint)((counts - 1) * fractions)
+
+
+def _position(method: str, counts: Array, fractions: Array) -> Like:
+    if method not in _PLOTTING_POSITIONS:
+        return (counts - 1) * fractions
+    alpha, beta = _PLOTTING_POSITIONS[method]
+    return counts * fractions + (alpha + fractions * (1 - alpha - beta)) - 1
+
+
+def _weight(method: str, excess: Array) -> Like:
+    if method == "midpoint":
+        return np.where(excess > 0, 0.5, 0.0)
+    return np.where(excess > 0, 1.0, 0.5) if method == "averaged_inverted_cdf" else excess
+
+
 def _quantile(a: Like, q: Like, axis: Axes, method: str, keepdims: bool, skip_nan: bool) -> Like:
-    one_of("method", method, "linear", "lower", "higher", "nearest", "midpoint")
+    one_of("method", method, "linear", "midpoint", *_CHOOSING, *_PLOTTING_POSITIONS)
     a = np.asarray(a)
     fractions = flat(q).astype(np.float64)
     samples, counts = _sorted_samples(a, axis, skip_nan)
     require(skip_nan or samples.shape[-1] > 0, IndexError, "index -1 is out of bounds for axis 0 with size 0")
-    position = (counts - 1) * fractions
-    if method in ("lower", "higher", "nearest"):
-        rounding = np.floor if method == "lower" else np.ceil if method == "higher" else np.rint
-        return _finish(_ranked(samples, rounding(position).astype(np.int64)), counts, np.shape(q), a, axis, keepdims)
+    if method in _CHOOSING:
+        chosen = _ranked(samples, _chosen_rank(method, counts, fractions).astype(np.int64))
+        return _finish(chosen, counts, np.shape(q), a, axis, keepdims)
+    position = _position(method, counts, fractions)
     dtype = inexact(a.dtype) if type(q) in (int, float) else np.result_type(inexact(a.dtype), np.asarray(q))
     rank = np.floor(position).astype(np.int64)
-    low, high = _ranked(samples, rank), _ranked(samples, np.minimum(rank + 1, counts - 1))
-    weight = (position - rank if method == "linear" else np.where(position > rank, 0.5, 0.0)).astype(dtype)
+    low, high = _ranked(samples, np.minimum(rank, counts - 1)), _ranked(samples, np.minimum(rank + 1, counts - 1))
+    weight = _weight(method, position - rank).astype(dtype)
     gap = high - low
     values = np.where(weight >= 0.5, high - gap * (1 - weight), low + gap * weight)
     return _finish(values.astype(dtype), counts, np.shape(q), a, axis, keepdims)
@@ -71,39 +103,65 @@ _QUANTILES, _PERCENTILES = "Quantiles must be in the range [0, 1]", "Percentiles
 
 
 @implements("numpy.median")
-def median(a: Like, axis: Axes = None, out: Out = None, *, keepdims: bool = False) -> Like:
+def median(a: Like, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False) -> Like:
     return deliver(_median(a, axis, keepdims, False), out)
 
 
 @implements("numpy.nanmedian")
-def nanmedian(a: Like, axis: Axes = None, out: Out = None, *, keepdims: bool = False) -> Like:
+def nanmedian(
+    a: Like, axis: Axes = None, out: Out = None, overwrite_input: bool = False, keepdims: bool = False
+) -> Like:
     return deliver(_median(a, axis, keepdims, True), out)
 
 
 @implements("numpy.quantile")
 def quantile(
-    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+    a: Like,
+    q: Like,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Like:
     return deliver(_quantile(a, _fractions(q, 1, _QUANTILES), axis, method, keepdims, False), out)
 
 
 @implements("numpy.nanquantile")
 def nanquantile(
-    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+    a: Like,
+    q: Like,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Like:
     return deliver(_quantile(a, _fractions(q, 1, _QUANTILES), axis, method, keepdims, True), out)
 
 
 @implements("numpy.percentile")
 def percentile(
-    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+    a: Like,
+    q: Like,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Like:
     return deliver(_quantile(a, _fractions(q, 100, _PERCENTILES), axis, method, keepdims, False), out)
 
 
 @implements("numpy.nanpercentile")
 def nanpercentile(
-    a: Like, q: Like, axis: Axes = None, out: Out = None, *, method: str = "linear", keepdims: bool = False
+    a: Like,
+    q: Like,
+    axis: Axes = None,
+    out: Out = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Like:
     return deliver(_quantile(a, _fractions(q, 100, _PERCENTILES), axis, method, keepdims, True), out)
 
@@ -135,15 +193,36 @@ def _variables(m: Like, rowvar: bool) -> Like:
     return np.atleast_2d(m) if rowvar or np.ndim(m) < 2 else np.asarray(m).T
 
 
+def _sample_weights(weights: Like, count: int, name: str) -> Array:
+    w = np.ones(count) if weights is None else np.asarray(weights, np.float64)
+    require(w.shape == (count,), RuntimeError, f"incompatible numbers of samples and {name}")
+    require(not np.any(w < 0), ValueError, f"{name} cannot be negative")
+    return w
+
+
 @implements("numpy.cov")
 def cov(
-    m: Like, y: Like = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None, *, dtype: Like = None
+    m: Like,
+    y: Like = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Like = None,
+    aweights: Like = None,
+    *,
+    dtype: Like = None,
 ) -> Like:
     x = _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
     x = x.astype(np.result_type(x, np.float64) if dtype is None else dtype)
-    x = x - x.mean(1, keepdims=True)
-    freedom = max(x.shape[1] - ((0 if bias else 1) if ddof is None else ddof), 0)
-    return (x @ x.conj().T / freedom).squeeze()
+    lost = (0 if bias else 1) if ddof is None else ddof
+    if fweights is None and aweights is None:
+        x = x - x.mean(1, keepdims=True)
+        return (x @ x.conj().T / max(x.shape[1] - lost, 0)).squeeze()
+    counts, trust = _sample_weights(fweights, x.shape[1], "fweights"), _sample_weights(aweights, x.shape[1], "aweights")
+    require(np.all(counts == np.rint(counts)), TypeError, "fweights must be integer")
+    w = counts * trust
+    x -= average(x, 1, w, keepdims=True)
+    return (x @ (x * w).conj().T / np.maximum(w.sum() - lost * (w @ trust) / w.sum(), 0)).squeeze()
 
 
 @implements("numpy.corrcoef")

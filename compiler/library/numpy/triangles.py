@@ -12,8 +12,8 @@ def _matrix_shape(rows: int, columns: int | None) -> tuple[int, int]:
 
 
 @implements("numpy.eye")
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Like = None) -> Array:
-    return tabulate(_matrix_shape(N, M), lambda i, j: j - i == k, dtype_or(dtype, float))
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Like = None, order: Like = "C") -> Array:
+    return np.asarray(tabulate(_matrix_shape(N, M), lambda i, j: j - i == k, dtype_or(dtype, float)), order=order)
 
 
 @implements("numpy.identity")

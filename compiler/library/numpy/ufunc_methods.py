@@ -22,6 +22,7 @@ from msc.compiler.library.numpy.intrinsics import (
     Like,
     Shape,
     for_reading,
+    is_writeable,
     peek,
     poke,
     reduce_axes,
@@ -140,18 +141,29 @@ def outer(ufunc: np.ufunc, A: Like, B: Like, /, *, out: Array | None = None, dty
     return ufunc(np.asarray(A)[(..., *(None,) * np.ndim(B))], np.asarray(B), out=out, dtype=dtype)
 
 
+def _from_start(index: int, size: int) -> int:
+    return index + size if index < 0 else index
+
+
 @implements("numpy.ufunc.at")
 def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
+    require(is_writeable(a), ValueError, "output array is read-only")
     key = indices if isinstance(indices, tuple) else (indices,)
     if [part for part in key if isinstance(part, slice) or part is ... or np.asarray(part).dtype.kind == "b"]:
         places = np.unravel_index(np.arange(a.size).reshape(a.shape)[key], a.shape)
     else:
         places = np.broadcast_arrays(*key)
         for axis in range(len(key)):
+            if places[axis].dtype.kind not in "iu":
+                raise IndexError("arrays used as indices must be of integer (or boolean) type")
             n = a.shape[axis]
             inside = np.all((places[axis] >= -n) & (places[axis] < n))
             require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
     operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
     for index in np.ndindex(places[0].shape):
         place = tuple([peek(part, *index) for part in places])
-        a[place] = ufunc(a[place]) if operand is None else ufunc(a[place], operand[index])
+        if len(place) < a.ndim:
+            a[place] = ufunc(a[place]) if operand is None else ufunc(a[place], operand[index])
+        else:
+            place = tuple([_from_start(int(place[axis]), a.shape[axis]) for axis in range(a.ndim)])
+            poke(a, place, ufunc(peek(a, *place)) if operand is None else ufunc(peek(a, *place), peek(operand, *index)))

@@ -81,7 +81,7 @@ CASES = [
     (cholesky, -Z @ Z.conj().T),
     *[(qr, rng.standard_normal(shape)) for shape in [(5, 3), (3, 5), (50, 52)]],
     (eigen, Z + Z.conj().T),
-    *[(singular_values, a) for a in (M[:3], M[:, :2], np.ones((3, 3)))],
+    *[(singular_values, a) for a in (M[:3], M[:, :2], np.ones((3, 3)), np.eye(4, k=1) + np.diag([1, 0, 2, 0]))],
     *[(fourier, rng.standard_normal((2, n)) + 1j) for n in (1, 24, 67, 0)],
     (real_fourier, Z, 7),
     (real_fourier, Z, 4),

@@ -31,6 +31,28 @@ def keeps_its_state(n):
     return shared.random(n)
 
 
+def narrow_integers(seed, n):
+    rng = np.random.default_rng(seed)
+    return rng.integers(0, 256, n, np.uint8), rng.integers(-3, 100, n, np.int8), rng.integers(40000, size=n, dtype="u2")
+
+
+def into_buffer(seed, n):
+    out = np.empty((n, 2))
+    np.random.default_rng(seed).random(out=out)
+    return out
+
+
+def continuous(seed, n):
+    rng = np.random.default_rng(seed)
+    simple = rng.exponential(2.0, n), rng.lognormal(size=n), rng.laplace(1, 2, n), rng.gumbel(), rng.logistic([0, 1])
+    return simple, rng.gamma([0.3, 1, 4.5], 2, (n, 3)), rng.beta([0.5, 2], 0.7, (n, 2))
+
+
+def discrete(seed, n):
+    rng = np.random.default_rng(seed)
+    return rng.poisson([0, 3, 50], (n, 3)), rng.binomial([1, 20, 40], [0.5, 0.9, 1], (n, 3))
+
+
 CASES = [
     *[(uniform_bits, seed, 5) for seed in (0, 2**40 + 3, -1)],
     (normals, 1, 400),
@@ -40,3 +62,4 @@ CASES = [
     (keeps_its_state, 3),
 ]
 EXACT = [uniform_bits]
+CASES += [(function, 5, 12) for function in (narrow_integers, into_buffer, continuous, discrete)]

@@ -10,6 +10,7 @@ from msc.compiler.library.numpy.linalg.householder import apply_reflectors, make
 from msc.compiler.library.numpy.linalg.matrices import (
     adjoint,
     ascending,
+    from_lower_triangle,
     real_result_dtype,
     result_dtype,
     rotate_rows,
@@ -78,9 +79,8 @@ def _diagonalise(d: Array, e: Array, rows: Array | None) -> None:
 
 def _decompose(a: Like, triangle: str, with_vectors: bool) -> tuple[Like, Like]:
     one_of("UPLO", triangle, "L", "U")
-    given = square_copy(a if triangle == "L" else adjoint(np.asarray(a)))
-    n = given.shape[-1]
-    work = np.where(np.eye(n, dtype=bool), given.real, np.where(np.tri(n, dtype=bool), given, adjoint(given))).copy()
+    work = from_lower_triangle(square_copy(a if triangle == "L" else adjoint(np.asarray(a))))
+    n = work.shape[-1]
     values = np.empty(work.shape[:-1])
     for index in np.ndindex(work.shape[:-2]):
         matrix = work[index]

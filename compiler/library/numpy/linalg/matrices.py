@@ -37,6 +37,12 @@ def adjoint(a: Array) -> Like:
     return a.conj().mT
 
 
+def from_lower_triangle(a: Array) -> Array:
+    """The Hermitian matrices whose lower triangles are those of `a`."""
+    n = a.shape[-1]
+    return np.where(np.eye(n, dtype=bool), a.real, np.where(np.tri(n, dtype=bool), a, adjoint(a))).copy()
+
+
 def swap_rows(a: Array, i: int, j: int) -> None:
     if i != j:
         row = a[i].copy()

@@ -7,7 +7,15 @@ import numpy as np
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.linalg.bidiagonal import bidiagonalise, diagonalise
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, triangularise
-from msc.compiler.library.numpy.linalg.matrices import adjoint, ascending, real_result_dtype, result_dtype, working_copy
+from msc.compiler.library.numpy.linalg.matrices import (
+    adjoint,
+    ascending,
+    from_lower_triangle,
+    real_result_dtype,
+    result_dtype,
+    square_copy,
+    working_copy,
+)
 from msc.compiler.library.numpy.marks import implements
 
 _EPSILON = 2.0**-52
@@ -46,8 +54,8 @@ def _decompose_tall(a: Array, columns: int | None) -> tuple[Like, Like, Like]:
 
 
 @implements("numpy.linalg.svd")
-def svd(a: Like, full_matrices: bool = True, compute_uv: bool = True) -> Like:
-    work = working_copy(a)
+def svd(a: Like, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Like:
+    work = from_lower_triangle(square_copy(a)) if hermitian else working_copy(a)
     batch, (m, n) = work.shape[:-2], work.shape[-2:]
     k, long = min(m, n), max(m, n)
     values = np.empty((*batch, k), real_result_dtype(a))
@@ -73,8 +81,8 @@ def _inverted(values: Array, cutoff: Like) -> Like:
 
 
 @implements("numpy.linalg.pinv")
-def pinv(a: Like, rcond: float | None = None, *, rtol: float | None = None) -> Like:
-    u, values, vh = svd(a, False)
+def pinv(a: Like, rcond: float | None = None, hermitian: bool = False, *, rtol: float | None = None) -> Like:
+    u, values, vh = svd(a, False, hermitian=hermitian)
     cutoff = rcond if rcond is not None else 1e-15 if rtol is None else rtol
     return adjoint(vh) @ (_inverted(values, cutoff)[..., None] * adjoint(u))
 
@@ -99,9 +107,9 @@ def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[Like, Like, Lik
 
 
 @implements("numpy.linalg.matrix_rank")
-def matrix_rank(A: Like, tol: Like = None, *, rtol: Like = None) -> Like:
+def matrix_rank(A: Like, tol: Like = None, hermitian: bool = False, *, rtol: Like = None) -> Like:
     if np.ndim(A) < 2:
         return int(np.any(A))
-    values = svdvals(A)
+    values = svd(A, compute_uv=False, hermitian=hermitian)
     relative = max(np.shape(A)[-2:]) * np.finfo(values.dtype).eps if rtol is None else rtol
     return (values > (values.max(-1, keepdims=True, initial=0) * relative if tol is None else tol)).sum(-1)

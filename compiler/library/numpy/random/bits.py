@@ -55,6 +55,19 @@ def at_most(state: Array, limit: Like) -> Like:
             return bits if count == 0 else primitive("multiply_high", bits, count)
 
 
+def narrow_at_most(state: Array, spare: Array, width: int, limit: Like) -> Like:
+    """As `at_most`, from pieces of `width` bits. `spare` holds the unused pieces of a 32-bit draw, and their count."""
+    count, mask = limit + 1, (1 << width) - 1
+    while limit > 0:
+        if spare[1] == 0:
+            spare[0], spare[1] = next_uint32(state), 32 // width
+        scaled = (spare[0] & mask) * count
+        spare[0], spare[1] = spare[0] >> width, spare[1] - 1
+        if scaled & mask >= (mask - limit) % count:
+            return scaled >> width
+    return limit
+
+
 def at_most_by_masking(state: Array, limit: int) -> int:
     """An int from 0 to the positive `limit`, as shuffling draws it."""
     mask = np.uint64((1 << limit.bit_length()) - 1)

@@ -5,52 +5,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import as_tuple, one_axis, one_of, product
-from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, generator_state, peek, poke, require
+from msc.compiler.library.numpy.arguments import as_tuple, deliver, one_axis, one_of, product
+from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, peek, require
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.library.numpy.random import bits
+from msc.compiler.library.numpy.random import bits, distributions
+from msc.compiler.library.numpy.random.drawing import Seeded, drawn, finished, shape_for, state_of
 from msc.compiler.library.numpy.random.ziggurat import next_normal
-
-
-def _state(generator: Like) -> Array:
-    return generator.state if isinstance(generator, Generator) else generator_state(generator)
-
-
-def _shape(size: Like, *parameters: Like) -> Shape:
-    return np.broadcast_shapes(*[np.shape(parameter) for parameter in parameters]) if size is None else as_tuple(size)
-
-
-def _drawn(shape: Shape, dtype: Like, draw: Callable[..., Like]) -> Array:
-    result = np.empty(shape, dtype)
-    for index in np.ndindex(result.shape):
-        poke(result, index, draw(*index))
-    return result
-
-
-def _finished(values: Like, size: Like) -> Like:
-    return values.item() if size is None and values.ndim == 0 else np.asarray(values)
 
 
 def _floats(generator: Like, draw: Callable[..., Like], shape: Shape, dtype: Like = np.float64) -> Array:
     one_of("dtype", np.dtype(dtype).name, "float32", "float64")
-    state = _state(generator)
-    return _drawn(shape, dtype, lambda *_: draw(state, np.dtype(dtype)))
+    state = state_of(generator)
+    return drawn(shape, dtype, lambda *_: draw(state, np.dtype(dtype)))
+
+
+def _standard(generator: Like, draw: Callable[..., Like], size: Like, dtype: Like, out: Array | None) -> Like:
+    if out is None:
+        return finished(_floats(generator, draw, shape_for(size), dtype), size)
+    if out.dtype != dtype:
+        raise TypeError(f"Supplied output array has the wrong type. Expected {np.dtype(dtype)}, got {out.dtype}")
+    require(out.flags.c_contiguous, ValueError, "Supplied output array must be C-contiguous in compiled code")
+    return deliver(_floats(generator, draw, out.shape if size is None else as_tuple(size), dtype), out)
 
 
 def _scaled(standard: Array, offset: Like, scale: Like, size: Like) -> Like:
     standard *= np.asarray(scale, np.float64)
     standard += np.asarray(offset, np.float64)
-    return _finished(standard, size)
+    return finished(standard, size)
 
 
 @implements("numpy.random.Generator.random")
-def random(self: Like, size: Like = None, dtype: Like = np.float64) -> Like:
-    return _finished(_floats(self, bits.next_uniform, _shape(size), dtype), size)
+def random(self: Like, size: Like = None, dtype: Like = np.float64, out: Array | None = None) -> Like:
+    return _standard(self, bits.next_uniform, size, dtype, out)
 
 
 @implements("numpy.random.Generator.standard_normal")
-def standard_normal(self: Like, size: Like = None, dtype: Like = np.float64) -> Like:
-    return _finished(_floats(self, next_normal, _shape(size), dtype), size)
+def standard_normal(self: Like, size: Like = None, dtype: Like = np.float64, out: Array | None = None) -> Like:
+    return _standard(self, next_normal, size, dtype, out)
 
 
 @implements("numpy.random.Generator.uniform")
@@ -58,23 +49,24 @@ def uniform(self: Like, low: Like = 0.0, high: Like = 1.0, size: Like = None) ->
     span = np.asarray(high, np.float64) - np.asarray(low, np.float64)
     require(np.all(np.isfinite(span)), OverflowError, "high - low range exceeds valid bounds")
     require(np.all(span >= 0), ValueError, "high - low < 0")
-    return _scaled(_floats(self, bits.next_uniform, _shape(size, span)), low, span, size)
+    return _scaled(_floats(self, bits.next_uniform, shape_for(size, span)), low, span, size)
 
 
 @implements("numpy.random.Generator.normal")
 def normal(self: Like, loc: Like = 0.0, scale: Like = 1.0, size: Like = None) -> Like:
     require(not np.any(np.asarray(scale) < 0), ValueError, "scale < 0")
-    return _scaled(_floats(self, next_normal, _shape(size, loc, scale)), loc, scale, size)
+    return _scaled(_floats(self, next_normal, shape_for(size, loc, scale)), loc, scale, size)
 
 
 @implements("numpy.random.Generator.integers")
 def integers(
     self: Like, low: Like, high: Like = None, size: Like = None, dtype: Like = np.int64, endpoint: bool = False
 ) -> Like:
-    one_of("dtype", np.dtype(dtype).name, "int32", "int64", "uint32")
-    state, first = _state(self), np.asarray(0 if high is None else low, np.int64)
+    if np.dtype(dtype).kind not in "iu":
+        raise NotImplementedError(f"dtype={np.dtype(dtype).name} is not supported; use an integer dtype")
+    state, first = state_of(self), np.asarray(0 if high is None else low, np.int64)
     last = np.asarray(low if high is None else high, np.int64) - int(not endpoint)
-    shape, name = _shape(size, first, last), np.dtype(dtype).name
+    shape, name = shape_for(size, first, last), np.dtype(dtype).name
     if product(shape) > 0:
         require(np.all(first >= np.iinfo(dtype).min), ValueError, f"low is out of bounds for {name}")
         require(np.all(last <= np.iinfo(dtype).max), ValueError, f"high is out of bounds for {name}")
@@ -84,7 +76,11 @@ def integers(
             "low > high" if endpoint else "high <= 0" if high is None else "low >= high",
         )
     limits = np.broadcast_to(np.asarray(last - first).astype(np.uint64), shape)
-    values = _drawn(shape, np.int64, lambda *index: bits.at_most(state, peek(limits, *index)))
+    if np.dtype(dtype).itemsize < 4:
+        spare, width = np.zeros(2, np.uint64), np.iinfo(dtype).bits
+        values = drawn(shape, np.int64, lambda *index: bits.narrow_at_most(state, spare, width, peek(limits, *index)))
+    else:
+        values = drawn(shape, np.int64, lambda *index: bits.at_most(state, peek(limits, *index)))
     values += first
     return values.astype(dtype, copy=False)[()] if size is None else values.astype(dtype, copy=False)
 
@@ -97,7 +93,7 @@ def _swap(order: Array, i: int, j: int) -> None:
 def permutation(self: Like, x: Like, axis: int = 0) -> Like:
     if np.ndim(x) > 0:
         return np.take(x, permutation(self, np.shape(x)[axis]), axis)
-    state, order = _state(self), np.arange(x)
+    state, order = state_of(self), np.arange(x)
     for i in range(len(order) - 1, 0, -1):
         _swap(order, i, bits.at_most_by_masking(state, i))
     return order
@@ -109,7 +105,7 @@ def shuffle(self: Like, x: Like, axis: int = 0) -> None:
         x[...] = permutation(self, x, axis)
         return
     for i in range(len(x) - 1, 0, -1):
-        _swap(x, i, bits.at_most_by_masking(_state(self), i))
+        _swap(x, i, bits.at_most_by_masking(state_of(self), i))
 
 
 def _shuffle_tail(state: Array, items: Array, first: int) -> None:
@@ -172,7 +168,7 @@ def _checked_weights(p: Like, population: int) -> Array:
 def choice(
     self: Like, a: Like, size: Like = None, replace: bool = True, p: Like = None, axis: int = 0, shuffle: bool = True
 ) -> Like:
-    population, shape = int(a if np.ndim(a) == 0 else np.shape(a)[axis]), _shape(size)
+    population, shape = int(a if np.ndim(a) == 0 else np.shape(a)[axis]), shape_for(size)
     count = product(shape)
     empty = "a must be a positive integer" if np.ndim(a) == 0 else "a cannot be empty"
     require(population > 0 or count == 0, ValueError, empty + " unless no samples are taken")
@@ -180,20 +176,16 @@ def choice(
     require(replace or count <= population, ValueError, message)
     if p is None:
         chosen = (
-            integers(self, 0, population, count) if replace else _distinct(_state(self), population, count, shuffle)
+            integers(self, 0, population, count) if replace else _distinct(state_of(self), population, count, shuffle)
         )
     else:
         chosen = (_weighted if replace else _distinct_weighted)(self, _checked_weights(p, population), count)
-    places = _finished(chosen.reshape(shape), size)
+    places = finished(chosen.reshape(shape), size)
     return places if np.ndim(a) == 0 else np.take(a, places, one_axis(axis, np.ndim(a)))
 
 
 @dataclass(frozen=True)
-class Generator:
-    """A generator made at run time."""
-
-    state: Array
-
+class Generator(Seeded):
     random = random
     standard_normal = standard_normal
     uniform = uniform
@@ -202,6 +194,18 @@ class Generator:
     permutation = permutation
     shuffle = shuffle
     choice = choice
+    standard_exponential = distributions.standard_exponential
+    exponential = distributions.exponential
+    lognormal = distributions.lognormal
+    laplace = distributions.laplace
+    gumbel = distributions.gumbel
+    logistic = distributions.logistic
+    standard_gamma = distributions.standard_gamma
+    gamma = distributions.gamma
+    chisquare = distributions.chisquare
+    beta = distributions.beta
+    poisson = distributions.poisson
+    binomial = distributions.binomial
 
 
 @implements("numpy.random.default_rng")

@@ -1,0 +1,55 @@
+"""Results whose value, type or memory order depends on something that is easy to overlook."""
+
+import numpy as np
+
+
+def int_quotient(a, b):
+    return a / b, a / 3, 7 / b
+
+
+def int_power(base, n):
+    return base**n, 2**n * 3
+
+
+def collected(x):
+    found = [v for v in x if v > 0]
+    return np.array(found), np.asarray(found) * 2, np.array(found, np.int8)
+
+
+def merged_rows(x, rows, columns):
+    y = x * 1
+    y[:rows, :columns].reshape(-1)[...] = 0
+    return y
+
+
+def memory_order(x):
+    y = x.copy().T
+    results = np.sort(y), np.concatenate((y, y)), np.stack((y, y)), np.stack((y, y), 1), np.vstack((y, y.copy()))
+    return [result.strides for result in results]
+
+
+def shape_of_a_view(x):
+    y = x * 1
+    z = y.view()
+    z.shape = -1
+    return y, z
+
+
+def long_sort(x):
+    return np.sort(x), np.argsort(x, kind="stable")
+
+
+rng = np.random.default_rng(0)
+WIDE = [(int(a), int(b)) for a, b in rng.integers(-(2**63), 2**63, (8, 2)) >> rng.integers(0, 30, (8, 2))]
+CLOSE = rng.permutation([*(1 + rng.random(500) * 1e-12), *rng.standard_normal(500), *[np.nan, -np.inf, 0.0, 1] * 10])
+EXACT = [int_quotient, int_power]
+CASES = [
+    *[(int_quotient, *pair) for pair in (*WIDE, (2**53 + 1, 1), (-(2**63), -1), (0, -(2**60)), (1, 2**63 - 1), (1, 0))],
+    *[(int_power, base, n) for base, n in ((3, 5), (2, -2), (0, -1), (5, 0))],
+    *[(collected, np.array(x, np.int32)) for x in ([1, -1, 2], [-1])],
+    *[(merged_rows, rng.random((3, 4)), *sizes) for sizes in ((1, 2), (2, 2), (2, 4))],
+    (memory_order, rng.random((3, 4))),
+    (shape_of_a_view, rng.random((3, 4))),
+    (long_sort, CLOSE),
+    (long_sort, rng.integers(-100, 100, 1030).astype(np.int8)),
+]
