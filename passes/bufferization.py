@@ -22,10 +22,10 @@ def bufferize(module: Module) -> Module:
 
 def _free_thaws(block: Block, aliasing: Aliasing) -> list[Op]:
     """Thaws that may take over their tensor's buffer, as nothing reads the tensor once the ref is written."""
-    unclaimed: set[Operand] = {op.result for op in block.ops if op.primitive is arrays.BUILD}
-    last_use: dict[Operand, int] = {
-        value: position for position, op in enumerate(block.ops) for value in op.uses & unclaimed
-    }
+    last_use: dict[Operand, int] = {value: position for position, op in enumerate(block.ops) for value in op.uses}
+    # What promotion freezes is never written and may be shared; a buffer that a pass has just filled is its own.
+    filled = [op for op in block.ops if op.primitive is memory.FREEZE and aliasing.is_written(op.operands[0])]
+    unclaimed: set[Operand] = {op.result for op in block.ops if op.primitive is arrays.BUILD or op in filled}
     free = []
     for position, op in enumerate(block.ops):
         if op.primitive is memory.THAW and (tensor := op.operands[0]) in unclaimed:

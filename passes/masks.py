@@ -17,13 +17,15 @@ from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.identities import constant
 from msc.passes.analysis.survey import ranges
 from msc.passes.dead_code import remove_dead_code
+from msc.passes.fusion import fuse_producers
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 
 def scatter_in_parallel(module: Module) -> Module:
     """Positions differ from each other, so a loop that only stores to them needs no order."""
-    return map_functions(module, lambda function: _Scatterer(function).function(function), [arrays.POSITIONS])
+    changed = map_functions(module, lambda function: _Scatterer(function).function(function), [arrays.POSITIONS])
+    return module if changed is module else fuse_producers(changed)
 
 
 def remove_positions(module: Module, options: Options) -> Module:

@@ -11,7 +11,8 @@ from typing import Any
 from msc.compiler.ir.nodes import Block, Function, Module, Op
 from msc.compiler.ir.types import I64, DType
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays
+from msc.compiler.primitives import arrays, memory
+from msc.compiler.primitives.rules import types_of
 from msc.passes.analysis.cost import weight
 from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import accesses
@@ -60,8 +61,11 @@ def _op(op: Op, machine: Machine) -> Op:
 
 
 def _widths(loop: Op) -> list[int]:
-    """The bytes of each kind of number that the loop works on. Positions, which are i64, count only if stored."""
-    values = [result.type for op in loop.walk() for result in op.results if result.type is not I64]
+    """The bytes of each kind of number that the loop works on. An i64 that is only part of a position doesn't count."""
+    counted = (
+        op for op in loop.walk() if op.primitive in (memory.LOAD, arrays.REDUCE) or I64 not in types_of(op.results)
+    )
+    values = [result.type for op in counted for result in op.results]
     values += [access.op.operands[2].type for access in accesses(loop) if access.writes]
     return [dtype.part.bytes for dtype in values if isinstance(dtype, DType)] or [I64.bytes]
 

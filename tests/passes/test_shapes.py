@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+import msc
 from msc.driver import Compilation
 from msc.settings import Settings
 
@@ -202,3 +203,46 @@ def test_pairwise_forces_need_no_square_temporary(compiled):
         return (dx * pull).sum(1), (dy * pull).sum(1)
     """
     assert [len(op.operands) for op in buffers(compiled("f64[n], f64[n]", source).kernels)] == [1, 1]
+
+
+def test_a_masked_update_needs_no_list_of_positions(compiled):
+    source = """
+    def f(z, c):
+        inside = z < 4
+        z[inside] = z[inside] ** 2 + c[inside]
+    """
+    module = compiled("f64[n], f64[n]", source).kernels
+    assert not loops(module, "for") and {str(op.result.type) for op in buffers(module)} <= {"ref<bool>"}
+
+
+def test_a_loop_over_taps_moves_inside_one_pass(compiled):
+    source = """
+    def f(x, w, out):
+        for k in range(len(w)):
+            out += w[k] * x[k]
+    """
+    module = compiled("f64[p, n], f64[p], f64[n]", source).optimized
+    assert [counts(op.walk())["for"] for op in loops(module, "forall")] == [1]
+
+
+def test_a_convolution_written_as_loops_is_one_product(compiled):
+    source = """
+    def f(x, w):
+        k = len(w)
+        out = np.empty((len(x), x.shape[1] - k + 1, w.shape[2]), np.float32)
+        for i in range(out.shape[1]):
+            out[:, i] = np.sum(x[:, i : i + k, :, None] * w[None], axis=(1, 2))
+        return out
+    """
+    module = compiled("f32[b, n, c], f32[k, c, f]", source).kernels
+    assert counts(module.walk())["contract"] == 1 and not loops(module, "for")
+
+
+def test_a_complex_product_runs_on_the_real_kernel(compiled):
+    assert counts(compiled("c64[m, k], c64[k, n]", "def f(a, b): return a @ b").kernels.walk())["contract"] == 1
+
+
+def test_hundreds_of_early_returns_build(compiled, tmp_path):
+    source = "def f(n):\n" + "".join(f"    if n == {i}: return {i * i}\n" for i in range(250)) + "    return -1"
+    built = msc.load(compiled("int", source).write(tmp_path / "built"))
+    assert [built.f(n) for n in (0, 249, 250)] == [0, 249 * 249, -1]
