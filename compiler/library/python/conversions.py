@@ -5,10 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from msc.compiler.frontend.buffers import blank, code, concatenate, set_code, substring
-from msc.compiler.frontend.context import Intrinsic
-from msc.compiler.frontend.values import Scalar
-from msc.compiler.ir.types import F64
+from msc.compiler.frontend.buffers import blank, code, concatenate, extern, set_code, substring
 from msc.compiler.library.python.marks import outlined, replaces
 
 
@@ -91,11 +88,6 @@ def parse_int(text: str, base: int = 10) -> int:
 _HUGE_POWER = 10**15  # Beyond the length of any text, so that it overflows or underflows whatever the digits.
 
 
-@Intrinsic
-def _nearest_float(cx: Any, text: Any) -> Any:
-    return Scalar(cx.builder.extern("parse_float", cx.text(text).ref)[0], F64, python=True)
-
-
 @outlined
 def parse_float(text: str) -> Any:
     negative, body = _sign_and_rest(text)
@@ -118,7 +110,7 @@ def parse_float(text: str) -> Any:
     power = (-power if exponent.startswith("-") else power) - len(fraction)
     # Without a point, the runtime's reading doesn't depend on the locale.
     plain = concatenate(whole.replace("_", ""), fraction, "e", with_prefix(power, 10, ""))
-    return sign * _nearest_float(plain.encode())
+    return sign * extern("parse_float", plain.encode())
 
 
 PARSERS: dict[Any, Callable[..., Any]] = {int: parse_int, float: parse_float}

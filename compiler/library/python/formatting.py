@@ -78,9 +78,9 @@ def _number_text(value: Any) -> Any:
         return float_text(value, "r", 0)
     if isinstance(value, np.float32):
         return decode(extern("format_float32", value))
-    if not isinstance(value, complex):
+    if not isinstance(value, complex | np.complex64):
         raise NotImplementedError(f"a {type(value).__name__} can't be formatted: convert it with float() or complex()")
-    real, imag = str(float(value.real)).removesuffix(".0"), str(float(value.imag)).removesuffix(".0")
+    real, imag = str(value.real).removesuffix(".0"), str(value.imag).removesuffix(".0")
     return f"{imag}j" if real == "0" else f"({real}{'' if imag.startswith('-') else '+'}{imag}j)"
 
 
@@ -250,7 +250,7 @@ def _format(value: Any, text: str, *numbers: Any) -> Any:
     if numbers:
         spec = replace(spec, width=_filled(spec.width, numbers), precision=_filled(spec.precision, numbers))
     if not text:
-        return str(float(value) if isinstance(value, np.float32 | np.float16) else value)
+        return str(value.item() if isinstance(value, np.float32 | np.float16 | np.complex64) else value)
     if isinstance(value, str) and spec.kind in ("", "s"):
         return _padded("", value[: spec.precision], spec, "<")
     if isinstance(value, int | np.integer) and spec.kind == "c" and not spec.sign:

@@ -4,11 +4,14 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from msc.compiler.frontend.reflection import as_tuple, is_known, is_sized, known_order
+import msc
+from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized, known_order
 from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.records import mention
+
+_SYMBOLS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 @outlined
@@ -86,9 +89,22 @@ def _equal(a: Any, b: Any) -> bool:
     return True
 
 
+@msc.constexpr
+def _lacks_order(cls: type) -> bool:
+    return cls is dict or all(getattr(cls, name) is getattr(object, name) for name in ("__lt__", "__gt__", "__le__"))
+
+
+def _are_unordered(x: Any, y: Any) -> bool:
+    return (x is None or _lacks_order(type(x))) and (y is None or _lacks_order(type(y)))
+
+
 def _ordered(compare: Any, a: Any, b: Any) -> Any:
     for x, y in zip(a, b):
         if not x == y:  # noqa: SIM201
+            # Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task.
+            if each_option(_are_unordered, x, y):
+                names = f"'{type(x).__name__}' and '{type(y).__name__}'"
+                raise TypeError(f"'{_SYMBOLS[compare.__name__]}' not supported between instances of {names}")
             return compare(x, y)
     return compare(len(a), len(b))
 

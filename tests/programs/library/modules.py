@@ -49,6 +49,11 @@ def objects_as_keys(n, at):
     return nodes.index(nodes[at]), edges[nodes[at], 1]
 
 
+def tie_breaks(keys):
+    nodes = [Node() for _ in keys]
+    return [nodes.index(node) for _, node, _ in sorted((key, node, {}) for key, node in zip(keys, nodes))]
+
+
 def views(a, b):
     keys, other = dict.fromkeys(a).keys(), set(b)
     return other <= keys, other < keys, keys <= other, other - keys, other & keys, keys ^ other, keys.isdisjoint(b)
@@ -112,6 +117,7 @@ CASES = [
     *[(ordering, 2, b) for b in (1, 2, 3)],
     *[(objects_as_keys, 3, at) for at in (2, 0)],
     *[(views, [1, 2, 3], b) for b in ([1, 2], [3, 4])],
+    *[(tie_breaks, keys) for keys in ([2, 1], [1, 1])],
     (counters, "aaabbc", "abbd"),
     (deques, [1, 2, 3]),
     (iterators, [1, -2, 5], [2, 3, 9]),

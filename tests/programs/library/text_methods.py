@@ -2,6 +2,8 @@
 
 from collections import OrderedDict, defaultdict, namedtuple
 
+import numpy as np
+
 Point = namedtuple("Point", "x y")
 SWAP = str.maketrans({"a": "<a>", "b": None, "c": 100})
 
@@ -44,6 +46,10 @@ def literals(texts):
     return values
 
 
+def complex_text(z):
+    return str(z), repr(z), f"{z}"
+
+
 def reals(texts):
     return [repr(float(text)) for text in texts]
 
@@ -59,6 +65,8 @@ CASES = [
     (templates, 4, 2.345, "j"),
     *[(significant, FLOATS, count) for count in (0, 3)],
     (containers, 3),
+    (complex_text, np.complex64(0.1 - 2j)),
+    (complex_text, 1e20 + 0.5j),
     (reals, HARD_TO_ROUND + [" -1_0.2_5E+0_1", "-.0", "5.", "1e400", "1e-99999999999999999999", "-Infinity"]),
     *[(reals, [text]) for text in ("1e", ".", "1_.0", "0x1p3")],
     (literals, ["0x1F", "-0b1_1", "0o17", "12", "0", "0_0", "012", "0x"]),
