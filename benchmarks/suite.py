@@ -28,11 +28,17 @@ class Row:
     msc_bytes: int | None = None
     numpy_bytes: int | None = None
     seconds: dict[str, float] = field(default_factory=dict)
+    right: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
 
     def fail(self, engine: str, reason: str) -> None:
         self.failed.add(engine)
         click.echo(reason, err=True)
+
+    def cell(self, engine: str) -> str:
+        if engine in self.seconds:
+            return f"{self.seconds[engine] * 1e3:.2f}"
+        return "FAILED" if engine in self.failed else "right" if engine in self.right else "-"
 
     @property
     def ratio(self) -> float | None:
@@ -65,6 +71,8 @@ def is_right(contestant: contest.Contestant, program: Program, row: Row) -> bool
         row.msc_bytes = answer.peak_bytes
     if difference := answer.difference(expected):
         row.fail(contestant.name, f"{contestant.name} is wrong on {program}: {difference}")
+    else:
+        row.right.add(contestant.name)
     return not difference
 
 
@@ -74,9 +82,8 @@ def report(suite: str, rows: Mapping[Program, Row], engines: Sequence[str]) -> I
 
     table = [[suite, *engines, "ratio", "build s", "msc MB", "numpy MB"]]
     for program, row in rows.items():
-        times = ["FAILED" if engine in row.failed else shown(row.seconds.get(engine), 1e3) for engine in engines]
         memory = [shown(row.msc_bytes, 1e-6), shown(row.numpy_bytes, 1e-6)]
-        table.append([program.name, *times, shown(row.ratio), shown(row.build_seconds), *memory])
+        table.append([program.name, *map(row.cell, engines), shown(row.ratio), shown(row.build_seconds), *memory])
     first, *widths = (max(map(len, column)) for column in zip(*table))
     for name, *cells in table:
         yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])

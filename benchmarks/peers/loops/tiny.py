@@ -1,4 +1,4 @@
-"""Tiny arrays in long loops, without allocation."""
+"""Tiny arrays in long loops, with no allocation. The annotations keep Pythran's inferred types from exploding."""
 
 import numpy as np
 
@@ -6,59 +6,113 @@ import numpy as np
 # pythran export lorenz(float64[:], float, float, int)
 
 
-def multiply(a, b, out, m, k, n):
+# The filter's matrices, each in the corner of one 4 x 4 layer of a single array.
+F = 0
+FT = 1
+H = 2
+HT = 3
+EYE = 4
+X = 5
+P = 6
+FX = 7
+FP = 8
+HP = 9
+PH = 10
+S = 11
+INVERSE = 12
+GAIN = 13
+MISS = 14
+CHANGE = 15
+
+
+def multiply(w, out, a, b, m, k, n):
     for i in range(m):
         for j in range(n):
-            total = 0.0
+            total: float = 0.0
             for c in range(k):
-                total += a[i, c] * b[c, j]
-            out[i, j] = total
+                total += w[a, i, c] * w[b, c, j]
+            put(w, out, i, j, total)
+
+
+def add(w, out, scale, a, m, n):
+    for i in range(m):
+        for j in range(n):
+            put(w, out, i, j, w[out, i, j] + scale * w[a, i, j])
+
+
+def put(w, layer, i, j, value):
+    entry: float = value
+    w[layer, i, j] = entry
+
+
+def step(w, east, north):
+    multiply(w, FX, F, X, 4, 4, 1)
+    multiply(w, FP, F, P, 4, 4, 4)
+    multiply(w, P, FP, FT, 4, 4, 4)
+    add(w, P, 0.01, EYE, 4, 4)
+    multiply(w, PH, P, HT, 4, 4, 2)
+    multiply(w, HP, H, P, 2, 4, 4)
+    multiply(w, S, HP, HT, 2, 4, 2)
+    add(w, S, 0.5, EYE, 2, 2)
+    determinant: float = w[S, 0, 0] * w[S, 1, 1] - w[S, 0, 1] * w[S, 1, 0]
+    for i in range(2):
+        put(w, INVERSE, i, i, w[S, 1 - i, 1 - i] / determinant)
+        put(w, INVERSE, i, 1 - i, -w[S, i, 1 - i] / determinant)
+    multiply(w, GAIN, PH, INVERSE, 4, 2, 2)
+    multiply(w, MISS, H, FX, 2, 4, 1)
+    put(w, MISS, 0, 0, east - w[MISS, 0, 0])
+    put(w, MISS, 1, 0, north - w[MISS, 1, 0])
+    multiply(w, X, GAIN, MISS, 4, 2, 1)
+    add(w, X, 1.0, FX, 4, 1)
+    multiply(w, CHANGE, GAIN, HP, 4, 2, 4)
+    add(w, P, -1.0, CHANGE, 4, 4)
 
 
 def kalman(measured, dt):
-    f, h = np.eye(4), np.zeros((2, 4))
-    f[0, 2] = f[1, 3] = dt
-    h[0, 0] = h[1, 1] = 1.0
-    ft, ht = f.T, h.T
-    x, p = np.zeros((4, 1)), np.eye(4)
-    fx, hx, fp, hp, change = np.empty((4, 1)), np.empty((2, 1)), np.empty((4, 4)), np.empty((2, 4)), np.empty((4, 4))
-    ph, gain, s, inverse = np.empty((4, 2)), np.empty((4, 2)), np.empty((2, 2)), np.empty((2, 2))
+    w = np.zeros((16, 4, 4))
+    for layer in (F, FT, EYE, P):
+        for i in range(4):
+            put(w, layer, i, i, 1.0)
+    for i in range(2):
+        put(w, F, i, i + 2, dt)
+        put(w, FT, i + 2, i, dt)
+        put(w, H, i, i, 1.0)
+        put(w, HT, i, i, 1.0)
     track = np.empty((len(measured), 4))
     for t in range(len(measured)):
-        multiply(f, x, fx, 4, 4, 1)
-        multiply(f, p, fp, 4, 4, 4)
-        multiply(fp, ft, p, 4, 4, 4)
+        step(w, measured[t, 0], measured[t, 1])
         for i in range(4):
-            p[i, i] += 0.01
-        multiply(p, ht, ph, 4, 4, 2)
-        multiply(h, p, hp, 2, 4, 4)
-        multiply(hp, ht, s, 2, 4, 2)
-        determinant = (s[0, 0] + 0.5) * (s[1, 1] + 0.5) - s[0, 1] * s[1, 0]
-        inverse[0, 0], inverse[0, 1] = (s[1, 1] + 0.5) / determinant, -s[0, 1] / determinant
-        inverse[1, 0], inverse[1, 1] = -s[1, 0] / determinant, (s[0, 0] + 0.5) / determinant
-        multiply(ph, inverse, gain, 4, 2, 2)
-        multiply(h, fx, hx, 2, 4, 1)
-        multiply(gain, hp, change, 4, 2, 4)
-        for i in range(4):
-            x[i, 0] = fx[i, 0] + gain[i, 0] * (measured[t, 0] - hx[0, 0]) + gain[i, 1] * (measured[t, 1] - hx[1, 0])
-            track[t, i] = x[i, 0]
-            for j in range(4):
-                p[i, j] -= change[i, j]
+            track[t, i] = w[X, i, 0]
     return track
-
-
-def slope(x, y, z, rho):
-    return 10.0 * (y - x), x * (rho - z) - y, x * y - 8.0 / 3.0 * z
 
 
 def lorenz(state, rho, dt, steps):
     path = np.empty((steps, 3))
-    x, y, z = state[0], state[1], state[2]
+    x: float = state[0]
+    y: float = state[1]
+    z: float = state[2]
     for t in range(steps):
-        x1, y1, z1 = slope(x, y, z, rho)
-        x2, y2, z2 = slope(x + dt / 2 * x1, y + dt / 2 * y1, z + dt / 2 * z1, rho)
-        x3, y3, z3 = slope(x + dt / 2 * x2, y + dt / 2 * y2, z + dt / 2 * z2, rho)
-        x4, y4, z4 = slope(x + dt * x3, y + dt * y3, z + dt * z3, rho)
+        x1: float = 10.0 * (y - x)
+        y1: float = x * (rho - z) - y
+        z1: float = x * y - 8.0 / 3.0 * z
+        u1: float = x + dt / 2 * x1
+        v1: float = y + dt / 2 * y1
+        w1: float = z + dt / 2 * z1
+        x2: float = 10.0 * (v1 - u1)
+        y2: float = u1 * (rho - w1) - v1
+        z2: float = u1 * v1 - 8.0 / 3.0 * w1
+        u2: float = x + dt / 2 * x2
+        v2: float = y + dt / 2 * y2
+        w2: float = z + dt / 2 * z2
+        x3: float = 10.0 * (v2 - u2)
+        y3: float = u2 * (rho - w2) - v2
+        z3: float = u2 * v2 - 8.0 / 3.0 * w2
+        u3: float = x + dt * x3
+        v3: float = y + dt * y3
+        w3: float = z + dt * z3
+        x4: float = 10.0 * (v3 - u3)
+        y4: float = u3 * (rho - w3) - v3
+        z4: float = u3 * v3 - 8.0 / 3.0 * w3
         x += dt / 6 * (x1 + 2 * x2 + 2 * x3 + x4)
         y += dt / 6 * (y1 + 2 * y2 + 2 * y3 + y4)
         z += dt / 6 * (z1 + 2 * z2 + 2 * z3 + z4)
