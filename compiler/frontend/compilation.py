@@ -7,7 +7,7 @@ import linecache
 import types
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
 from msc.compiler.frontend.constants import Constants
@@ -16,6 +16,9 @@ from msc.compiler.frontend.history import History
 from msc.compiler.frontend.registry import replacements
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import Sources
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.outlining import Finished
 
 
 class Compilation:
@@ -29,6 +32,9 @@ class Compilation:
         """The functions that call themselves on run-time conditions, and so can't be inlined."""
         self.machines: dict[Scope, Scope] = {}
         """The resumable form of each generator function that needs one."""
+        self.finished: dict[Hashable, Finished] = {}
+        """The versions of functions, which later attempts take over while what they assume holds."""
+        self.version_count = 0
         self.local_classes: dict[Hashable, type] = {}
         self.raised: set[type] = {ValueError, TypeError, IndexError, KeyError, OverflowError, ZeroDivisionError}
         self.handled: set[type] = set()
@@ -53,6 +59,7 @@ class Compilation:
         self.exact_types.add(entry)
         self.heap.forget(entry)
         self._loops.clear()
+        self.finished.clear()
 
     def locate(self, filename: str, node: ast.expr | ast.stmt | ast.pattern) -> Location:
         if (location := self._locations.get(node)) is None:

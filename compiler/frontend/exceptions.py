@@ -71,10 +71,20 @@ def payload_site(cls: type) -> Site:
     return ("exception", cls)
 
 
+def _trap_stop(cx: Interpreter, cls: type) -> None:
+    """A `StopIteration` that is sure to leave one of the model's generators is a `RuntimeError`."""
+    for frame in cx.frame.chain() if issubclass(cls, StopIteration) else ():
+        if frame.mirrors or frame.key not in cx.store.entries:
+            return
+        if frame.scope is not None and frame.scope.traps_stop and not frame.in_library:
+            throw(cx, RuntimeError, ["generator raised StopIteration"])
+
+
 def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn:
     """Raises with a message of text and integers."""
     if any(isinstance(piece, str) and "{}" in piece for piece in pieces):
         _raise_record(cx, cls, Known("".join(map(str, pieces))), zero(RECORD))
+    _trap_stop(cx, cls)
     _note_class(cx, cls, is_raised=True)
     message = "".join(piece if isinstance(piece, str) else "{}" for piece in pieces)
     cx.builder.check(FALSE, kind_text(cls), message, *(piece for piece in pieces if isinstance(piece, Index)))
@@ -82,6 +92,7 @@ def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn
 
 
 def _raise_record(cx: Interpreter, cls: type, message: Abstract, payload: Operand) -> NoReturn:
+    _trap_stop(cx, cls)
     _note_class(cx, cls, is_raised=True)
     location = cx.frame.location
     place = f"{os.path.basename(location.file)}:{location.line}" if location else ""

@@ -12,7 +12,7 @@ from msc.compiler.frontend import attempts, attributes, exceptions, functions, i
 from msc.compiler.frontend.context import UnsplitIntrinsic
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library
-from msc.compiler.frontend.values import UNBOUND, Abstract, Known, Static, Tuple, Union, tuple_items
+from msc.compiler.frontend.values import UNBOUND, Abstract, Static, Tuple, Union, tuple_items
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import generators, iterators
 
@@ -99,7 +99,8 @@ def general_form(cx: Interpreter, cls: type, option: Abstract, *sources: Abstrac
 
 def builtin_iterator(cx: Interpreter, cls: type, *call: Abstract) -> Abstract:
     if objects.site_here(cx, cls) in cx.heap.sites:
-        return cx.call(Known(generators.resumable), [general_form(cx, cls, *call)])
+        form = generators.zipped if cls is builtins.zip else iterators.GENERAL[cls]
+        return cx.run(generators.resumable, cx.run(form, *call))
     made = objects.create(cx, cls)
     objects.write(cx, made, "call", Tuple(call))
     return made

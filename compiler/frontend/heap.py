@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -69,16 +69,29 @@ class HeapPlan:
         self.changes = 0
         self.initialized = 0
         """How many of the persistent objects have had their fields laid out."""
+        self.consulted: set[Site] = set()
+        """The sites whose layouts the function now being compiled has relied on."""
         self._parents: dict[Site, Site] = {}
         self._layouts: dict[Site, Layout] = {}
 
     def root(self, site: Site) -> Site:
+        self.consulted.add(site)
         while site in self._parents:
             site = self._parents[site]
         return site
 
     def layout(self, site: Site) -> Layout:
-        return self._layouts.setdefault(self.root(site), Layout())
+        root = self.root(site)
+        return self._layouts.get(root) or self._layouts.setdefault(root, Layout())
+
+    def state_of(self, sites: Iterable[Site]) -> object:
+        """All that code which consulted only these layouts assumes, in a form to compare."""
+        layouts = [(self.root(site), self.layout(site)) for site in sites]
+        return (
+            len(self.persistent),
+            len(self.boxed),
+            [(at, [*own.kinds.items()], len(own.arguments)) for at, own in layouts],
+        )
 
     def widen(self, cx: Interpreter, site: Site, name: str, kind: Kind) -> Kind:
         """Makes room for `kind` in a field, and gives the field's kind."""

@@ -42,7 +42,7 @@ def _maker(cx: Interpreter, node: ast.ClassDef, names: list[str], nested: bool) 
     inner = "def inner():\n        " * nested
     tree = ast.parse(f"def {name}({', '.join(filter(str.isidentifier, names))}):\n    {inner}return {node.name}")
     [part for part in ast.walk(tree) if isinstance(part, ast.FunctionDef)][-1].body.insert(0, node)
-    code = compile(tree, cx.filename, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
+    code: types.CodeType = compile(tree, cx.filename, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
     for _ in range(1 + nested):
         code = next(part for part in code.co_consts if isinstance(part, types.CodeType))
     return code

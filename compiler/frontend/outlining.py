@@ -43,6 +43,17 @@ class _Version:
     reentered: bool = False
     function: Function | None = None
     problems: list[Problem] = field(default_factory=list)
+    consulted: set[Site] = field(default_factory=set)
+    callees: dict[str, _Version] | None = field(default_factory=dict)
+    """All that it calls, directly or not. None if that isn't known, as one of them was still being compiled."""
+    has_promoted: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    version: _Version
+    sites: tuple[Site, ...]
+    assumed: object
 
 
 class Outlines:
@@ -50,12 +61,17 @@ class Outlines:
 
     def __init__(self) -> None:
         self.versions: dict[tuple[Scope, Kind], _Version] = {}
+        self.taken_over: dict[str, _Version] = {}
+        """What the versions from earlier attempts call."""
         self.active: list[_Version] = []
         self.call_sites: dict[Scope, set[Site]] = {}
         self.constant_recursions: Counter[Scope] = Counter()
 
+    def by_name(self) -> dict[str, _Version]:
+        return {**self.taken_over, **{version.name: version for version in self.versions.values()}}
+
     def reachable_from(self, body: Block) -> list[Function]:
-        made = {version.name: version.function for version in self.versions.values() if version.function}
+        made = {name: version.function for name, version in self.by_name().items() if version.function}
         callees = {name: _callees(function.body) for name, function in made.items()}
 
         def closure(start: list[str]) -> list[str]:
@@ -123,19 +139,51 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
     elif enclosing and (scope, kind) not in cx.outlines.versions:
         # Only what changes from call to call is widened, so `fib(n - 1)` ends and an `axis` stays constant.
         kind = kinds.join(cx, enclosing[-1].arguments, kind)
-    version = cx.outlines.versions.get((scope, kind))
+    version = cx.outlines.versions.get((scope, kind)) or _take_over(cx, scope, kind)
     if version is None:
         if len(enclosing) >= MAX_SPECIALISATIONS:
             _refuse_endless(cx, enclosing)
-        name = f"{cx.name}__{re.sub('[^A-Za-z0-9_]', '', scope.name)}_{len(cx.outlines.versions)}"
-        version = cx.outlines.versions[scope, kind] = _Version(name, scope, kind, cx.frame.location)
-        _compile(cx, version, optional=scope not in cx.compilation.recursive and not is_library(scope.filename))
+        version = _new_version(cx, scope, kind)
+    cx.heap.consulted |= version.consulted
+    cx.has_promoted |= version.has_promoted
+    if cx.outlines.active:
+        caller = cx.outlines.active[-1]
+        if caller.callees is None or version.callees is None or version.function is None:
+            caller.callees = None
+        else:
+            caller.callees.update({**version.callees, version.name: version})
     version.reentered = True
     cx.problems += version.problems
     results = cx.builder.call(version.name, pack_filled(cx, value, kind), leaf_types(version.result))
     if version.result == BOTTOM:
         cx.throw(SystemError, f"{scope.name} returned, though it has no path that does")
     return unpack(cx, version.result, iter(results))
+
+
+def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> _Version | None:
+    finished = cx.compilation.finished.get((cx.name, scope, kind))
+    if finished is None or cx.heap.state_of(finished.sites) != finished.assumed:
+        return None
+    cx.outlines.versions[scope, kind] = finished.version
+    cx.outlines.taken_over.update(finished.version.callees or {})
+    return finished.version
+
+
+def _new_version(cx: Interpreter, scope: Scope, kind: Kind) -> _Version:
+    compilation, heap = cx.compilation, cx.heap
+    compilation.version_count += 1
+    name = f"{cx.name}__{re.sub('[^A-Za-z0-9_]', '', scope.name)}_{compilation.version_count}"
+    version = cx.outlines.versions[scope, kind] = _Version(name, scope, kind, cx.frame.location)
+    changes, outer, heap.consulted = heap.changes, heap.consulted, version.consulted
+    try:
+        _compile(cx, version, optional=scope not in compilation.recursive and not is_library(scope.filename))
+    finally:
+        heap.consulted = outer
+    version.has_promoted = cx.has_promoted
+    if heap.changes == changes and version.callees is not None and not version.problems:
+        sites = tuple(version.consulted)
+        compilation.finished[cx.name, scope, kind] = Finished(version, sites, heap.state_of(sites))
+    return version
 
 
 def _refuse_endless(cx: Interpreter, cycle: Sequence[_Version]) -> NoReturn:

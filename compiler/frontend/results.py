@@ -21,6 +21,7 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import DType
 from msc.compiler.ir.values import Value
+from msc.compiler.library.python.iterators import Resumable
 from msc.compiler.primitives import control
 from msc.runtime import schema
 
@@ -78,6 +79,8 @@ def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 
 
     if isinstance(value, Union):
         return common(value.options)
+    if issubclass(classes.type_of(value), Resumable):
+        cx.error("an export can't return an iterator", "return `list(...)` of it")
     value = _plain(cx, value)
     cls = classes.type_of(value)
     if isinstance(value, Array):
@@ -95,8 +98,8 @@ def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 
         return (
             schema.TupleType(each(found[2])) if keys is None else schema.RecordType(cls.__name__, keys, each(found[2]))
         )
-    if issubclass(cls, list):
-        return schema.ListType(common(_column(cx, value, "#items")))
+    if issubclass(cls, list | tuple):
+        return schema.ListType(common(_column(cx, value, "#items")), frozen=issubclass(cls, tuple))
     if issubclass(cls, set | frozenset):
         return schema.SetType(common(_column(cx, value, "#keys")))
     if issubclass(cls, dict):
@@ -108,9 +111,8 @@ def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 
     if (classes.is_model_class(cls) or cls is types.SimpleNamespace) and not issubclass(cls, type):
         fields = _fields(cx, value)
         return schema.RecordType(cls.__name__, tuple(fields), each(list(fields.values())))
-    listable = issubclass(cls, (tuple, range, collections.deque, *objects.ITERATORS))
-    what = "tuple whose length is known only at run time" if cls is tuple else f"`{cls.__name__}`"
-    cx.error(f"an export can't return a {what}", "return `list(...)` of it" if listable else None)
+    listable = issubclass(cls, (range, collections.deque, *objects.ITERATORS))
+    cx.error(f"an export can't return a `{cls.__name__}`", "return `list(...)` of it" if listable else None)
 
 
 def _fields(cx: Interpreter, value: Abstract) -> Mapping[str, Abstract]:
@@ -135,10 +137,8 @@ def _open_sizes(type_: schema.Type) -> str:
     """The type without what it says of sizes, as text."""
     if isinstance(type_, schema.ArrayType):
         return f"{type_.dtype}[{len(type_.dims)}]"
-    inner = schema.children(type_)
-    return (
-        f"{type(type_).__name__}{getattr(type_, 'keys', '')}({list(map(_open_sizes, inner))})" if inner else str(type_)
-    )
+    inner, details = schema.children(type_), (getattr(type_, "keys", ""), getattr(type_, "frozen", ""))
+    return f"{type(type_).__name__}{details}({list(map(_open_sizes, inner))})" if inner else str(type_)
 
 
 def write(cx: Interpreter, value: Abstract, type_: schema.Type) -> None:
@@ -153,8 +153,8 @@ def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
             return True
         case schema.TupleType(items):
             return issubclass(cls, tuple) and len(cx.items(value) or ()) == len(items)
-        case schema.ListType():
-            return issubclass(cls, list)
+        case schema.ListType(_, frozen):
+            return issubclass(cls, tuple if frozen else list)
         case schema.SetType():
             return issubclass(cls, set | frozenset)
         case schema.DictType() | schema.FixedDictType():

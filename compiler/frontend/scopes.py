@@ -42,6 +42,8 @@ class Scope:
         read: set[str] = set()
         for part in own_nodes(self.body):
             self._note(part, read)
+        self.traps_stop = self.is_generator and not isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp)
+        """Whether a `StopIteration` that leaves it becomes a `RuntimeError`."""
         self.immediate = immediate and not self.nonlocals
         bound = assigned_names(self.body) | set(self.parameters)
         self.locals = frozenset(bound - self.globals - self.nonlocals)

@@ -9,10 +9,10 @@ from __future__ import annotations
 import ast
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msc.compiler.frontend.scopes import Scope, assigned_names, own_nodes, yields_in
+from msc.compiler.frontend.scopes import Scope, own_nodes, yields_in
 from msc.compiler.library.python import generators
 
 Block = list[ast.stmt]
@@ -26,8 +26,9 @@ def resumable_form(scope: Scope) -> Scope:
                 node.args = [
                     ast.copy_location(ast.Name(n, ast.Load()), node) for n in ("__class__", scope.parameters[0])
                 ]
-    step = _block(_Simplifier().block(body))
-    kept = sorted(scope.locals | (assigned_names(step) - scope.globals - scope.nonlocals - {"_seek_"}))
+    body = _Simplifier().block(body)
+    kept = sorted(_lasting(scope, body))
+    step = _block(body)
     template = """
 def _generator_():
     def _step_(_self_):
@@ -45,8 +46,22 @@ def _generator_():
     outer.args.args = [ast.arg(name) for name in scope.parameters]
     made = Scope(outer, scope.filename)
     inner = made.children[outer.body[0]]
-    made.name, inner.name, inner.is_generator = scope.name, scope.name, False
+    made.name = inner.name = scope.name
+    inner.is_generator, inner.traps_stop = False, scope.traps_stop
     return made
+
+
+def _lasting(scope: Scope, body: Block) -> set[str]:
+    """The variables that must outlast a step. The others stay plain variables of it."""
+    (whole,) = _fill("def _whole_():\n    BODY", scope.node, BODY=body)
+    assert isinstance(whole, ast.FunctionDef)
+    simple = Scope(whole, scope.filename)
+    body[:], liveness = simple.body, simple.liveness
+    names = {*simple.cells, *liveness.always}
+    for statement, live in liveness.after.items():
+        if isinstance(statement, ast.Expr | ast.Try) and yields_in([statement]):
+            names |= live | liveness.at_head.get(statement, frozenset())
+    return (names & simple.locals) - scope.nonlocals | set(scope.parameters)
 
 
 def _constant(item: Any) -> ast.Constant:
@@ -173,7 +188,7 @@ def _bare_raises(block: Block) -> Iterator[ast.Raise]:
     return (node for node in nodes if isinstance(node, ast.Raise) and node.exc is None and node not in nested)
 
 
-def _moved_out(place: ast.stmt, chosen: str, clauses: list[ast.ExceptHandler] | list[ast.match_case]) -> Block:
+def _moved_out(place: ast.stmt, chosen: str, clauses: Sequence[ast.ExceptHandler | ast.match_case]) -> Block:
     """Has each clause only note that it was chosen. Gives what then runs its body."""
     after = []
     for number, clause in enumerate(clauses):

@@ -46,6 +46,14 @@ class Generator(Resumable):
         self.ready, self.sent = False, None
         return self.item
 
+    def __next__(self) -> Any:
+        if self.has_next():
+            return self.take()
+        result, self.result = self.result, None
+        if result is None:
+            raise StopIteration
+        raise StopIteration(result)
+
     def send(self, value: Any) -> Any:
         if value is not None and self.at is None:
             raise TypeError("can't send non-None value to a just-started generator")

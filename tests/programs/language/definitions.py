@@ -1,4 +1,4 @@
-"""Classes defined in functions, jumps out of `finally`, `*` and `**` of any size, and ints among a container's floats."""
+"""Classes defined in functions, jumps out of `finally`, `*` and `**` of any size, and ints among floats."""
 
 import dataclasses
 import enum
@@ -76,7 +76,12 @@ def spread_table(keys):
     return Box(**table), "{width}".format(**table)
 
 
+def tuples_as_results(items):
+    return tuple(items), [tuple(items[:at]) if at else items for at in range(len(items))]
+
+
 CASES = [
+    (tuples_as_results, [3, 1, 2]),
     *[(spread_items, items) for items in ([4], [4, 5], [4, 5, 6])],
     *[(spread_table, keys) for keys in (["width"], ["height", "width"], ["height"], ["width", "depth"])],
     *[(local_classes, n) for n in (2, 9)],

@@ -157,7 +157,32 @@ def iterators_of_builtins(words):
     return next(numbered), list(numbered), next(keys), list(keys), list(zip(lengths, lengths))
 
 
+def doubled_at_the_end(n):
+    yield 1
+    return 2 * n
+
+
+def delegating(n):
+    result = yield from doubled_at_the_end(n)
+    yield result
+
+
+def endings(n):
+    source, pairs = doubled_at_the_end(n), zip(range(n), range(1, n))
+    seen = [*delegating(n), next(source), len(list(pairs)), len(list(pairs))]
+    try:
+        next(source)
+    except StopIteration as end:
+        seen.append(int(str(end)))
+    try:
+        seen.extend(next(source) for _ in range(n))
+    except RuntimeError:
+        seen.append(-1)
+    return seen
+
+
 CASES = [
+    (endings, 3),
     (resumed, 8),
     (resumed, 0),
     (zipped, 4),
