@@ -15,6 +15,7 @@ from msc.compiler.codegen.code import Code, Reg, Regs, register_type
 from msc.compiler.codegen.elements import element_address, load_elements, store_elements
 from msc.compiler.codegen.indices import IndexCode
 from msc.compiler.codegen.scalars import scalar_function
+from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, IndexLike, product
 from msc.compiler.ir.nodes import Block, Op, Operand, values_of
 from msc.compiler.ir.types import BOOL, I64, SIZE, DType, element_bytes
@@ -275,4 +276,5 @@ class Computation:
 
 
 def buffer_bytes(alloc: Op) -> Index:
-    return product(alloc.sizes) * element_bytes(element_of(alloc.result))
+    """Room is set aside even where the allocation never runs, and its sizes then mean nothing."""
+    return product(forms.maximum(0, size) for size in alloc.sizes) * element_bytes(element_of(alloc.result))

@@ -43,11 +43,8 @@ def _tables(nest: Op, aliasing: Aliasing) -> Iterator[_Table]:
         return
     for access in accesses(nest):
         around = [op for op, _ in access.around]
-        if (
-            len(around) < 2
-            or [op.primitive for op in around[-2:]] != [arrays.FORALL, arrays.REDUCE]
-            or len(around[-1].operands) > 1
-        ):
+        kinds = [op.primitive for op in around]
+        if kinds != [arrays.FORALL] * (len(around) - 1) + [arrays.REDUCE] or len(around[-1].operands) > 1:
             continue
         (depth,), columns, (row, rows) = ranges(around[-1]), ranges(around[-2])[-1], ranges(nest)[0]
         own = access.op.uses - nest.uses
