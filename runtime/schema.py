@@ -84,10 +84,13 @@ class TupleType:
 
 @dataclass(frozen=True)
 class ListType:
+    """One that is `frozen` is a result that Python gets as a tuple."""
+
     item: Type
+    frozen: bool = False
 
     def __str__(self) -> str:
-        return f"list[{self.item}]"
+        return f"tuple[{self.item}, ...]" if self.frozen else f"list[{self.item}]"
 
 
 @dataclass(frozen=True)

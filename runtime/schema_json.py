@@ -24,8 +24,8 @@ def type_to_json(type_: Type) -> Json:
             return {"kind": "array", "dtype": dtype, "dims": axes}
         case schema.TupleType():
             return {"kind": "tuple", "items": items}
-        case schema.ListType():
-            return {"kind": "list", "items": items}
+        case schema.ListType(_, frozen):
+            return {"kind": "list", "items": items, "frozen": frozen}
         case schema.SetType():
             return {"kind": "set", "items": items}
         case schema.DictType():
@@ -52,7 +52,7 @@ def type_from_json(data: Json) -> Type:
         case "tuple":
             return schema.TupleType(items)
         case "list":
-            return schema.ListType(*items)
+            return schema.ListType(items[0], data.get("frozen", False))
         case "set":
             return schema.SetType(*items)
         case "dict":

@@ -157,8 +157,9 @@ class _Decoder:
                 return {key: self.value(item) for key, item in zip(keys, items, strict=True)}
             case schema.RecordType(name, keys, items):
                 return self._classes.record(name, keys)(*[self.value(item) for item in items])
-            case schema.ListType(item):
-                return [self.value(item) for _ in range(self._integer())]
+            case schema.ListType(item, frozen):
+                members = [self.value(item) for _ in range(self._integer())]
+                return tuple(members) if frozen else members
             case schema.SetType(item):
                 return {self.value(item) for _ in range(self._integer())}
             case schema.DictType(key, item):

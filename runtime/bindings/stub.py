@@ -68,8 +68,8 @@ class _StubWriter:
                 return f"_npt.NDArray[_np.{schema.NUMPY_NAMES[dtype]}]"
             case schema.TupleType():
                 return f"_b.tuple[{', '.join(inner) or '()'}]"
-            case schema.ListType():
-                return f"_b.list[{inner[0]}]"
+            case schema.ListType(_, frozen):
+                return f"_b.tuple[{inner[0]}, ...]" if frozen else f"_b.list[{inner[0]}]"
             case schema.SetType():
                 return f"_b.set[{inner[0]}]"
             case schema.DictType():

@@ -142,6 +142,8 @@ class _TypeTable:
             row += f", .label = {string_literal(label)}"
         if dtype := dtype_of(type_):
             row += f", .dtype = MSC_{dtype.upper()}"
+        if isinstance(type_, schema.ListType) and type_.frozen:
+            row += ", .frozen = 1"
         if isinstance(type_, schema.ArrayType):
             row += f", .count = {len(type_.dims)}"
             if label:

@@ -21,6 +21,7 @@ typedef struct msc_dim {
 typedef struct msc_type {
     uint8_t kind, dtype;
     bool written;          /* an array that the entry may write to */
+    bool frozen;           /* a list that Python gets as a tuple */
     int32_t count;         /* of `items`, or of `dims` */
     uint32_t size, offset; /* of its C value, and of that within its parent's */
     const struct msc_type *items;

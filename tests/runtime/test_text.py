@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import msc
+
 EDGES = [
     0.0,
     -0.0,
@@ -84,3 +86,12 @@ def test_a_call_from_within_a_call(fake, stateful):
     nested = SimpleNamespace(write=lambda text: stateful.count())
     with contextlib.redirect_stdout(nested), pytest.raises(RuntimeError, match="within its own call"):
         stateful.say("")
+
+
+def test_parsing_a_float_is_cpythons(tmp_path):
+    (tmp_path / "model.py").write_text("def parse(text):\n    return float(text)\n")
+    built = msc.load(msc.build(tmp_path / "model.py", tmp_path / "built", exports=["parse(str)"]))
+    tie = "9007199254740993." + "0" * 900  # Halfway between two doubles, so that the very last digit decides.
+    texts = [tie, f"{tie}1", "0" * 900 + "1.5", "1" * 900 + "e-800", "0e999", "1e999", "1e-999", "2.5e-324", "1e-0"]
+    texts += map(repr, random_floats(np.float64, 500).tolist())
+    assert [repr(built.parse(text)) for text in texts] == [repr(float(text)) for text in texts]

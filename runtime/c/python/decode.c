@@ -162,7 +162,9 @@ PyObject *decode_value(const py_model *model, msc_session *session, const msc_ty
     case MSC_KIND_RECORD:
         members = decode_tuple(model, session, type, words);
         return members ? instead_of(members, PyObject_CallObject(fields_of(model, type)->record_class, members)) : NULL;
-    case MSC_KIND_LIST: return decode_list(model, session, type, words);
+    case MSC_KIND_LIST:
+        members = decode_list(model, session, type, words);
+        return members && type->frozen ? instead_of(members, PyList_AsTuple(members)) : members;
     case MSC_KIND_SET:
         members = decode_list(model, session, type, words);
         return members ? instead_of(members, PySet_New(members)) : NULL;

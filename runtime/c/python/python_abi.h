@@ -72,6 +72,7 @@ Py_ssize_t PyTuple_Size(PyObject *);
 PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
 int PyTuple_SetItem(PyObject *, Py_ssize_t, PyObject *);
 PyObject *PyList_New(Py_ssize_t);
+PyObject *PyList_AsTuple(PyObject *);
 int PyList_SetItem(PyObject *, Py_ssize_t, PyObject *);
 PyObject *PySet_New(PyObject *iterable);
 PyObject *PyDict_New(void);
