@@ -68,7 +68,7 @@ def conjugate(a: Like) -> Like:
 @implements("numpy.angle")
 def angle(z: Like, deg: bool = False) -> Like:
     z = np.asarray(z)
-    radians = np.arctan2(z.imag, z.real)
+    radians = np.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return radians * (180 / np.pi) if deg else radians
 
 
