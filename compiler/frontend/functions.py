@@ -98,6 +98,8 @@ def inline(
         for name in sorted(scope.cells):
             frame.cells[name] = objects.new_cell(cx, name, variables.pop(name, UNBOUND))
         cx.store.entries[frame.key] = variables
+        for argument in () if scope.is_comprehension else arguments:
+            generators.note_held(cx, argument)
         statements.run_block(cx, scope.body)
         branches.unless_leaving(cx, lambda: statements.return_value(cx, NONE))
         branches.arrive(cx, frame.exit)

@@ -12,7 +12,7 @@ from msc.compiler.frontend import attempts, attributes, exceptions, functions, i
 from msc.compiler.frontend.context import UnsplitIntrinsic
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library
-from msc.compiler.frontend.values import UNBOUND, Abstract, Static, Tuple, Union, tuple_items
+from msc.compiler.frontend.values import TRUE, UNBOUND, Abstract, Static, Tuple, Union, tuple_items
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import generators, iterators
 
@@ -53,6 +53,12 @@ def _machine(cx: Interpreter, function: Abstract, arguments: Sequence[Abstract])
     return functions.inline(cx, replace(definition, scope=machines[definition.scope]), arguments)
 
 
+def note_held(cx: Interpreter, value: Abstract) -> None:
+    """A variable of the model's takes the value. A generator that is held isn't closed when a loop over it ends."""
+    if isinstance(value, Static) and value.cls is GeneratorType and not cx.frame.in_library:
+        cx.store.set(value.key, "held", TRUE)
+
+
 def call_of(cx: Interpreter, iterator: Static) -> tuple[Abstract, ...]:
     return tuple_items(cx.store.get(iterator.key, "call")) or ()
 
@@ -74,7 +80,7 @@ def consume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], N
 
     attempts.protect(cx, set(), lambda: iteration.iterate(cx, machine, consumer), close)
     if cx.flow.leaving:
-        if cx.store.get(generator.key, "named") is not UNBOUND:
+        if cx.store.get(generator.key, "held") is not UNBOUND:
             _refuse_cleanup(cx, definition.scope)
         attempts.on_the_way_out(cx, close)
 

@@ -6,9 +6,9 @@ import builtins
 import types
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from msc.compiler.frontend import attributes, objects
+from msc.compiler.frontend import attributes, generators, objects
 from msc.compiler.frontend.unions import narrow, satisfies
-from msc.compiler.frontend.values import NOTHING, TRUE, UNBOUND, Abstract, Known, Static, Union
+from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Known, Union
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -48,8 +48,7 @@ def _unbound(cx: Interpreter, name: str, certain: bool = False) -> NoReturn:
 def store(cx: Interpreter, name: str, value: Abstract) -> None:
     frame = cx.frame
     assert frame.scope is not None
-    if isinstance(value, Static) and value.cls is types.GeneratorType and not frame.in_library:
-        cx.store.set(value.key, "named", TRUE)
+    generators.note_held(cx, value)
     if name in frame.cells:
         objects.write(cx, frame.cells[name], "value", value)
     elif name in frame.scope.locals:
