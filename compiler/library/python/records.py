@@ -5,6 +5,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import inspect
 import operator
 import types
 from typing import Any
@@ -14,7 +15,8 @@ from msc.compiler.frontend.buffers import code, substring
 from msc.compiler.frontend.reflection import each_option
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 
-_TUPLE_METHODS = vars(collections.namedtuple("Sample", ""))  # all named tuples share their code
+# All named tuples share their code. A copy, since the collector empties the dict of a class that nothing refers to.
+_TUPLE_METHODS = dict(vars(collections.namedtuple("Sample", "")))
 
 
 @msc.constexpr
@@ -127,7 +129,7 @@ class NamespaceMethods:
 
 @msc.constexpr
 def _anonymous_text(cls: type) -> str:
-    is_anonymous = cls.__repr__ is object.__repr__ or cls is types.FunctionType
+    is_anonymous = inspect.getattr_static(cls, "__repr__") is object.__repr__ or cls is types.FunctionType
     return f"<{cls.__module__}.{cls.__qualname__} object>" if is_anonymous else ""
 
 
