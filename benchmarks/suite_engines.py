@@ -10,7 +10,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -24,6 +24,7 @@ Engine = Callable[[Program], Trial | None]
 LOOPS = sorted((FOLDER / "peers" / "loops").glob("[a-z]*.py"))
 PYTHRAN_FLAGS = ("-O3", "-march=native", "-ffast-math", "-fopenmp", "-DUSE_XSIMD", "-DNDEBUG", "-w")
 PYTHRAN_FLAGS += ("--config", "compiler.blas=scipy-openblas")
+XSIMD_FLAGS = tuple(flag for flag in PYTHRAN_FLAGS if flag != "-ffast-math")  # xsimd's formulas need exact rounding.
 
 
 def with_msc(artifacts: Path) -> Engine:
@@ -97,14 +98,14 @@ def with_jax() -> Engine:
     return trial
 
 
-def with_pythran(*paths: Path) -> Engine:
+def with_pythran(paths: Sequence[Path], flags: Sequence[str]) -> Engine:
     import scipy_openblas64  # noqa: F401 (it loads the library that Pythran's products are linked with)
 
     sys.path.append(str(CACHE / "pythran"))
 
     def trial(program: Program) -> Trial | None:
         path = next((path for path in paths if f"# pythran export {program.name}(" in path.read_text()), None)
-        return path and program.trial(getattr(_pythran_module(path), program.name))
+        return path and program.trial(getattr(_pythran_module(path, flags), program.name))
 
     return trial
 
@@ -116,21 +117,21 @@ def setups(artifacts: Path) -> dict[str, Setup]:
         "numba": functools.partial(with_numba, parallel=False),
         "numba-parallel": functools.partial(with_numba, parallel=True),
         "jax": with_jax,
-        "pythran": functools.partial(with_pythran, *LOOPS),
-        "pythran-xsimd": functools.partial(with_pythran, FOLDER / "peers" / "pythran_arrays.py"),
+        "pythran": functools.partial(with_pythran, LOOPS, PYTHRAN_FLAGS),
+        "pythran-xsimd": functools.partial(with_pythran, [FOLDER / "peers" / "pythran_arrays.py"], XSIMD_FLAGS),
     }
 
 
-def _pythran_module(path: Path) -> ModuleType:
+def _pythran_module(path: Path, flags: Sequence[str]) -> ModuleType:
     from importlib.metadata import version
 
     source = path.read_text().replace("from numba import prange\n", "").replace("prange(", "range(")
     source = re.sub(r"# (omp|pythran) ", r"#\1 ", source)
-    copy = CACHE / "pythran" / f"{path.stem}_{digest(source, version('pythran'), *PYTHRAN_FLAGS)}.py"
+    copy = CACHE / "pythran" / f"{path.stem}_{digest(source, version('pythran'), *flags)}.py"
     if not copy.with_suffix(".so").exists():
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(source)
-        command = [sys.executable, "-m", "pythran.run", *PYTHRAN_FLAGS, copy, "-o", copy.with_suffix(".so")]
+        command = [sys.executable, "-m", "pythran.run", *flags, copy, "-o", copy.with_suffix(".so")]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr)

@@ -35,13 +35,20 @@ def black_scholes(spot, strike, years, rate, volatility):
 
 
 def haversine(lat1, lon1, lat2, lon2):
-    out = np.empty_like(lat1)
+    out = np.empty(len(lat1))
     # omp parallel for
-    for i in range(0, len(out), BLOCK):
-        p, q = lat1[i : i + BLOCK], lat2[i : i + BLOCK]
-        across = np.cos(p) * np.cos(q) * np.sin((lon2[i : i + BLOCK] - lon1[i : i + BLOCK]) / 2) ** 2
-        a = (np.sin((q - p) / 2) ** 2 + across).copy()
-        out[i : i + BLOCK] = (2 * 6371.0 * np.arctan2(np.sqrt(a), np.sqrt(1 - a))).copy()
+    for i in range(0, len(lat1), BLOCK):
+        north = np.sin(0.5 * (lat2[i : i + BLOCK] - lat1[i : i + BLOCK])).copy()
+        east = np.sin(0.5 * (lon2[i : i + BLOCK] - lon1[i : i + BLOCK])).copy()
+        cosines = (np.cos(lat1[i : i + BLOCK]) * np.cos(lat2[i : i + BLOCK])).copy()
+        a = np.empty(len(north))
+        for j in range(len(north)):
+            term: float = north[j] ** 2 + cosines[j] * east[j] ** 2
+            a[j] = term
+        angles = np.arctan2(np.sqrt(a), np.sqrt(1.0 - a)).copy()
+        for j in range(len(north)):
+            distance: float = 2 * 6371.0 * angles[j]
+            out[i + j] = distance
     return out
 
 
