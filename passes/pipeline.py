@@ -13,6 +13,7 @@ from msc.passes.bufferization import bufferize
 from msc.passes.complex_products import split_complex_products
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.expansion import expand_functions, expand_reductions
+from msc.passes.flattening import flatten_branches
 from msc.passes.folding import fold_constants
 from msc.passes.fusion import fuse_producers
 from msc.passes.gpu.placement import place_code
@@ -86,6 +87,7 @@ LOWER = (
     Pass("vectorize", choose_vectors),
     _plain("outline", outline_kernels),
     _plain("expand-functions", expand_functions),
+    _plain("flatten-branches", flatten_branches),
     _plain("transfers", place_transfers),
     _plain("plan-memory", plan_memory),
 )

@@ -12,6 +12,7 @@ import numpy as np
 from msc.compiler.ir.types import BOOL, I64, DType, Type
 
 I32 = DType.I32
+_RARE = ("fail", "raise", "poll")
 
 
 def mlir_type(dtype: DType | None, lanes: int = 1) -> str:
@@ -273,7 +274,9 @@ class Code:
         """Calls a function of runtime/c/abi.h."""
         symbol = f"msc_rt_{name}"
         declaration = f"llvm.func hidden @{symbol}({_types(arguments)})" + (f" -> {result}" if result else "")
-        self.unit.items.setdefault(symbol, declaration)
+        self.unit.items.setdefault(
+            symbol, declaration + (' attributes {passthrough = ["cold"]}' if name in _RARE else "")
+        )
         return self.call(symbol, arguments, result)
 
     def leave(self, result: Reg | None = None) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from msc.compiler.codegen import blocks
 from msc.compiler.codegen.code import Code, Reg, Regs, register_type
-from msc.compiler.codegen.elements import element_address, load_elements, store_elements
+from msc.compiler.codegen.elements import element_address, load_elements, store_elements, store_first_elements
 from msc.compiler.codegen.indices import IndexCode
 from msc.compiler.codegen.scalars import scalar_function
 from msc.compiler.ir import forms
@@ -36,6 +36,7 @@ class Vector:
     index: Value
     lanes: int
     mask: Reg | None = None
+    count: Reg | None = None  # where the mask is of the first so many lanes
 
 
 class Computation:
@@ -116,8 +117,11 @@ class Computation:
             case memory.LOAD:
                 return [self._load(op)]
             case memory.STORE:
-                value = self.widen(self.operand(op.operands[2]))
-                store_elements(self.code, self.address(op), value, self.mask)
+                value, address = self.widen(self.operand(op.operands[2])), self.address(op)
+                if self.vector and self.vector.count and address.lanes == 1:
+                    store_first_elements(self.code, address, value, self.vector.count)
+                else:
+                    store_elements(self.code, address, value, self.mask)
                 return []
             case memory.GET_FIELD:
                 return [load_elements(self.code, self.field(op), register_type(op.result.type))]
@@ -187,9 +191,8 @@ class Computation:
 
     def _masked(self, condition: Reg) -> Vector:
         assert self.vector is not None
-        return replace(
-            self.vector, mask=condition if self.mask is None else self.apply("bitwise_and", self.mask, condition)
-        )
+        mask = condition if self.mask is None else self.apply("bitwise_and", self.mask, condition)
+        return Vector(self.vector.index, self.vector.lanes, mask)
 
     def _is_uniform(self, *operands: Operand) -> bool:
         """Whether they are known already, and the same in all lanes."""
@@ -265,7 +268,7 @@ class Computation:
 
         def round_(state: Regs) -> tuple[None, Regs]:
             active, index, *carried = state
-            with self.on(replace(vector, mask=active)):
+            with self.on(Vector(vector.index, vector.lanes, active)):
                 go_on, *following = map(self.widen, body(index, *carried))
             kept = [code.select(active, new, old) for new, old in zip(following, carried, strict=True)]
             index = code.next(index, code.constant(1))

@@ -48,6 +48,19 @@ def store_elements(code: Code, address: Reg, value: Reg, mask: Reg | None = None
         code.line(f"{operation} {{alignment = {dtype.bytes} : i32}} : {value.type}, {active.type} into {address.type}")
 
 
+def store_first_elements(code: Code, address: Reg, value: Reg, count: Reg) -> None:
+    """One by one from the stack, which on AMD's processors is several times faster than a masked store."""
+    assert value.dtype is not None
+    dtype, spilled = value.dtype, code.stack(value.lanes * value.dtype.bytes)
+    store_elements(code, spilled, value)
+
+    def copy(lane: Reg, _: object) -> None:
+        element = load_elements(code, element_address(code, spilled, lane, dtype), dtype)
+        store_elements(code, element_address(code, address, lane, dtype), element)
+
+    code.count(code.constant(0), count, 1, [], copy)
+
+
 def _doubled(code: Code, mask: Reg | None) -> Reg | None:
     return mask and code.shuffle(mask, mask, [lane // 2 for lane in range(2 * mask.lanes)])
 

@@ -21,6 +21,7 @@ from msc.passes.schedule.axes import has_long_loop, is_flat
 from msc.passes.schedule.products import panel_width
 
 _GRAIN = 1 << 13  # the work, in instructions, that a thread takes at a time
+_PIECES = 64  # enough to even out the threads' loads; more would only move data between their caches
 _SERIAL = 1 << 14  # less work than this is not worth a second thread
 _ROW_PIECE = 2048
 _MAX_BLOCK_ROWS = 192
@@ -128,7 +129,11 @@ def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine,
     tasks = kernel.tasks()
     count, work = (kernel.name(kernel.index(each)) for each in (product(tasks.sizes), tasks.work))
     is_small = code.compare("slt", kernel.index(count * work), code.constant(_SERIAL))
-    (grain,) = code.branch(is_small, lambda: [kernel.index(count)], lambda: [kernel.index(forms.ceildiv(_GRAIN, work))])
+    (grain,) = code.branch(
+        is_small,
+        lambda: [kernel.index(count)],
+        lambda: [kernel.index(forms.maximum(forms.ceildiv(_GRAIN, work), forms.floordiv(count, _PIECES)))],
+    )
     shared = code.stack(16 * len(arguments))
     code.line(
         f"llvm.store {code.pack(arguments)}, {shared} : {struct_type([reg.type for reg in arguments])}, !llvm.ptr"

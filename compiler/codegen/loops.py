@@ -95,7 +95,7 @@ class Loops(Computation):
         if loop.attributes["tail"] == "scalar":
             return code.count(middle, end, 1, carried, step)
         mask = code.compare("slt", code.steps(lanes, I32), code.widen(cast(code, self.index(rest), I32), lanes))
-        with self.on(Vector(index, lanes, mask)):
+        with self.on(Vector(index, lanes, mask, self.index(rest))):
             return code.branch(code.compare("slt", middle, end), lambda: step(middle, carried), lambda: carried)
 
     # Reductions

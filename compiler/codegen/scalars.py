@@ -110,7 +110,17 @@ def _shift(code: Code, name: str, number: Reg, count: Reg) -> Reg:
 
 
 def divide(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
-    """The truncated quotient and its remainder, without the traps of a divisor of 0 or -1."""
+    """The truncated quotient and its remainder. A vector has no division, and periodic indices mostly need none."""
+    if top.lanes == 1:
+        return _divide(code, top, bottom)
+    zero = _like(code, 0, top)
+    is_less = code.op("arith.andi", code.compare("ult", top, bottom), code.compare("sgt", bottom, zero))
+    quotient, remainder = code.branch(code.all(is_less), lambda: [zero, top], lambda: _divide(code, top, bottom))
+    return quotient, remainder
+
+
+def _divide(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
+    """Without the traps of a divisor of 0 or -1."""
     assert top.dtype is not None
     if top.dtype.kind == "u":
         safe = code.op("arith.maxui", bottom, _like(code, 1, top))

@@ -21,7 +21,7 @@ _TO_LLVM = (
 )
 # Vectors are the schedule's business, and only short fixed loops unroll: more would multiply the code of loop tails.
 _OPTIMIZE = (
-    *("-passes=default<O2>", "-vectorize-loops=false", "-vectorize-slp=false"),
+    *("-passes=default<O3>", "-vectorize-loops=false", "-vectorize-slp=false"),
     *("-unroll-runtime=false", "-unroll-allow-partial=false"),
 )
 

@@ -14,6 +14,7 @@ from msc.passes.analysis.survey import Access, Range, accesses, ranges
 
 HEAVY = 16  # a body that repays gathering its operands
 _SHORT = 4  # a constant size that is not worth a vector
+_GATHER = -3  # an access at a position that the data gives, which each lane makes by itself
 _MAX_CUTS = 6
 SHUFFLED = (-1, 2, 3, 4)  # strides that one wide load and a shuffle serve
 _INNER = 8  # how much more an access counts inside a further loop
@@ -83,6 +84,8 @@ def _score(loop: Op, axis: Range, among: Sequence[Access]) -> float:
 
     def mark(access: Access) -> float:
         stride = constant_stride(access, index, varying)
+        if not varying.isdisjoint(access.index.values):
+            return _GATHER
         return 1 if stride == 1 else 0 if stride == 0 else 0.25 if stride in SHUFFLED and not access.writes else -1
 
     return sum(mark(access) * (_INNER if len(access.ranges) > len(loop.operands) else 1) for access in among)
@@ -100,7 +103,11 @@ def best_axis(loop: Op) -> int | None:
             to_beat = max(best, 0) if inner.primitive is arrays.REDUCE else -0.5
             if any(_score(loop, each, own) > to_beat for each in ranges(inner)):
                 return None
-    is_worth_it = best >= 0 or loop.primitive is arrays.REDUCE or weight(loop.body) > HEAVY * max(1, -best)
+    is_worth_it = best >= 0 or weight(loop.body) > HEAVY * max(1, -best)
+    # Even strided, a reduction gains from having several totals in flight.
+    is_worth_it |= loop.primitive is arrays.REDUCE and all(
+        access.index.values <= loop.uses.union(loop.body.params) for access in among
+    )
     return axis if is_worth_it and best > float("-inf") else None
 
 
