@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand, values_of
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import control, memory
+from msc.compiler.primitives import arrays, control, memory
 from msc.passes.analysis.call_graph import call_graph, reachable
 
 T = TypeVar("T")
@@ -50,11 +50,17 @@ class _Liveness:
                 self._observable.add(name)
 
     def _is_observable(self, op: Op) -> bool:
-        if not op.effects & Effect.OBSERVABLE or (op.primitive is memory.STORE and op.operands[0] in self._unread):
+        """A `while` of the model's counts, as it may never end."""
+        if op.primitive in (arrays.BUILD, arrays.REDUCE):
             return False
+        if op.primitive is control.WHILE:
+            return True
         if op.primitive is control.CALL:
             return op.attributes["function"] in self._observable
-        return not op.regions or any(self._is_observable(inner) for region in op.regions for inner in region.ops)
+        if op.regions:
+            return any(self._is_observable(inner) for region in op.regions for inner in region.ops)
+        is_unread = op.primitive is memory.STORE and op.operands[0] in self._unread
+        return bool(op.effects & Effect.OBSERVABLE) and not is_unread
 
     def _is_needed(self, op: Op) -> bool:
         return not self._live.isdisjoint(op.results) or self._is_observable(op)

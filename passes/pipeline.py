@@ -88,7 +88,7 @@ LOWER = (
     _plain("outline", outline_kernels),
     _plain("expand-functions", expand_functions),
     _plain("flatten-branches", flatten_branches),
-    _plain("transfers", place_transfers),
+    Pass("transfers", place_transfers),
     _plain("plan-memory", plan_memory),
 )
 

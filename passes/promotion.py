@@ -49,7 +49,7 @@ class _Promoter(Rewriter):
         return self.builder.emit(memory.FREEZE, [ref], [Tensor(ref.type.element)])[0]
 
     def region(self, block: Block, scope: Scope, arguments: Operands | None = None) -> Block:
-        outside = dict(self._contents)
+        outside = dict(self._contents) if block.effects & (Effect.WRITE | Effect.ALLOCATE) else self._contents
         made = super().region(block, scope, arguments)
         self._contents = outside
         return made

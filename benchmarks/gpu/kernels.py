@@ -23,8 +23,10 @@ from benchmarks.contest import Trial
 from benchmarks.programs import Answer, Program, as_arrays, programs
 
 ROUNDS = 9
-# Their source takes thousands of tiny steps, each of which would be a launch for CuPy. JAX has ports of them.
-STEPWISE = {"alignment", "cholesky", "conv2d", "gram_schmidt", "kalman", "lorenz", "spmv", "viterbi"}
+# The source of these takes thousands of tiny steps, each a launch for CuPy. JAX has ports of them.
+STEPWISE = {"conv2d", "gram_schmidt", "spmv", "viterbi"}
+# These are one long chain of scalar steps in every port, and no work for a GPU. msc runs them on the host.
+SEQUENTIAL = {"alignment", "cholesky", "kalman", "lorenz"}
 
 
 def on_cupy_arrays(program: Program, function: Callable[..., Any]) -> Trial:
@@ -109,7 +111,7 @@ def main() -> None:
         if options.build:
             msc.build(program.path, options.folder / program.name, target="cuda")
             continue
-        times = contest(program, options.peers)
+        times = contest(program, [] if program.name in SEQUENTIAL else options.peers)
         line = f"{program}: " + ", ".join(f"{name} {seconds * 1e3:.3f} ms" for name, seconds in times.items())
         if (own := times.pop("msc", None)) and times:
             ratios.append(min(times.values()) / own)

@@ -31,6 +31,7 @@ MAX_SPECIALISATIONS = 16
 """How many versions of one function may be calling each other."""
 _MAX_CONSTANT_RECURSION = 64
 _MAX_INLINED = 3
+_MAX_EQUAL_CALLS = 160
 
 
 @dataclass
@@ -65,6 +66,7 @@ class Outlines:
         """What the versions from earlier attempts call."""
         self.active: list[_Version] = []
         self.call_sites: dict[Scope, set[Site]] = {}
+        self.equal_calls: Counter[tuple[Scope, Kind]] = Counter()
         self.constant_recursions: Counter[Scope] = Counter()
 
     def by_name(self) -> dict[str, _Version]:
@@ -110,9 +112,9 @@ def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Se
         return False
     sites = cx.outlines.call_sites.setdefault(scope, set())
     sites.add((*cx.frame.path, cx.frame.node))
-    if len(sites) <= _MAX_INLINED or scope in compilation.inlined or len(scope.liveness.after) < 4:
+    if len(sites) <= _MAX_INLINED or scope in compilation.inlined:
         return False
-    return _loses_nothing(cx, Tuple((function, *arguments)))
+    return _pays(cx, scope, Tuple((function, *arguments)))
 
 
 def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstract]) -> bool:
@@ -123,8 +125,22 @@ def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstra
     return first.value is not second.value and callable(first.value) and callable(second.value)
 
 
-def _loses_nothing(cx: Interpreter, value: Abstract) -> bool:
-    return not any(kinds.statics_in(value)) and SIZE not in leaf_types(kinds.kind_of(cx, value))
+def _pays(cx: Interpreter, scope: Scope, call: Abstract) -> bool:
+    """A tiny function, or one whose arrays could fuse with the caller's, is inlined until equal calls abound."""
+    if any(kinds.statics_in(call)):
+        return False
+    kind = kinds.kind_of(cx, call)
+    cx.outlines.equal_calls[scope, kind] += 1
+    loses_nothing = len(scope.liveness.after) >= 4 and SIZE not in leaf_types(kind)
+    return loses_nothing or cx.outlines.equal_calls[scope, kind] > _MAX_EQUAL_CALLS
+
+
+def _can_return(cx: Interpreter, version: _Version, result: Abstract) -> bool:
+    """An array comes back with sizes that the caller can't relate to its own."""
+    if any(kinds.statics_in(result)):
+        return False
+    has_arrays = isinstance(result, Array) or SIZE in leaf_types(kinds.kind_of(cx, result))
+    return not has_arrays or cx.outlines.equal_calls[version.scope, version.arguments] > _MAX_EQUAL_CALLS
 
 
 def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> Abstract:
@@ -238,7 +254,7 @@ def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
 
     end = explore(cx, builder.scope, body)
     result = narrow(cx, end.value)
-    if optional and (cx.problems or isinstance(result, Array) or not _loses_nothing(cx, result)):
+    if optional and (cx.problems or not _can_return(cx, version, result)):
         cx.compilation.inlined.add(version.scope)
         cx.heap.restart()
     if statics := list(kinds.statics_in(result)):

@@ -1,4 +1,4 @@
-"""Places the copies between host and device memory, for the buffers that some GPU kernel may touch."""
+"""Places the copies between host and device memory, for the buffers that a kernel may touch or a caller pass there."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
@@ -9,12 +9,12 @@ from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
 from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.options import Options
 from msc.passes.rewriter import map_functions
 
 
-def place_transfers(module: Module) -> Module:
-    kernels = [function for function in module.functions.values() if function.kernel and function.gpu]
-    return map_functions(module, _Placer(module, kernels).function) if kernels else module
+def place_transfers(module: Module, options: Options) -> Module:
+    return map_functions(module, _Placer(module).function) if options.machine.gpu else module
 
 
 def _transfer(primitive: Primitive, array: Operand, mode: str) -> Op:
@@ -22,10 +22,12 @@ def _transfer(primitive: Primitive, array: Operand, mode: str) -> Op:
 
 
 class _Placer:
-    def __init__(self, module: Module, kernels: Iterable[Function]) -> None:
+    def __init__(self, module: Module) -> None:
         self._module, self._aliasing = module, Aliasing(module)
-        origins = (self._aliasing.origins(param) for kernel in kernels for param in kernel.body.params)
-        self._mirrored: frozenset[Hashable] = frozenset().union(*origins)
+        kernels = (function for function in module.functions.values() if function.kernel and function.gpu)
+        arguments = (op.result for op in module.walk() if op.primitive is control.INPUT and "slot" in op.attributes)
+        shared = [*arguments, *(param for kernel in kernels for param in kernel.body.params)]
+        self._mirrored: frozenset[Hashable] = frozenset().union(*map(self._aliasing.origins, shared))
 
     def _is_mirrored(self, operand: Operand) -> bool:
         """A tensor never changes, so the host's copy of one is always good."""

@@ -1,5 +1,7 @@
 """What is static stays static: the IR holds no more than the program needs."""
 
+import gc
+import weakref
 from collections import Counter
 from pathlib import Path
 from textwrap import dedent
@@ -69,3 +71,17 @@ def test_a_loop_is_unrolled_only_for_a_static_element(tmp_path: Path) -> None:
 def test_recursion_has_one_version_for_each_type(tmp_path: Path) -> None:
     module = typed(tmp_path, "def f(n):\n    return n if n < 2 else f(n - 1) + f(n - 2)", "f(int)")
     assert [function.recursive for function in module.functions.values()] == [False, True]
+
+
+def test_equal_calls_are_analysed_once_when_they_abound(tmp_path: Path) -> None:
+    source = "def f0(x): return x * x + 1\n" + "".join(f"def f{n + 1}(x): return f{n}(f{n}(x))\n" for n in range(16))
+    assert 0 < counts(typed(tmp_path, source, "f16(f32[n])"))["multiply"] < 1000
+
+
+def test_nothing_of_a_compilation_outlives_it(tmp_path: Path) -> None:
+    module = typed(tmp_path, "import numpy as np\nW = np.ones(4096)\ndef f(x): return x * W", "f(f64[4096])")
+    remains = [weakref.ref(module), *(weakref.ref(array) for array in module.globals.values())]
+    assert len(remains) == 2
+    del module
+    gc.collect()
+    assert [each() for each in remains] == [None, None]

@@ -54,6 +54,14 @@ def running(x):
     return np.sort(-x), f"{len(x)} items"
 
 
+@msc.export("f32[n]")
+def horner(x):
+    total = 0.0
+    for term in x:
+        total = total * 0.5 + float(term)
+    return total
+
+
 @msc.export("f32[300]")
 def accumulate(x):
     TOTAL[:] += x

@@ -129,6 +129,10 @@ def test_written_before_an_exception(built, other):
     np.testing.assert_array_equal(other.get(x), X + 2)
 
 
+def test_an_array_that_no_kernel_touches_still_comes_to_the_host(built, other):
+    assert built.horner(other.put(X)) == built.horner(X) == 596
+
+
 def test_host_code_sees_and_changes_it(built, other):
     x = other.put(X)
     ordered, text = built.running(x)
