@@ -11,8 +11,6 @@ FOLDER = Path(__file__).parent / "programs"
 PROGRAMS = {path: read_cases(path) for path in find_programs(FOLDER)}
 # The other engines run only where they tell faults apart. `python -m tests.differential -e ENGINE` takes any program.
 ENGINES_BY_FOLDER = {
-    "ordinary": ("vm_typed",),
-    "library": ("vm_typed",),
     "gpu": ("native", "emulated"),
     "passes": ("vm_typed", "vm_kernels", "native"),
 }
