@@ -16,7 +16,7 @@ from msc.passes.analysis.survey import accesses
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, instantiate
 
-_TINY = 256  # work that takes less time than a launch
+_TINY = 4096  # work that takes less time than a launch
 
 
 def place_code(module: Module, options: Options) -> Module:

@@ -246,3 +246,14 @@ def test_hundreds_of_early_returns_build(compiled, tmp_path):
     source = "def f(n):\n" + "".join(f"    if n == {i}: return {i * i}\n" for i in range(250)) + "    return -1"
     built = msc.load(compiled("int", source).write(tmp_path / "built"))
     assert [built.f(n) for n in (0, 249, 250)] == [0, 249 * 249, -1]
+
+
+def test_a_loop_over_tiny_matrices_launches_nothing_on_a_gpu(compiled):
+    source = """
+    def f(p, a, steps):
+        for _ in range(steps):
+            p = a @ p @ a.T + 1
+        return p
+    """
+    module = compiled("f64[4, 4], f64[4, 4], int", source, target="cuda").kernels
+    assert loops(module, "for") and not any(kernel.gpu for kernel in kernels(module))
