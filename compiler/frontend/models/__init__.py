@@ -1,0 +1,1 @@
+"""Models with state: parameters, Cells, sparse matrices and built models as parts."""

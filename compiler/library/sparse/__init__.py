@@ -1,0 +1,1 @@
+"""SciPy's sparse arrays, as compiled code has them."""

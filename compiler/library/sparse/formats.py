@@ -1,0 +1,3 @@
+"""The classes that stand in for SciPy's."""
+
+STAND_INS: dict[type, type] = {}
