@@ -87,12 +87,14 @@ def _reinterpret(op: Op, array: Any) -> Any:
 # reinterpret(ref): the same memory, as elements of another type.
 REINTERPRET = Primitive("reinterpret", _check_reinterpret, evaluate=_reinterpret)
 
-# regroup(ref, is_view): the same ref, reshaped by the model in a way that NumPy does without a copy only if
-# `is_view`. Where a write would show the difference, a pass turns the flag into a run-time check.
+# regroup(ref, agrees[, original]): the same ref, which the model has reshaped, as a view or as a copy of `original`.
+# NumPy makes the same choice only if `agrees`. Where a write would show that, a pass turns the flag into a check.
 REGROUP = Primitive(
     "regroup",
-    lambda op: require_signature(op, [op.result.type, BOOL], [op.result.type]),
-    evaluate=lambda op, ref, is_view: ref,
+    lambda op: require_signature(
+        op, [op.result.type, BOOL, *[op.result.type] * (len(op.operands) > 2)], [op.result.type]
+    ),
+    evaluate=lambda op, ref, *_: ref,
 )
 
 # global {array}: the context's own, writable copy of a build-time array. The same ref each time.

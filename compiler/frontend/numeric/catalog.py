@@ -14,13 +14,24 @@ import numpy.polynomial
 import numpy.random
 
 from msc.compiler.frontend.context import Context, Intrinsic
-from msc.compiler.frontend.numeric import construction, contraction, conversions, strided, tabulation, ufuncs, views
+from msc.compiler.frontend.numeric import (
+    boundary,
+    construction,
+    contraction,
+    conversions,
+    einsum,
+    reshaping,
+    strided,
+    tabulation,
+    ufuncs,
+    views,
+)
 from msc.compiler.frontend.numeric.elements import has_element
 from msc.compiler.frontend.numeric.marked import library_functions, marked_in, resolve
 from msc.compiler.frontend.values import Abstract, Known
 from msc.compiler.ir.types import DType
 
-_INTRINSIC_MODULES = (construction, contraction, conversions, strided, tabulation, ufuncs, views)
+_INTRINSIC_MODULES = (construction, contraction, conversions, einsum, reshaping, strided, tabulation, ufuncs, views)
 _ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.polynomial, numpy.random)  # so that their names always resolve
 _SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
 Meaning = Intrinsic | Callable[..., Any]
@@ -75,10 +86,15 @@ def _subscript(cx: Context, maker: Abstract, key: Abstract) -> Abstract:
     return cx.call(Known(lookup(maker.value)), [key])
 
 
+def _called(entry: Entry) -> tuple[object, Meaning]:
+    real, takes_arrays = resolve(entry.name), entry.name.startswith(("numpy.", "scipy."))
+    return real, boundary.entered(real, entry.meaning) if takes_arrays else entry.meaning
+
+
 @functools.cache
 def _table(with_scipy: bool) -> Mapping[int, tuple[object, Meaning]]:
     """Keyed by identity, as not every callable can be hashed. SciPy is optional, and joins once it is imported."""
-    pairs = [(resolve(entry.name), entry.meaning) for entry in entries()]
+    pairs = list(map(_called, entries()))
     pairs += [(type(maker).__getitem__, Intrinsic(_subscript)) for maker in (np.mgrid, np.r_, np.s_)]
     return {id(real): (real, meaning) for real, meaning in pairs if real is not None}
 

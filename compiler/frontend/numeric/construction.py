@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msc.compiler.builder import as_index
+from msc.compiler.builder import Builder, as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import (
@@ -22,7 +22,7 @@ from msc.compiler.frontend.numeric.arguments import (
     shape_of,
 )
 from msc.compiler.frontend.numeric.broadcasting import complaint, stretched_to
-from msc.compiler.frontend.numeric.checks import all_of, check_sizes, is_trusted
+from msc.compiler.frontend.numeric.checks import all_of, check_sizes
 from msc.compiler.frontend.numeric.layout import Order, Shape
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Union, is_none
 from msc.compiler.ir.index import ONE, ZERO, Index
@@ -43,8 +43,6 @@ def as_array(cx: Context, value: Abstract, dtype: DType | None = None) -> Array:
         return value
     if isinstance(value, Known) and isinstance(value.value, np.ndarray):
         ir_dtype(cx, value.value.dtype)
-        if type(value.value) not in (np.ndarray, np.memmap):
-            cx.error(f"{type(value.value).__name__} is not supported", "convert it with np.asarray at the top level")
         return cx.capture(value.value)
     if is_number(value):
         operand = convert(cx, value, dtype or dtype_of(cx, value))
@@ -206,29 +204,35 @@ def copied(cx: Context, source: Array, dtype: DType, order: Order) -> Array:
     return layout.tabulate(b, source.shape, lambda indices: b.cast(layout.load(b, source, indices), dtype), order)
 
 
-def view_or_copy(cx: Context, view: Array, conditions: list[Operand], copy: Callable[[], Array]) -> Array:
-    """`view` if the conditions on strides hold, and otherwise `copy()`, which has the same shape."""
+def view_or_copy(cx: Context, view: Array, is_view: Operand, copy: Callable[[], Array]) -> Array:
+    """`view` if `is_view`, and otherwise `copy()`, which has the same shape."""
     b = cx.builder
 
     def parts(array: Array) -> list[Operand]:
         return [array.ref, array.offset, *array.strides]
 
-    ref, offset, *strides = b.branch(all_of(b, conditions), lambda: parts(view), lambda: parts(copy()))
+    ref, offset, *strides = b.branch(is_view, lambda: parts(view), lambda: parts(copy()))
     return dataclasses.replace(view, ref=ref, offset=as_index(offset), strides=tuple(map(as_index, strides)))
 
 
-def stride_conditions(cx: Context, array: Array, pairs: list[tuple[Index, Index]]) -> list[Operand] | None:
-    """That each pair is equal; None if that needs some size of `array` to be less than 2."""
-    b = cx.builder
+def never_equal(cx: Context, array: Array, pairs: list[tuple[Index, Index]]) -> bool:
+    """Whether some pair differs unless a size of `array` is less than 2."""
     if all(left == right for left, right in pairs):
-        return []
-    facts = b.facts.child()
+        return False
+    facts = cx.builder.facts.child()
     for size in array.shape:
         if size.constant is None:
             facts.assume_le(2, size)
-    if any(facts.equal(*pair) is False for pair in pairs):
-        return None
-    return [b.apply("equal", *pair) for pair in pairs]
+    return any(facts.equal(*pair) is False for pair in pairs)
+
+
+def copy_for_view(b: Builder, copy: Array, source: Array, is_view: Operand) -> Array:
+    """Marks a copy of `source` that NumPy makes too, unless `is_view` or it has the array in another layout.
+
+    Choosing between the two at run time would hide the strides from the optimiser, to serve sizes of 1.
+    """
+    copies_too = all_of(b, [b.apply("invert", is_view), *([] if source.c_known is None else [source.c_known])])
+    return layout.regrouped(b, copy, b.apply("bitwise_or", copies_too, layout.is_empty(b, source)), source.ref)
 
 
 def _contiguous(cx: Context, source: Array, order: Order) -> Array:
@@ -236,12 +240,11 @@ def _contiguous(cx: Context, source: Array, order: Order) -> Array:
     b = cx.builder
     dense = layout.dense_strides(source.shape, order)
     pairs = [(ours, wanted) for size, ours, wanted in zip(source.shape, source.strides, dense) if size != 1]
-    conditions = stride_conditions(cx, source, pairs)
-    if conditions is None:
-        result = copied(cx, source, source.dtype, order)
-    else:
-        view = dataclasses.replace(source, c_known=None)
-        result = view_or_copy(cx, view, conditions, lambda: copied(cx, source, source.dtype, order))
+    is_dense = layout.is_dense(b, source, order)
+    if never_equal(cx, source, pairs):
+        return copy_for_view(b, copied(cx, source, source.dtype, order), source, is_dense)
+    view = dataclasses.replace(source, c_known=None)
+    result = view_or_copy(cx, view, is_dense, lambda: copied(cx, source, source.dtype, order))
     return layout.regrouped(b, dataclasses.replace(result, strides=dense), source.c_known if pairs else None)
 
 
@@ -266,17 +269,7 @@ def array(
         cx.throw(ValueError, "Unable to avoid copy while creating an array as requested.")
     extra = max(known(cx, ndmin, "`ndmin`") - len(result.shape), 0)
     result = dataclasses.replace(result, shape=(ONE,) * extra + result.shape, strides=(ZERO,) * extra + result.strides)
-    if wanted is None and len(source.shape) == 1 and source.dtype is not F64 and _may_be_empty_list(cx, object):
-        has_items = scalar(cx.builder.apply("less", 0, source.shape[0]), True)
-        return cx.branch(
-            has_items, lambda: result, lambda: layout.allocate(cx.builder, F64, (*result.shape[:-1], ZERO))
-        )
     return source if result == source else result  # the very object, as assigning to its shape would show
-
-
-def _may_be_empty_list(cx: Context, value: Abstract) -> bool:
-    """With no items to ask, NumPy's dtype is float64. The library's own conversions keep to one type."""
-    return not is_trusted(cx) and issubclass(cx.type_of(value), list | tuple) and cx.items(value) is None
 
 
 @implements("numpy.asarray", "numpy.asanyarray")

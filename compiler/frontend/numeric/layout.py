@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from msc.compiler.builder import Builder
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric.checks import all_of
+from msc.compiler.frontend.numeric.checks import all_of, any_of
 from msc.compiler.frontend.values import Array
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, row_major
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
+from msc.compiler.ir.values import FALSE
 from msc.compiler.library.numpy.intrinsics import joined_order
 from msc.compiler.primitives import memory
 from msc.compiler.primitives.rules import element_of
@@ -56,17 +57,44 @@ def kept_order(ndim: int, arrays: Sequence[Array]) -> Order:
     return tuple(ndim - 1 - axis for axis in reversed(inward))
 
 
-def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand | None:
-    """The `c_known` of a result in order "K": NumPy's order follows the caller's strides, which we don't have."""
+def _long_axes(array: Array) -> list[int]:
+    return [axis for axis, (size, stride) in enumerate(zip(array.shape, array.strides)) if size != 1 and stride != 0]
 
-    def spans(array: Array) -> int:
-        return sum(n != 1 and stride != 0 for n, stride in zip(array.shape, array.strides))
 
-    long_axes = sum(size != 1 for size in shape)
-    if any(array.c_known is None and spans(array) == long_axes for array in arrays):
+def order_certainty(b: Builder, array: Array) -> Operand | None:
+    """Whether NumPy has the axes of `array` in the order that `kept_order` takes them to be in; None if it surely has.
+
+    That fails for an argument that was copied in, and may for strides that come out of a run-time branch or loop.
+    """
+    long = _long_axes(array)
+    if len(long) < 2:
         return None
-    flags = [array.c_known for array in arrays if array.c_known is not None and spans(array) > 1]
-    return all_of(b, dict.fromkeys(flags)) if flags else None
+    flags = [] if array.c_known is None else [array.c_known]
+    if not all(value.is_size for axis in long for value in array.strides[axis].values):
+        steps = [array.strides[axis] for axis in kept_order(len(array.shape), [array]) if axis in long]
+        flags += [b.apply("less_equal", *(forms.maximum(s, -s) for s in pair)) for pair in zip(steps[1:], steps)]
+    return all_of(b, flags) if flags else None
+
+
+def is_in_c_order(array: Array) -> bool:
+    return kept_order(len(array.shape), [array]) == c_order(len(array.shape))
+
+
+def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand | None:
+    """The `c_known` of a result in order "K". One full array that is surely in C order settles it."""
+    flags, long_axes = [order_certainty(b, array) for array in arrays], sum(size != 1 for size in shape)
+    unsure = dict.fromkeys(flag for flag in flags if flag is not None)
+    sure = (array for array, flag in zip(arrays, flags) if flag is None)
+    if not unsure or any(len(_long_axes(array)) == long_axes and is_in_c_order(array) for array in sure):
+        return None
+    return all_of(b, unsure)
+
+
+def unless_reordered(b: Builder, result: Array, sources: Sequence[Array]) -> Array:
+    """Marks a result that is laid out as NumPy's is if the sources are in C order, and perhaps not otherwise."""
+    flags = [order_certainty(b, source) if is_in_c_order(source) else FALSE for source in sources]
+    unsure = dict.fromkeys(flag for flag in (result.c_known, *flags) if flag is not None)
+    return dataclasses.replace(result, c_known=all_of(b, unsure)) if unsure and len(result.shape) > 1 else result
 
 
 def dense_strides(shape: Shape, order: Order) -> Shape:
@@ -76,11 +104,21 @@ def dense_strides(shape: Shape, order: Order) -> Shape:
     return tuple(strides)
 
 
-def regrouped(b: Builder, array: Array, as_numpy_does: Operand | None) -> Array:
-    """Marks an array that shares memory, or doesn't, as NumPy's would only if `as_numpy_does`."""
+def is_empty(b: Builder, array: Array) -> Operand:
+    return any_of(b, (b.apply("equal", size, 0) for size in array.shape))
+
+
+def is_dense(b: Builder, array: Array, order: Order) -> Operand:
+    axes = zip(array.shape, array.strides, dense_strides(array.shape, order))
+    return all_of(b, (any_of(b, [b.apply("equal", *s), b.apply("equal", n, 1)]) for n, *s in axes if s[0] != s[1]))
+
+
+def regrouped(b: Builder, array: Array, as_numpy_does: Operand | None, *original: Operand) -> Array:
+    """Marks a view, or a copy of `original`, where NumPy makes the same choice only if `as_numpy_does`."""
     if as_numpy_does is None:
         return array
-    return dataclasses.replace(array, ref=b.emit(memory.REGROUP, [array.ref, as_numpy_does], [array.ref.type])[0])
+    operands = [array.ref, as_numpy_does, *original]
+    return dataclasses.replace(array, ref=b.emit(memory.REGROUP, operands, [array.ref.type])[0])
 
 
 def _by_axis(indices: Sequence[Index], order: Order) -> list[Index]:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric import conversions, python_numbers, views
+from msc.compiler.frontend.numeric import conversions, python_numbers, reshaping, views
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number, is_python, scalar
+from msc.compiler.frontend.numeric.boundary import with_empty_lists
 from msc.compiler.frontend.numeric.catalog import lookup
 from msc.compiler.frontend.numeric.contraction import matmul
 from msc.compiler.frontend.numeric.elements import unfused_product
@@ -87,13 +88,13 @@ def binary(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
         return NOT_IMPLEMENTED
     if is_python(a) and is_python(b):
         return python_numbers.binary(cx, _UFUNCS[op].__name__, a, b)
-    return _with_numpy(cx, op, a, b, NONE)
+    return with_empty_lists(cx, [a, b], lambda x, y: _with_numpy(cx, op, x, y, NONE))
 
 
 def inplace(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
     if not _is_operand(cx, op, b, a):
         return NOT_IMPLEMENTED
-    _with_numpy(cx, op, a, b, a)
+    with_empty_lists(cx, [b], lambda y: _with_numpy(cx, op, a, y, a))
     return a
 
 
@@ -141,7 +142,7 @@ def setattr(cx: Context, a: Abstract, name: str, value: Abstract) -> None:
     if not is_array(a) or name not in ("real", "imag", "flat", "shape"):
         cx.error(f"assigning to {cx.type_of(a).__name__}.{name} is not supported")
     if name == "shape":
-        views.assign_shape(cx, a, value)
+        reshaping.assign_shape(cx, a, value)
     elif name == "flat":
         cx.call(Known(np.put), [a, cx.call(Known(np.arange), [views.size(cx, a)]), value])
     else:

@@ -14,6 +14,7 @@ from msc.compiler.frontend.numeric.arguments import (
     integer,
     integers,
     ir_dtype,
+    is_array,
     known,
     scalar,
     shape_of,
@@ -134,6 +135,13 @@ def empty_in_order_of(cx: Context, arrays: Abstract, shape: Abstract, dtype: Abs
     order = intrinsics.joined_order(len(sizes), [layout.typical_steps(model) for model in models])
     result = layout.allocate(b, ir_dtype(cx, known(cx, dtype, "the dtype")), sizes, order)
     return dataclasses.replace(result, c_known=layout.kept_certainty(b, sizes, models))
+
+
+@intrinsic
+def unless_reordered(cx: Context, result: Abstract, *sources: Abstract) -> Abstract:
+    if not isinstance(result, Array):
+        return result
+    return layout.unless_reordered(cx.builder, result, [as_array(cx, source) for source in sources if is_array(source)])
 
 
 @implements("numpy.flatnonzero")

@@ -86,6 +86,11 @@ def for_reading(a: Like) -> Array:
     return np.asarray(a)
 
 
+def unless_reordered(result: Like, *sources: Like) -> Like:
+    """`result`, whose memory order is NumPy's only if the sources are in C order. If not, to rely on it is an error."""
+    return result
+
+
 def is_writeable(a: Array) -> bool:
     return a.flags.writeable
 

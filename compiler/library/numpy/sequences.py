@@ -1,10 +1,17 @@
 """Arrays from sequences whose length is known only at run time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, DType, Like, require
 
 _RAGGED = "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+
+
+def visit(sequence: Like, visitor: Callable[[Like], None]) -> None:
+    for item in sequence:
+        visitor(item)
 
 
 def first_as_array(sequence: Like) -> Array:
