@@ -43,7 +43,7 @@ class _Promoter(Rewriter):
         source = self.builder.definitions.get(ref) if isinstance(ref, Value) else None
         if source is not None and source.primitive is memory.THAW:
             return source.operands[0]
-        if source is not None and source.primitive is memory.GLOBAL:
+        if source is not None and source.primitive is memory.GLOBAL and not source.attributes["array"].parameter:
             return self.at_top(lambda: self.builder.constant_tensor(source.attributes["array"]))
         assert isinstance(ref.type, Ref) and isinstance(ref.type.element, DType)
         return self.builder.emit(memory.FREEZE, [ref], [Tensor(ref.type.element)])[0]

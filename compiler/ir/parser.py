@@ -15,7 +15,7 @@ from msc.compiler.ir.index import Form, Index
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, Primitive
 from msc.compiler.ir.printer import FORMAT_VERSION
 from msc.compiler.ir.types import BOOL, I64, RECORD, SIZE, Declared, DType, Ref, Tensor, Type, is_counted
-from msc.compiler.ir.values import Const, Global, Value
+from msc.compiler.ir.values import Const, Global, Named, Value
 
 __all__ = ["ParseError", "parse_module"]
 
@@ -100,6 +100,7 @@ class _Parser:
         cursor.expect("]")
         if name in self._globals:
             raise cursor.error(f"array {name} is defined twice", start)
+        parameter = self._named() if cursor.accept("parameter") else None
         if cursor.accept("="):
             at, digits = cursor.position, cursor.string()
             data = self._hexadecimal(digits, dtype, size, at)
@@ -109,7 +110,15 @@ class _Parser:
                 raise cursor.error(f"array {name} is {dtype}[{size}], but was given {data.dtype}[{data.size}]", start)
         else:
             raise cursor.error(f"the data of array {name} is neither in the text nor given with it", start)
-        self._globals[name] = Global(name, data)
+        self._globals[name] = Global(name, data, parameter=parameter)
+
+    def _named(self) -> Named:
+        cursor, name, shape = self._cursor, self._cursor.string(), []
+        cursor.expect("[")
+        while not cursor.accept("]"):
+            shape.append(self._integer())
+            cursor.accept(",")
+        return Named(name, tuple(shape))
 
     def _hexadecimal(self, digits: str, dtype: DType, count: int, start: int) -> npt.NDArray[Any]:
         if len(digits) != 2 * dtype.bytes * count or digits.strip("0123456789abcdef"):

@@ -99,7 +99,10 @@ def print_module(module: Module, locations: bool = True) -> str:
         lines.append(f"state ({', '.join(map(str, module.state))})")
     for name, array in module.globals.items():
         data = f' = "{array.data.tobytes().hex()}"' if array.data.nbytes <= INLINE_BYTES else ""
-        lines.append(f"array @{json.dumps(name)}: {array.dtype}[{array.data.size}]{data}")
+        named = (
+            f" parameter {json.dumps(array.parameter.name)} {list(array.parameter.shape)}" if array.parameter else ""
+        )
+        lines.append(f"array @{json.dumps(name)}: {array.dtype}[{array.data.size}]{named}{data}")
     names = {array: name for name, array in module.globals.items()}
     for function in module.functions.values():
         lines += ["", *_Printer(names, locations).function(function)]

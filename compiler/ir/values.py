@@ -77,6 +77,14 @@ class Origin:
     positions: Callable[[], npt.NDArray[np.intp]]
 
 
+@dataclass(frozen=True)
+class Named:
+    """How the user knows a parameter, whose elements may be replaced between calls."""
+
+    name: str
+    shape: tuple[int, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Global:
     """A flat, contiguous array that exists at build time. `name` is a hint: the module makes it unique."""
@@ -84,6 +92,7 @@ class Global:
     name: str
     data: npt.NDArray[Any]
     origins: tuple[Origin, ...] = ()
+    parameter: Named | None = None
 
     @property
     def dtype(self) -> DType:
