@@ -18,6 +18,7 @@ from msc.compiler.frontend import (
     branches,
     exceptions,
     expressions,
+    handlers,
     objects,
     operators,
     statements,
@@ -122,14 +123,14 @@ def _try_except(cx: Interpreter, node: ast.Try) -> None:
 
         def run() -> Abstract:
             if clause.name is not None:
-                variables.store(cx, clause.name, exceptions.as_bound(cx, record, wanted))
+                variables.store(cx, clause.name, handlers.as_bound(cx, record, wanted))
             statements.run_block(cx, clause.body)
             if clause.name is not None:
                 variables.store(cx, clause.name, UNBOUND)
             cx.prune(live)
             return FALSE
 
-        return cx.fork(exceptions.matches(cx, record, wanted), run, lambda: handle(record, position + 1))
+        return cx.fork(handlers.matches(cx, record, wanted), run, lambda: handle(record, position + 1))
 
     completed = protect(cx, assigned_names(node.body) & (liveness.at_head[node] | liveness.always), body, handle)
     if node.orelse:
@@ -156,7 +157,7 @@ def run_with(cx: Interpreter, node: ast.With, position: int = 0) -> None:
         return TRUE
 
     def failed(record: Operand) -> Abstract:
-        details = [exceptions.caught(record, type), exceptions.caught(record, BaseException), NONE]
+        details = [handlers.caught(record, type), handlers.caught(record, BaseException), NONE]
         cx.branch(cx.call(leave, details), lambda: NONE, lambda: exceptions.reraise(cx, record))
         cx.prune(liveness.after[node])
         return FALSE

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from msc.compiler.frontend import classes, exceptions, folding, kinds, objects, variables
+from msc.compiler import library
+from msc.compiler.frontend import classes, folding, handlers, kinds, objects, variables
 from msc.compiler.frontend.classes import MISSING, is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
@@ -28,6 +29,7 @@ from msc.compiler.frontend.values import (
     bound_method,
     normalised,
 )
+from msc.compiler.library.python import errors
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -36,6 +38,7 @@ _METHODS = (
     *(types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType),
     *(type(functools.cache(len)), type(np.random.Generator.random)),
 )
+_SLOTS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 Fallback = Callable[[], Abstract]
 
 
@@ -52,8 +55,8 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
     match owner:
         case Struct(builtins.super, _, [Known(after), receiver]):
             return split(cx, [receiver], lambda own: _of_super(cx, after, own, name, absent))
-        case Struct() if exceptions.is_caught(owner):
-            return exceptions.attribute(cx, owner, name)
+        case Struct() if handlers.is_caught(owner):
+            return handlers.attribute(cx, owner, name, absent)
         case Static(_, cls) if cls in objects.ITERATORS and name in ("send", "throw", "close", "__next__", "__iter__"):
             cx.move_to_heap(owner)
         case Known(types.ModuleType() as module):
@@ -61,13 +64,22 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
         case Known(type() as cls):
             return _of_class(cx, cls, name, absent)
     if name == "__class__":
-        return Known(classes.type_of(owner))
+        return class_of(cx, owner)
     if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):
         if (found := numeric.getattr(cx, owner, name)) is not None:
             return normalised(found)
         if not hasattr(classes.type_of(owner), name):
             return absent()
     return _of_instance(cx, owner, name, absent)
+
+
+def class_of(cx: Interpreter, value: Abstract) -> Abstract:
+    cls = classes.type_of(value)
+    if (record := handlers.record_of(value)) is not None and cls is not type:
+        return handlers.caught(record, type)
+    if not cx.frame.in_library and (cls in objects.ITERATORS or cls.__module__.startswith(library.__name__)):
+        cx.error("the type of an iterator or a view is not available in compiled code", "use `isinstance` or `hasattr`")
+    return Known(cls)
 
 
 def _of_foreign(cx: Interpreter, item: object, name: str, absent: Fallback) -> Abstract:
@@ -106,6 +118,12 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
     def from_class() -> Abstract:
         if (assigned := _class_variable(cx, cls, name)) is not None:
             return assigned
+        if issubclass(cls, BaseException) and name in errors.ATTRIBUTES and isinstance(member, _SLOTS):
+            return (
+                _of_foreign(cx, owner.value, name, absent)
+                if isinstance(owner, Known)
+                else cx.run(errors.ATTRIBUTES[name], owner)
+            )
         if member is not MISSING and (isinstance(owner, Known) or not isinstance(member, types.MemberDescriptorType)):
             return _bind(cx, member, owner, cls, name)
         if classes.is_model_class(cls) and (hook := special_method(cx, owner, "__getattr__")) is not None:
@@ -155,7 +173,12 @@ def _bind(cx: Interpreter, member: Any, owner: Abstract, cls: type, name: str) -
         return cx.call(get(cx, Known(member), "__get__"), [owner, Known(cls)])
     if isinstance(owner, Known):
         return _of_foreign(cx, owner.value, name, lambda: _reject_missing(cx, owner, name))
-    cx.error(f"`{cls.__name__}.{name}` is not supported")
+    unsupported(cx, cls, name)
+
+
+def unsupported(cx: Interpreter, cls: type, name: str) -> NoReturn:
+    hint = "use `raise ... from error`, and `__cause__`" if name == "__context__" else None
+    cx.error(f"`{cls.__name__}.{name}` is not supported", hint)
 
 
 def special_method(cx: Interpreter, owner: Abstract, name: str) -> Abstract | None:
@@ -185,7 +208,9 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         return
     cls, given = classes.type_of(owner), [] if value is UNBOUND else [value]
     member = classes.class_attribute(cls, name)
-    if is_numeric(owner):
+    if handlers.is_caught(owner):
+        handlers.assign(cx, owner, name, value)
+    elif is_numeric(owner):
         split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option), deep=True)
     elif isinstance(owner, Known) and isinstance(owner.value, types.ModuleType):
         variables.write_namespace(cx, vars(owner.value), name, value)

@@ -19,9 +19,9 @@ from msc.compiler.frontend import (
     buffers,
     calls,
     classes,
-    exceptions,
     folding,
     generators,
+    handlers,
     iteration,
     operators,
     promotion,
@@ -89,9 +89,14 @@ def length(cx: Interpreter, value: Abstract, /) -> Abstract:
 
 @_builtin(isinstance)
 def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstract:
-    if isinstance(value, Struct) and exceptions.is_caught(value):
-        is_error = isinstance(wanted, Known) and folding.evaluate(cx, lambda: issubclass(value.cls, wanted.value))
-        return TRUE if is_error else python_bool(exceptions.matches(cx, exceptions.record_of(value), wanted))
+    if isinstance(value, Union) and any(map(handlers.is_caught, value.options)):
+        return dispatch(cx, value, lambda option: is_instance.run(cx, option, wanted))
+    if (record := handlers.record_of(value)) is not None and isinstance(wanted, Known):
+        listed = typing.get_args(wanted.value) or (wanted.value if isinstance(wanted.value, tuple) else (wanted.value,))
+        if folding.evaluate(cx, lambda: issubclass(cx.type_of(value), listed)):
+            return TRUE
+        errors = tuple(cls for cls in listed if issubclass(cls, BaseException) and cx.type_of(value) is not type)
+        return python_bool(handlers.matches(cx, record, Known(errors))) if errors else FALSE
     if not isinstance(wanted, Known):
         if tuple_items(wanted) is None and not isinstance(wanted, Union):
             cx.reject(TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union")
@@ -114,17 +119,14 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
 def type_of(cx: Interpreter, value: Abstract, /) -> Abstract:
     if not cx.frame.in_library and promotion.original_types(cx, value):
         cx.need_exact_types()
-    if isinstance(value, Struct) and exceptions.is_caught(value):
-        return exceptions.attribute(cx, value, "__class__")
-    return dispatch(cx, value, lambda option: Known(classes.type_of(option)))
+    return dispatch(cx, value, lambda option: attributes.class_of(cx, option))
 
 
 @_builtin(issubclass)
 def is_subclass(cx: Interpreter, cls: Abstract, wanted: Abstract, /) -> Abstract:
-    if isinstance(cls, Struct) and exceptions.is_caught(cls):
-        return python_bool(exceptions.matches(cx, exceptions.record_of(cls), wanted))
-
     def test(a: Abstract, b: Abstract) -> Abstract:
+        if (record := handlers.record_of(a)) is not None:
+            return python_bool(handlers.matches(cx, record, b))
         if not (isinstance(a, Known) and isinstance(b, Known)):
             cx.reject(TypeError, "issubclass() takes classes")
         return Known(folding.evaluate(cx, lambda: issubclass(a.value, b.value)))
@@ -227,8 +229,8 @@ def to_index(cx: Interpreter, value: Abstract, /) -> Abstract:
 @_builtin(str)
 def to_str(cx: Interpreter, value: Abstract | None = None, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
     def convert(one: Abstract) -> Abstract:
-        if isinstance(one, Struct) and exceptions.is_caught(one):
-            return exceptions.message_of(cx, one)
+        if (record := handlers.record_of(one)) is not None and cx.type_of(one) is not type:
+            return handlers.message_of(cx, record)
         if args or kwargs:
             return cx.call(Known(bytes.decode), [one, *args], kwargs)
         return folding.try_call(cx, str, [one], {}) or cx.run(formatting.to_str, one)

@@ -14,6 +14,7 @@ import numpy as np
 from msc.compiler.frontend.values import (
     Abstract,
     Array,
+    Boxed,
     Heap,
     Known,
     Scalar,
@@ -42,7 +43,7 @@ def type_of(value: Abstract) -> type:
             return np.ndarray
         case Slice():
             return slice
-        case Text() | Tuple() | Struct() | Static() | Heap():
+        case Text() | Tuple() | Struct() | Static() | Heap() | Boxed():
             return value.cls
     raise AssertionError(f"{value} has no single type")
 

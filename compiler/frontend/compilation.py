@@ -38,6 +38,8 @@ class Compilation:
         self.local_classes: dict[Hashable, type] = {}
         self.raised: set[type] = {ValueError, TypeError, IndexError, KeyError, OverflowError, ZeroDivisionError}
         self.handled: set[type] = set()
+        self.trusts_no_stop = False
+        """Whether a generator's code has relied on which kinds of `StopIteration` are among those raised."""
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
         self.exact_types: set[str] = set()

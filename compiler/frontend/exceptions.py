@@ -1,4 +1,7 @@
-"""Raising, and what a handler can learn of the exception that it has caught."""
+"""Raising. An exception in flight is a record of its class's names, its message and its place.
+
+Its object travels too, in a cell that is the record's payload, only if some handler could need more than those.
+"""
 
 from __future__ import annotations
 
@@ -11,25 +14,20 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import zero
-from msc.compiler.frontend import buffers, classes, expressions, operators
+from msc.compiler.frontend import attributes, buffers, classes, expressions, handlers, objects
 from msc.compiler.frontend.signals import Unreachable
 from msc.compiler.frontend.unions import dispatch, split
-from msc.compiler.frontend.values import Abstract, Heap, Known, Scalar, Site, Struct, Text, bound_method, tuple_items
+from msc.compiler.frontend.values import Abstract, Known, Scalar, Site, Text
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.types import RECORD, TEXT
-from msc.compiler.ir.values import FALSE, TRUE
-from msc.compiler.library.python import encoding, records
+from msc.compiler.ir.types import RECORD
+from msc.compiler.ir.values import FALSE
 from msc.compiler.primitives import control
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_CAUGHT = ("<record>",)
-
-
-class Raised:
-    """As the class of a `Heap` value: the record of an exception in flight."""
+PAYLOAD: Site = ("exception",)
 
 
 def kind_text(cls: type) -> str:
@@ -42,42 +40,58 @@ def kind_text(cls: type) -> str:
     return " ".join(names)
 
 
-def _names_under(cls: type) -> set[str]:
+def names_under(cls: type) -> set[str]:
     built_in = (other for other in vars(builtins).values() if isinstance(other, type) and issubclass(other, cls))
     return {cls.__name__, *(other.__name__ for other in built_in)}
 
 
-def _note_class(cx: Interpreter, cls: type, is_raised: bool) -> None:
+def note_class(cx: Interpreter, cls: type, is_raised: bool) -> None:
     """Handlers match by name, so the build is refused where that would differ from matching by class."""
     raised, handled = cx.compilation.raised, cx.compilation.handled
     if cls in (known := raised if is_raised else handled):
         return
     for error, wanted in itertools.product([cls], handled) if is_raised else itertools.product(raised, [cls]):
-        if _names_under(wanted).isdisjoint(kind_text(error).split()) == issubclass(error, wanted):
+        if names_under(wanted).isdisjoint(kind_text(error).split()) == issubclass(error, wanted):
             cx.error(
                 f"a handler for `{wanted.__name__}` can't tell whether `{error.__module__}.{error.__name__}` is one",
                 "give each exception class a name of its own, and one built-in base",
             )
     known.add(cls)
+    if is_raised and issubclass(cls, StopIteration) and cx.compilation.trusts_no_stop:
+        cx.compilation.finished.clear()
+        cx.heap.changes += 1
 
 
-def has_payload(cls: type) -> bool:
-    """Whether the exception's own object travels with it, because its class gives it attributes."""
+def has_attributes(cls: type) -> bool:
     is_own = issubclass(cls, BaseException) and classes.is_model_class(cls)
     return is_own and isinstance(classes.class_attribute(cls, "__init__"), types.FunctionType)
 
 
-def payload_site(cls: type) -> Site:
-    return ("exception", cls)
+def has_payload(cx: Interpreter, cls: type) -> bool:
+    return has_attributes(cls) or issubclass(cls, tuple(cx.heap.inspected))
+
+
+def leaves_generator(cx: Interpreter) -> bool:
+    """Whether what is raised here leaves one of the model's generators, so that it can't be a `StopIteration`."""
+    for frame in cx.frame.chain():
+        if frame.mirrors or frame.key not in cx.store.entries:
+            break
+        if frame.scope is not None and frame.scope.traps_stop and not frame.in_library:
+            return True
+    return False
 
 
 def _trap_stop(cx: Interpreter, cls: type) -> None:
-    """A `StopIteration` that is sure to leave one of the model's generators is a `RuntimeError`."""
-    for frame in cx.frame.chain() if issubclass(cls, StopIteration) else ():
-        if frame.mirrors or frame.key not in cx.store.entries:
-            return
-        if frame.scope is not None and frame.scope.traps_stop and not frame.in_library:
-            throw(cx, RuntimeError, ["generator raised StopIteration"])
+    if issubclass(cls, StopIteration) and leaves_generator(cx):
+        throw(cx, RuntimeError, ["generator raised StopIteration"])
+
+
+def may_stop_generator(cx: Interpreter) -> bool:
+    """Whether an exception of unknown class that is raised here may have to become a `RuntimeError`."""
+    if not leaves_generator(cx):
+        return False
+    cx.compilation.trusts_no_stop = True
+    return any(issubclass(cls, StopIteration) for cls in cx.compilation.raised)
 
 
 def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn:
@@ -85,7 +99,7 @@ def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn
     if any(isinstance(piece, str) and "{}" in piece for piece in pieces):
         _raise_record(cx, cls, Known("".join(map(str, pieces))), zero(RECORD))
     _trap_stop(cx, cls)
-    _note_class(cx, cls, is_raised=True)
+    note_class(cx, cls, is_raised=True)
     message = "".join(piece if isinstance(piece, str) else "{}" for piece in pieces)
     cx.builder.check(FALSE, kind_text(cls), message, *(piece for piece in pieces if isinstance(piece, Index)))
     raise Unreachable
@@ -93,38 +107,55 @@ def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn
 
 def _raise_record(cx: Interpreter, cls: type, message: Abstract, payload: Operand) -> NoReturn:
     _trap_stop(cx, cls)
-    _note_class(cx, cls, is_raised=True)
+    note_class(cx, cls, is_raised=True)
     location = cx.frame.location
     place = f"{os.path.basename(location.file)}:{location.line}" if location else ""
     texts = (Known(kind_text(cls).encode()), cx.run(str.encode, message), Known(place.encode()))
-    reraise(cx, cx.builder.record([*(cx.text(text).ref for text in texts), payload]))
+    cx.builder.emit(control.RAISE, [cx.builder.record([*(cx.text(text).ref for text in texts), payload])])
+    raise Unreachable
 
 
 def reraise(cx: Interpreter, record: Operand) -> NoReturn:
+    if may_stop_generator(cx):
+        stops = handlers.matches(cx, record, Known(StopIteration))
+        cx.fork(stops, lambda: _trap_stop(cx, StopIteration), lambda: None)
     cx.builder.emit(control.RAISE, [record])
     raise Unreachable
 
 
-def raise_value(cx: Interpreter, value: Abstract) -> NoReturn:
-    if isinstance(value, Known) and isinstance(value.value, type):
-        value = cx.call(value)
-    if isinstance(value, Struct) and is_caught(value):
-        reraise(cx, record_of(value))
+def _instance(cx: Interpreter, value: Abstract) -> Abstract:
+    return cx.call(value) if isinstance(value, Known) and isinstance(value.value, type) else value
+
+
+def raise_value(cx: Interpreter, value: Abstract, cause: Abstract | None = None) -> NoReturn:
+    value = _instance(cx, value)
     cls = classes.type_of(value)
     if not issubclass(cls, BaseException):
         cx.reject(TypeError, "exceptions must derive from BaseException")
+    if cause is not None and (has_payload(cx, cls) or (handlers.is_caught(value) and cx.heap.inspected)):
+        attributes.put(cx, value, "__cause__", dispatch(cx, cause, lambda one: _instance(cx, one)))
+    if (record := handlers.record_of(value)) is not None:
+        reraise(cx, record)
     message = Known(str(value.value)) if isinstance(value, Known) else cx.run(str, value)
-    if isinstance(value, Heap) and has_payload(cls):
-        _raise_record(cx, cls, message, value.record)
-    _raise_message(cx, cls, [message])
+    if not has_payload(cx, cls):
+        _raise_message(cx, cls, [message])
+    _check_library(cx, cls, [message])
+    payload = objects.allocate(cx, types.CellType, PAYLOAD)
+    objects.write(cx, payload, "value", value)
+    _raise_record(cx, cls, message, payload.record)
 
 
-def _raise_message(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> NoReturn:
-    """`pieces` are strings and ints."""
+def _check_library(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> None:
+    """The library refuses a build by raising `NotImplementedError`, and rejects types by raising `TypeError`."""
     is_certain = cx.regions == cx.frame.regions
     if cx.frame.in_library and (cls is NotImplementedError or (cls is TypeError and is_certain)):
         text = "".join(str(piece.value) if isinstance(piece, Known) else "..." for piece in pieces)
         cx.error(text) if cls is NotImplementedError else cx.reject(cls, text)
+
+
+def _raise_message(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> NoReturn:
+    """`pieces` are strings and ints."""
+    _check_library(cx, cls, pieces)
     simple = [
         str(p.value) if isinstance(p, Known) else buffers.index_of(cx, p) for p in pieces if not isinstance(p, Text)
     ]
@@ -144,10 +175,12 @@ def _pieces(cx: Interpreter, node: ast.expr) -> Iterator[Abstract]:
             yield expressions.formatted(cx, part, value) if isinstance(part, ast.FormattedValue) else cx.run(str, value)
 
 
-def _has_plain_message(cls: Abstract) -> bool:
-    if not (isinstance(cls, Known) and isinstance(cls.value, type) and issubclass(cls.value, BaseException)):
+def _has_plain_message(cx: Interpreter, cls: object) -> bool:
+    """Whether `cls(text)` needs no object. A handler can tell the arguments of the library's from the message."""
+    if not (isinstance(cls, type) and issubclass(cls, BaseException)):
         return False
-    return not has_payload(cls.value) and classes.class_attribute(cls.value, "__str__") is BaseException.__str__
+    needs_object = has_attributes(cls) if cx.frame.in_library else has_payload(cx, cls)
+    return not needs_object and classes.class_attribute(cls, "__str__") is BaseException.__str__
 
 
 def run_raise(cx: Interpreter, node: ast.Raise) -> None:
@@ -155,101 +188,32 @@ def run_raise(cx: Interpreter, node: ast.Raise) -> None:
         case None if cx.handling:
             reraise(cx, cx.handling[-1])
         case None:
-            cx.error("a bare `raise` must be inside an `except` block")
+            cx.error("a bare `raise` must be inside an `except` block", "pass the exception, and `raise error`")
         case ast.Call(ast.Name() | ast.Attribute() as name, [ast.JoinedStr() | ast.Constant() as message], []):
             cls = expressions.evaluate(cx, name)
-            if isinstance(cls, Known) and _has_plain_message(cls):
+            if isinstance(cls, Known) and _has_plain_message(cx, cls.value):
                 pieces = list(_pieces(cx, message))
-                cx.at(node)
+                _cause(cx, node)
                 split(cx, pieces, lambda *parts: _raise_message(cx, cls.value, parts))
     assert node.exc is not None
-    value = expressions.evaluate(cx, node.exc)
+    value, cause = expressions.evaluate(cx, node.exc), _cause(cx, node)
+    dispatch(cx, value, lambda option: raise_value(cx, option, cause))
+
+
+def _cause(cx: Interpreter, node: ast.Raise) -> Abstract | None:
+    cause = None if node.cause is None else expressions.evaluate(cx, node.cause)
     cx.at(node)
-    dispatch(cx, value, lambda option: raise_value(cx, option))
+    return cause
 
 
 def run_assert(cx: Interpreter, node: ast.Assert) -> None:
     def fail() -> None:
+        if node.msg is not None and not _has_plain_message(cx, AssertionError):
+            error = cx.run(AssertionError, expressions.evaluate(cx, node.msg))
+            cx.at(node)
+            raise_value(cx, error)
         pieces = [] if node.msg is None else list(_pieces(cx, node.msg))
         cx.at(node)
         split(cx, pieces, lambda *parts: _raise_message(cx, AssertionError, parts))
 
     cx.fork(expressions.condition(cx, node.test), lambda: None, fail)
-
-
-# Catching
-
-
-def caught(record: Operand, cls: type) -> Struct:
-    """An exception that is known only to be some `cls`; or with `type`, its class."""
-    return Struct(cls, _CAUGHT, (Heap(record, Raised, ("raised",)),))
-
-
-def is_caught(value: Abstract) -> bool:
-    return isinstance(value, Struct) and value.names == _CAUGHT
-
-
-def record_of(value: Struct) -> Operand:
-    (held,) = value.items
-    assert isinstance(held, Heap)
-    return held.record
-
-
-def _text(cx: Interpreter, record: Operand, slot: int) -> Text:
-    return Text(cx.builder.get_field(record, slot, TEXT), bytes)
-
-
-def message_of(cx: Interpreter, value: Struct) -> Abstract:
-    return cx.run(encoding.decode, _text(cx, record_of(value), control.EXCEPTION_MESSAGE))
-
-
-def _class_name(cx: Interpreter, record: Operand) -> Abstract:
-    return cx.run(records.first_word, _text(cx, record, control.EXCEPTION_KIND))
-
-
-def attribute(cx: Interpreter, value: Struct, name: str) -> Abstract:
-    if name == "__class__":
-        return caught(record_of(value), type)
-    if name == "__name__" and value.cls is type:
-        return _class_name(cx, record_of(value))
-    if name == "__str__":
-        return bound_method(Known(str), value)
-    cx.error(
-        f"`{name}` of a caught exception is not supported",
-        "use `str(error)`, or catch by name a class of your own whose `__init__` sets the attribute",
-    )
-
-
-def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
-    """Whether the exception is an instance of a class, or of one in a tuple."""
-    names: set[str] = set()
-    for item in tuple_items(wanted) or [wanted]:
-        if not (isinstance(item, Known) and isinstance(item.value, type)):
-            cx.need_constant("the class of an `except` clause")
-        if item.value is BaseException:
-            return TRUE
-        _note_class(cx, item.value, is_raised=False)
-        names |= _names_under(item.value)
-    listed = Known(" ".join(sorted(names)).encode())
-    return operators.truth(cx, cx.run(records.share_a_word, _text(cx, record, control.EXCEPTION_KIND), listed))
-
-
-def as_bound(cx: Interpreter, record: Operand, wanted: Abstract) -> Abstract:
-    """What `except wanted as name` binds."""
-    if not isinstance(wanted, Known) or not isinstance(wanted.value, type):
-        return caught(record, BaseException)
-    if not has_payload(wanted.value):
-        return caught(record, wanted.value)
-    family: list[type] = [wanted.value]
-    for cls in family:
-        subclasses: list[type] = cls.__subclasses__()
-        family += [sub for sub in subclasses if sub not in family]
-
-    def among(candidates: list[type]) -> Abstract:
-        payload = cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD)
-        own = Heap(payload, candidates[-1], payload_site(candidates[-1]))
-        if len(candidates) == 1:
-            return own
-        return cx.fork(matches(cx, record, Known(own.cls)), lambda: own, lambda: among(candidates[:-1]))
-
-    return among(family)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import branches, generators, objects, outlining, statements
+from msc.compiler.frontend import attempts, branches, exceptions, generators, objects, outlining, statements
 from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library
@@ -73,7 +74,9 @@ def invoke(cx: Interpreter, function: Abstract, args: Sequence[Abstract], kwargs
     if definition.scope.is_generator:
         return generators.create(cx, function, definition.scope, arguments)
     if outlining.is_outlined(cx, function, definition.scope, arguments):
-        return outlining.call(cx, function, definition.scope, arguments)
+        call = partial(outlining.call, cx, function, definition.scope, arguments)
+        may_stop = not is_library(definition.scope.filename) and exceptions.may_stop_generator(cx)
+        return attempts.protect(cx, set(), call, partial(exceptions.reraise, cx)) if may_stop else call()
     return inline(cx, definition, arguments)
 
 

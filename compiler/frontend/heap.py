@@ -66,6 +66,8 @@ class HeapPlan:
         self.persistent: dict[int, Home] = {}
         self.boxed: set[type] = set()
         """Frozen dataclasses that contain themselves, and so can't be plain values."""
+        self.inspected: set[type] = set()
+        """The exceptions whose objects travel with them, because a handler looks at more than their text."""
         self.changes = 0
         self.initialized = 0
         """How many of the persistent objects have had their fields laid out."""
@@ -89,7 +91,7 @@ class HeapPlan:
         layouts = [(self.root(site), self.layout(site)) for site in sites]
         return (
             len(self.persistent),
-            len(self.boxed),
+            len(self.boxed) + len(self.inspected),
             [(at, [*own.kinds.items()], len(own.arguments)) for at, own in layouts],
         )
 
@@ -152,7 +154,7 @@ class HeapPlan:
             if site not in found:
                 found[site] = dict(self.layout(site).kinds)
                 sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
-        return len(self.persistent), [list(layout.items()) for layout in found.values()]
+        return len(self.persistent), len(self.inspected), [list(layout.items()) for layout in found.values()]
 
     def restart(self, since: int = 0) -> NoReturn:
         self.changes += 1

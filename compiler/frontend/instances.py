@@ -32,8 +32,8 @@ def instantiate(cx: Interpreter, cls: Any, args: Sequence[Abstract], kwargs: Map
         calls.refuse(cx, cls)
     _check_ordinary(cx, cls)
     made: Static | Heap
-    if exceptions.has_payload(cls):
-        made = objects.allocate(cx, cls, exceptions.payload_site(cls))
+    if exceptions.has_payload(cx, cls):
+        made = objects.allocate(cx, cls, (*exceptions.PAYLOAD, cls))
     else:
         # A copy of a heap container would end up there too; going at once saves an attempt.
         is_copy = cls in classes.CONTAINERS and any(isinstance(a, Heap) and objects.columns_of(a.cls) for a in args)
@@ -41,7 +41,7 @@ def instantiate(cx: Interpreter, cls: Any, args: Sequence[Abstract], kwargs: Map
     if issubclass(cls, BaseException):
         objects.write(cx, made, "args", Tuple(tuple(args)))
     initializer = classes.class_attribute(cls, "__init__")
-    if initializer is not object.__init__ and (exceptions.has_payload(cls) or not issubclass(cls, BaseException)):
+    if initializer is not object.__init__ and (exceptions.has_attributes(cls) or not issubclass(cls, BaseException)):
         cx.call(Known(initializer), [made, *args], kwargs)
     elif kwargs or (args and not issubclass(cls, BaseException)):
         cx.reject(TypeError, f"{cls.__name__}() takes no {'keyword ' * bool(kwargs)}arguments")

@@ -20,6 +20,7 @@ from msc.compiler.frontend.values import (
     UNBOUND,
     Abstract,
     Array,
+    Boxed,
     Heap,
     Known,
     Scalar,
@@ -40,8 +41,11 @@ if TYPE_CHECKING:
 
 _PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
 _MAX_ALIKE = 8
+_MAX_PARTS = 32
+"""A type of more parts than this is boxed as soon as it contains itself, rather than at the third level."""
 _MAX_LENGTHS = 3
 """Tuples of more lengths than this join as one whose length is known only at run time."""
+Shape = tuple[type, tuple[str, ...] | None, int]
 
 
 class Kind:
@@ -85,6 +89,18 @@ class Composite(Kind):
     cls: type
     names: tuple[str, ...] | None
     items: tuple[Kind, ...]
+
+    @property
+    def shape(self) -> Shape:
+        return self.cls, self.names, len(self.items)
+
+
+@dataclass(frozen=True, slots=True)
+class BoxKind(Kind):
+    """Composites of one shape. The layout at `site` has the kinds of their items, which may include this one."""
+
+    shape: Shape
+    site: Site
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,12 +162,16 @@ def statics_in(value: Abstract) -> Iterator[Static]:
             yield from statics_in(item)
 
 
-def sites_in(kind: Kind) -> Iterator[Site]:
-    if isinstance(kind, HeapKind):
-        yield kind.site
-    elif isinstance(kind, Composite | Choice):
+def within(kind: Kind) -> Iterator[Kind]:
+    """The kind and all its parts and options."""
+    yield kind
+    if isinstance(kind, Composite | Choice):
         for item in kind.options if isinstance(kind, Choice) else kind.items:
-            yield from sites_in(item)
+            yield from within(item)
+
+
+def sites_in(kind: Kind) -> Iterator[Site]:
+    return (part.site for part in within(kind) if isinstance(part, HeapKind | BoxKind))
 
 
 def kind_of(cx: Interpreter, value: Abstract) -> Kind:
@@ -171,6 +191,8 @@ def kind_of(cx: Interpreter, value: Abstract) -> Kind:
             return TextKind(cls)
         case Heap(_, cls, site):
             return HeapKind(cls, cx.heap.root(site))
+        case Boxed(_, cls, names, size, site):
+            return Choice((BoxKind((cls, names, size), cx.heap.root(site)),))
         case Union(_, options):
             return reduce(lambda kind, option: join(cx, kind, kind_of(cx, option)), options, BOTTOM)
     return _composite(cx, value) or Fixed(value, value)
@@ -212,13 +234,42 @@ def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
                 break
         else:
             options.append(new)
-    if len(options) == 1:
+    if len(options) == 1 and not isinstance(options[0], BoxKind):
         return options[0]
+    options = [_boxed_if_endless(cx, option) for option in options]
     _limit_objects(cx, options)
     if sum(_is_plain_tuple(cx, option) for option in options) > _MAX_LENGTHS:
         any_length: Kind = HeapKind(tuple, cx.site_of_tuples())
         return reduce(lambda kind, option: join(cx, kind, option), options, any_length)
     return Choice(tuple(sorted(options, key=_rank)))
+
+
+def _boxed_if_endless(cx: Interpreter, option: Kind) -> Kind:
+    if not isinstance(option, Composite) or classes.is_frozen(option.cls):
+        return option
+    depth = _nesting(option, option.shape, counts=True)
+    if depth < 2 or (depth == 2 and sum(1 for _ in within(option)) <= _MAX_PARTS):
+        return option
+    return _boxed(cx, BoxKind(option.shape, cx.heap.root((cx.name, option.shape))), option)
+
+
+def _nesting(kind: Kind, shape: Shape, counts: bool) -> int:
+    """How deeply composites of one shape lie in each other, among those that are options of a choice."""
+    if isinstance(kind, Choice):
+        return max(_nesting(option, shape, counts=True) for option in kind.options)
+    if not isinstance(kind, Composite):
+        return 0
+    inner = max((_nesting(item, shape, counts=False) for item in kind.items), default=0)
+    return inner + (counts and kind.shape == shape)
+
+
+def _boxed(cx: Interpreter, box: BoxKind, content: Composite) -> BoxKind:
+    held = [part.value for part in within(content) if isinstance(part, Fixed) and isinstance(part.value, Static)]
+    if held:
+        cx.move_to_heap(*held)
+    for at, item in enumerate(content.items):
+        cx.heap.widen(cx, box.site, str(at), item)
+    return box
 
 
 def options_of(kind: Kind) -> tuple[Kind, ...]:
@@ -266,27 +317,25 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
         if isinstance(heap, HeapKind) and heap.cls is tuple and _is_plain_tuple(cx, other):
             return heap
     x, y = loosened(cx, a), loosened(cx, b)
+    for box, other in ((x, y), (y, x)):
+        if isinstance(box, BoxKind) and isinstance(other, BoxKind | Composite) and box.shape == other.shape:
+            if isinstance(other, Composite):
+                return _boxed(cx, box, other)
+            cx.heap.unite(cx, box.site, other.site)
+            return box
     if isinstance(x, Number) and isinstance(y, Number):
         return _promote(cx, x, y, b) or _promote(cx, y, x, a)
     if isinstance(x, ArrayKind) and isinstance(y, ArrayKind):
         both = replace(x, contiguous=x.contiguous and y.contiguous, from_caller=x.from_caller or y.from_caller)
         return both if (x.dtype, x.ndim, x.writeable) == (y.dtype, y.ndim, y.writeable) else None
     if isinstance(x, Composite) and isinstance(y, Composite):
-        if (x.cls, x.names, len(x.items)) != (y.cls, y.names, len(y.items)):
+        if x.shape != y.shape:
             return None
         merged = replace(x, items=tuple(join(cx, *pair) for pair in zip(x.items, y.items)))
-        if classes.is_frozen(x.cls) and _nesting(merged, x.cls) > 3:
+        if classes.is_frozen(x.cls) and _nesting(merged, x.shape, counts=True) > 3:
             cx.heap.box(x.cls)
         return merged
     return x if x == y and isinstance(x, TextKind) else None
-
-
-def _nesting(kind: Kind, cls: type) -> int:
-    if isinstance(kind, Choice):
-        return max(_nesting(option, cls) for option in kind.options)
-    if isinstance(kind, Composite):
-        return (kind.cls is cls) + max((_nesting(item, cls) for item in kind.items), default=0)
-    return 0
 
 
 def _promote(cx: Interpreter, wide: Number, narrow: Number, narrow_kind: Kind) -> Number | None:
@@ -323,7 +372,7 @@ def describe(kind: Kind) -> str:
             return f"({', '.join(map(describe, items))}{',' * (len(items) == 1)})"
         case Choice(options):
             return " | ".join(map(describe, options))
-        case TextKind(cls) | Composite(cls) | HeapKind(cls) | Fixed(Static(_, cls)):
+        case TextKind(cls) | Composite(cls) | BoxKind((cls, _, _)) | HeapKind(cls) | Fixed(Static(_, cls)):
             return cls.__name__
         case Fixed(Known(item)):
             return str(item) if item is None or isinstance(item, enum.Enum) else type(item).__name__

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from msc.compiler.builder import zero
 from msc.compiler.frontend import classes, kinds
 from msc.compiler.frontend.heap import COLUMN
-from msc.compiler.frontend.packing import pack_filled, unpack
+from msc.compiler.frontend.packing import pack_filled, read_field
 from msc.compiler.frontend.values import UNBOUND, Abstract, Heap, Known, Site, Static, Tuple
 
 if TYPE_CHECKING:
@@ -75,11 +75,7 @@ def read(cx: Interpreter, owner: Abstract, name: str) -> Abstract:
     if isinstance(owner, Static):
         return cx.store.get(owner.key, name)
     if isinstance(owner, Heap):
-        layout = cx.heap.layout(owner.site)
-        if name not in layout.kinds:
-            return UNBOUND
-        operands = [cx.builder.get_field(owner.record, slot, declared) for slot, declared in layout.slots()[name]]
-        return unpack(cx, layout.kinds[name], iter(operands))
+        return read_field(cx, owner.record, owner.site, name)
     assert isinstance(owner, Known)
     own = getattr(owner.value, "__dict__", {})
     found = own[name] if name in own else classes.instance_fields(owner.value).get(name, classes.MISSING)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, folding, promotion, storage
+from msc.compiler.frontend import attributes, classes, folding, handlers, promotion, storage
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.unions import dispatch, satisfies, split
@@ -26,6 +26,7 @@ from msc.compiler.frontend.values import (
     Static,
     Struct,
     Union,
+    is_none,
     make_tuple,
     normalised,
     python_bool,
@@ -192,9 +193,12 @@ def identical(cx: Interpreter, a: Abstract, b: Abstract) -> Operand:
     if isinstance(b, Union) and not isinstance(a, Union):
         a, b = b, a
     if isinstance(a, Union):
-        if isinstance(b, Known) and type(b.value) is not bool and id(b.value) not in cx.heap.persistent:
+        is_fixed = isinstance(b, Known) and type(b.value) is not bool and id(b.value) not in cx.heap.persistent
+        if is_fixed and (is_none(b) or not any(map(handlers.is_caught, a.options))):
             return satisfies(cx, a, lambda option: identical(cx, option, b) == TRUE)
         return truth(cx, dispatch(cx, a, lambda option: python_bool(identical(cx, option, b))))
+    if handlers.is_caught(a) or handlers.is_caught(b):
+        return handlers.identical(cx, a, b) if handlers.is_caught(a) else handlers.identical(cx, b, a)
     if classes.type_of(a) is not classes.type_of(b):
         return FALSE
     if isinstance(a, Known) and isinstance(b, Known):

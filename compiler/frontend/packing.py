@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 from msc.compiler.builder import as_index, zero
 from msc.compiler.frontend import kinds
-from msc.compiler.frontend.kinds import ArrayKind, Choice, Composite, Fixed, HeapKind, Kind, Number, TextKind
+from msc.compiler.frontend.kinds import ArrayKind, BoxKind, Choice, Composite, Fixed, HeapKind, Kind, Number, TextKind
 from msc.compiler.frontend.values import (
     NOTHING,
+    UNBOUND,
     Abstract,
     Array,
+    Boxed,
     Heap,
     Known,
     Scalar,
+    Site,
     Slice,
     Struct,
     Text,
@@ -48,7 +51,7 @@ def leaf_types(kind: Kind) -> list[Declared]:
             return [Ref(dtype), I64, *[SIZE] * ndim, *[I64] * (0 if contiguous else ndim), *[BOOL] * from_caller]
         case TextKind(cls):
             return [Ref(code_type(cls))]
-        case HeapKind():
+        case HeapKind() | BoxKind():
             return [RECORD]
         case Composite(_, _, items):
             return [leaf for item in items for leaf in leaf_types(item)]
@@ -67,7 +70,7 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
         return _pack_union(cx, value, kind)
     match kind:
         case Choice(options):
-            own = kinds.kind_of(cx, value)
+            (own,) = kinds.options_of(kinds.kind_of(cx, value))
             tag = options.index(own) if own in options else _holder(cx, options, own)
             payloads = (pack(cx, value if at == tag else NOTHING, option) for at, option in enumerate(options))
             return [Index.of(tag), *(leaf for payload in payloads for leaf in payload)]
@@ -81,6 +84,8 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
             return [array.ref, array.offset, *array.shape, *(() if contiguous else array.strides), *flags]
         case TextKind():
             return [cx.text(value).ref]
+        case BoxKind():
+            return [value.record if isinstance(value, Boxed) else _box(cx, value, kind)]
         case HeapKind(_, site):
             items = tuple_items(value)
             heap = cx.heap.resolve(cx, value) if items is None else cx.heap_tuple(site, items)
@@ -89,6 +94,34 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
     found = kinds.parts(value)
     assert found is not None and isinstance(kind, Composite)
     return [leaf for item, part in zip(found[2], kind.items) for leaf in pack(cx, item, part)]
+
+
+def _box(cx: Interpreter, value: Abstract, kind: BoxKind) -> Operand:
+    found = kinds.parts(value)
+    assert found is not None
+    fields: dict[int, Operand] = {}
+    for at, item in enumerate(found[2]):
+        operands = pack_filled(cx, item, cx.heap.widen(cx, kind.site, str(at), kinds.kind_of(cx, item)))
+        fields.update(zip((slot for slot, _ in cx.heap.layout(kind.site).slots().get(str(at), ())), operands))
+    return cx.builder.record([fields[slot] for slot in sorted(fields)])
+
+
+def opened(cx: Interpreter, box: Boxed) -> Abstract:
+    """The composite that a box holds. This reads the record, so the box must be the option that the run has."""
+    items = tuple(read_field(cx, box.record, box.site, str(at)) for at in range(box.size))
+    return _composite(box.cls, box.names, items)
+
+
+def read_field(cx: Interpreter, record: Operand, site: Site, name: str) -> Abstract:
+    layout = cx.heap.layout(site)
+    if name not in layout.kinds:
+        return UNBOUND
+    operands = [cx.builder.get_field(record, slot, declared) for slot, declared in layout.slots()[name]]
+    return unpack(cx, layout.kinds[name], iter(operands))
+
+
+def _composite(cls: type, names: tuple[str, ...] | None, items: tuple[Abstract, ...]) -> Abstract:
+    return Slice(*items) if cls is slice else Tuple(items, cls) if names is None else Struct(cls, names, items)
 
 
 def _holder(cx: Interpreter, options: Sequence[Kind], own: Kind) -> int:
@@ -160,11 +193,13 @@ def unpack(cx: Interpreter, kind: Kind, operands: Iterator[Operand]) -> Abstract
         case HeapKind(cls, site):
             return Heap(next(operands), cls, site)
         case Composite(cls, names, parts):
-            items = tuple(unpack(cx, part, operands) for part in parts)
-            return Slice(*items) if cls is slice else Tuple(items, cls) if names is None else Struct(cls, names, items)
+            return _composite(cls, names, tuple(unpack(cx, part, operands) for part in parts))
+        case BoxKind(shape, site):
+            return Boxed(next(operands), *shape, site)
         case Choice(options):
             tag = as_index(next(operands))
             values = tuple(unpack(cx, option, operands) for option in options)
-            return Union(tag, values) if tag.constant is None else values[tag.constant]
+            is_settled = tag.constant is not None and not isinstance(values[tag.constant], Boxed)
+            return values[tag.constant or 0] if is_settled else Union(tag, values)
     assert isinstance(kind, Fixed)
     return kind.value

@@ -15,7 +15,7 @@ from msc.compiler.frontend.arguments import PYTHON_DTYPES
 from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.packing import leaf_types, pack_filled, unpack
 from msc.compiler.frontend.unions import dispatch
-from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Array, Heap, Known, Static, Struct, Union
+from msc.compiler.frontend.values import NOTHING, UNBOUND, Abstract, Array, Boxed, Heap, Known, Static, Struct, Union
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.scope import as_operand
@@ -68,7 +68,7 @@ def _either(options: Sequence[schema.Type]) -> schema.Type:
 
 def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 0) -> schema.Type:
     """`names` spells the sizes that the arguments have. Inside a union or a list, sizes are left open."""
-    if depth > _MAX_NESTING:
+    if depth > _MAX_NESTING or isinstance(value, Boxed):
         cx.error("an export can't return a structure that contains its own type", "return its contents in lists")
 
     def common(items: Sequence[Abstract]) -> schema.Type:

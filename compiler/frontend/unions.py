@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from msc.compiler.frontend.packing import opened
 from msc.compiler.frontend.signals import Unreachable
-from msc.compiler.frontend.values import NONE, NOTHING, Abstract, Slice, Tuple, Union, make_tuple
+from msc.compiler.frontend.values import NONE, NOTHING, Abstract, Boxed, Slice, Tuple, Union, make_tuple
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.values import FALSE, TRUE
 
@@ -28,9 +29,17 @@ def narrow(cx: Interpreter, value: Abstract) -> Abstract:
     if not isinstance(value, Union):
         return value
     possible = _possible(cx, value)
-    if len(possible) == 1:
-        return narrow(cx, value.options[next(iter(possible))])
+    if len(possible) == 1 and not isinstance(only := value.options[next(iter(possible))], Boxed):
+        return narrow(cx, only)
     return replace(value, options=tuple(v if at in possible else NOTHING for at, v in enumerate(value.options)))
+
+
+def restricted(cx: Interpreter, value: Abstract, predicate: Callable[[Abstract], bool]) -> Abstract:
+    """A value that is known to pass a build-time test, without the options that fail it. `NOTHING` if all do."""
+    if not isinstance(value, Union):
+        return value if predicate(value) else NOTHING
+    options = tuple(one if one is not NOTHING and predicate(one) else NOTHING for one in value.options)
+    return NOTHING if all(one is NOTHING for one in options) else narrow(cx, replace(value, options=options))
 
 
 def satisfies(cx: Interpreter, value: Abstract, predicate: Callable[[Abstract], bool]) -> Operand:
@@ -53,11 +62,14 @@ def dispatch(cx: Interpreter, value: Abstract, handle: Callable[[Abstract], Abst
     An option that CPython would reject, such as None in a sum, may never get here. It raises at run time, and is a
     build error only if all the options are.
     """
-    options = list(_possible(cx, value).items()) if isinstance(value, Union) else []
+    if not isinstance(value, Union):
+        result = handle(opened(cx, value) if isinstance(value, Boxed) else value) or NONE
+        if cx.builder.scope.ended:
+            raise Unreachable
+        return result
+    options = list(_possible(cx, value).items())
 
     def from_position(position: int) -> Abstract:
-        if not isinstance(value, Union):
-            return handle(value) or NONE
         at, test = options[position]
         if position == len(options) - 1:
             cx.builder.assume(test, True)
@@ -73,14 +85,16 @@ def dispatch(cx: Interpreter, value: Abstract, handle: Callable[[Abstract], Abst
             cx.forgive(earlier)
         return result
     finally:
-        if isinstance(value, Union) and len(options) > 1:
+        if len(options) > 1:
             cx.explain_union(value.tag, earlier)
 
 
 def _first_union(value: Abstract) -> Union | None:
     if isinstance(value, Tuple | Slice):
         items = value.items if isinstance(value, Tuple) else (value.start, value.stop, value.step)
-        return next(filter(None, map(_first_union, items)), None)
+        # Opening every box inside would never end.
+        shallow = (v for v in items if not (isinstance(v, Union) and any(isinstance(o, Boxed) for o in v.options)))
+        return next(filter(None, map(_first_union, shallow)), None)
     return value if isinstance(value, Union) else None
 
 

@@ -106,6 +106,17 @@ class Heap(Abstract):
 
 
 @dataclass(frozen=True, slots=True)
+class Boxed(Abstract):
+    """A tuple or `Struct` whose type contains itself, in a record. It is always an option of a `Union`."""
+
+    record: Operand
+    cls: type
+    names: tuple[str, ...] | None
+    size: int
+    site: Site
+
+
+@dataclass(frozen=True, slots=True)
 class Union(Abstract):
     """One of several values that can't share a representation; `tag` is the position of the one it is."""
 
