@@ -4,12 +4,14 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from msc.compiler.diagnostics import Location
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import ZERO, Index, IndexLike, product
 from msc.compiler.ir.nodes import Block, Effect, Op, Operand, Primitive
 from msc.compiler.ir.scope import Scope, as_operand
-from msc.compiler.ir.types import I64, RECORD, SIZE, Declared, DType, Record, Ref, Tensor, plain
+from msc.compiler.ir.types import I64, RECORD, SIZE, Declared, DType, Record, Ref, Tensor, Type, plain
 from msc.compiler.ir.values import FALSE, TRUE, Const, Global, Value
 from msc.compiler.primitives import arrays, control, identities, memory
 from msc.compiler.primitives.externs import EXTERN, EXTERNS
@@ -30,6 +32,13 @@ def zero(declared: Declared) -> Operand:
 def as_index(operand: Operand) -> Index:
     assert isinstance(operand, Index), f"{operand} is {operand.type}, not i64"
     return operand
+
+
+def _limits(type_: Type) -> tuple[int, int] | None:
+    """The range of an integer type that is narrower than i64."""
+    if not isinstance(type_, DType) or type_.kind not in "biu" or type_.bits == I64.bits:
+        return None
+    return (0, 1) if type_.kind == "b" else (int(np.iinfo(type_.numpy).min), int(np.iinfo(type_.numpy).max))
 
 
 class Builder:
@@ -83,6 +92,11 @@ class Builder:
             self.scope.reads.clear()
         if op.primitive is control.CHECK:
             self.assume(op.operands[0], True)
+        elif op.primitive.name == "select" and op.result.type is I64:
+            lows, highs = zip(*(self.facts.interval(op.index(arm)) for arm in (1, 2)), strict=True)
+            self.facts.assume_range(op.result, min(lows), max(highs))
+        elif op.primitive is CAST and op.result.type is I64 and (limits := _limits(op.operands[0].type)):
+            self.facts.assume_range(op.result, *limits)
         if op.primitive is control.RAISE or (op.primitive is control.CHECK and op.operands[0] == FALSE):
             self.scope.ended = True
         return tuple(map(as_operand, op.results))
@@ -262,6 +276,12 @@ class Builder:
 
     def store(self, ref: Operand, index: IndexLike, value: OperandLike) -> None:
         self.emit(memory.STORE, [ref, index, value])
+
+    def accumulate(self, ref: Operand, index: IndexLike, term: Operand) -> None:
+        """`ref[index] += term`, as part of a sum whose terms may be reordered."""
+        self.emit(
+            memory.STORE, [ref, index, self.apply("add", self.load(ref, index), term)], attributes={"summed": True}
+        )
 
     def length(self, array: Operand) -> Index:
         return as_index(self.emit(memory.LENGTH, [array], [SIZE])[0])

@@ -12,8 +12,7 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 def bufferize(module: Module) -> Module:
     aliasing = Aliasing(module)
-    blocks = [function.body for function in module.functions.values()]
-    blocks += [region for op in module.walk() for region in op.regions]
+    blocks = (block for function in module.functions.values() for block in function.blocks)
     free = {thaw for block in blocks for thaw in _free_thaws(block, aliasing)}
     return map_functions(
         module, lambda function: _Bufferizer(free).function(function), [arrays.BUILD, memory.THAW, memory.FREEZE]

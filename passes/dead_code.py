@@ -39,11 +39,8 @@ class _Liveness:
         self._unread: set[Operand] = {op.result for op in ops if op.primitive is memory.ALLOC}
         if self._unread:
             self._unread.difference_update(*(op.operands[op.primitive is memory.STORE :] for op in ops))
-            bodies = [
-                *(each.body for each in module.functions.values()),
-                *(region for op in ops for region in op.regions),
-            ]
-            self._unread.difference_update(*(body.yields for body in bodies))
+            blocks = (block for function in module.functions.values() for block in function.blocks)
+            self._unread.difference_update(*(block.yields for block in blocks))
         self._observable = {name for name, function in module.functions.items() if function.recursive}
         for name in self._order:
             if any(map(self._is_observable, module.functions[name].body.ops)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msc.compiler.ir.facts import I64_RANGE
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Module, Op, Operand
 from msc.compiler.ir.types import F32, DType
@@ -16,9 +17,20 @@ class _FunctionExpander(Rewriter):
     def visit(self, op: Op) -> Operands:
         if isinstance(op.primitive, ScalarFunction) and isinstance(op.result.type, DType):
             operands = [self.builder.current(operand) for operand in self.operands(op.operands)]
+            if op.primitive.name == "multiply_overflows" and (beyond := self._out_of_reach(*operands)) is not None:
+                return [beyond]
             if (expanded := expand_elementary(self.builder, op.primitive.name, operands, op.result.type)) is not None:
                 return [expanded]
         return self.copy(op)
+
+    def _out_of_reach(self, *factors: Operand) -> Operand | None:
+        """Times a constant, overflow is a test of range. The product is then free to be a shift or an addition."""
+        for number, scale in (factors, factors[::-1]):
+            if isinstance(scale, Index) and scale.constant is not None and scale.constant > 1:
+                builder, low, high = self.builder, I64_RANGE[0] // -scale.constant, I64_RANGE[1] // scale.constant
+                shifted = builder.apply("add", builder.cast(number, DType.U64), Const(low, DType.U64))
+                return builder.apply("less", Const(low + high, DType.U64), shifted)
+        return None
 
 
 def expand_functions(module: Module) -> Module:

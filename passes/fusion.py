@@ -27,9 +27,10 @@ _FEW_USES = 3
 
 def fuse_producers(module: Module) -> Module:
     """Each round can leave a producer with one consumer where it had several, and so enable the next."""
-    for _ in range(_ROUNDS):
-        fuser = _Fuser(Aliasing(module))
-        module = remove_dead_code(map_functions(module, fuser.function, [arrays.BUILD]))
+    for round_ in range(_ROUNDS):
+        swept = remove_dead_code(module) if round_ else module
+        fuser = _Fuser(Aliasing(swept))
+        module = map_functions(swept, fuser.function, [arrays.BUILD])
         if not fuser.has_fused:
             break
     return module

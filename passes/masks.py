@@ -8,13 +8,13 @@ computed in parallel.
 from collections.abc import Callable
 
 from msc.compiler.builder import as_index
-from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Function, Module, Op, Operand, values_of
 from msc.compiler.ir.types import I64, SIZE, DType, Tensor
 from msc.compiler.ir.values import TRUE, Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.identities import constant
+from msc.passes.analysis.positions import part_of
 from msc.passes.analysis.survey import ranges
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.fusion import fuse_producers
@@ -148,7 +148,7 @@ class _Expander(_Selections):
         out = builder.alloc(dtype, [as_index(builder.load(starts, self._parts, SIZE))])
 
         def fill(part: Index) -> None:
-            first, size = self._part(builder.length(mask), part)
+            first, size = part_of(builder.length(mask), self._parts, part)
 
             def step(offset: Index, place: Index) -> Operands:
                 def keep() -> Operands:
@@ -162,16 +162,12 @@ class _Expander(_Selections):
         builder.forall([self._parts], fill)
         return builder.emit(memory.FREEZE, [out], [Tensor(dtype)])[0]
 
-    def _part(self, length: Index, part: Index) -> tuple[Index, Index]:
-        each = forms.ceildiv(length, self._parts)
-        return part * each, forms.maximum(0, forms.minimum(each, length - part * each))
-
     def _count(self, mask: Operand) -> Operand:
         """For each part, how many elements are true before it; then how many are in all."""
         builder = self.builder
 
         def count(part: Index) -> Operand:
-            first, size = self._part(builder.length(mask), part)
+            first, size = part_of(builder.length(mask), self._parts, part)
             return builder.reduce("add", [size], lambda offset: builder.cast(builder.load(mask, first + offset), I64))
 
         counts, starts = builder.build([self._parts], count), builder.alloc(I64, [self._parts + 1])

@@ -25,7 +25,7 @@ def merge_neighbours(module: Module) -> Module:
 
 def _merged(function: Function, aliasing: Aliasing) -> Function:
     facts, runs = survey(function.body), list[list[Op]]()
-    for block in (function.body, *(region for op in function.body.walk() for region in op.regions)):
+    for block in function.blocks:
         run: list[Op] = []
         for op in block.ops:
             if _is_plain_loop(op):

@@ -22,6 +22,7 @@ class Rewriter:
     def __init__(self, builder: Builder | None = None) -> None:
         self.builder = builder or Builder()
         self.mapping: dict[Value, Operand] = {}
+        self.loop_depth = 0  # how many of the sequential loops that it is copying are open
 
     def visit(self, op: Op) -> Operands:
         """Emits what replaces `op`, and gives what replaces its results."""
@@ -171,7 +172,9 @@ class Rewriter:
         def unless_fixed(values: Operands) -> list[Operand]:
             return [first if same else value for same, first, value in zip(fixed, initial, values, strict=True)]
 
+        self.loop_depth += 1
         body = self.region(op.body, scope, [*scope.arguments[:counted], *unless_fixed(scope.arguments[counted:])])
+        self.loop_depth -= 1
         return unless_fixed(self.builder.emit(op.primitive, operands, [r.declared for r in op.results], [body]))
 
 

@@ -56,8 +56,8 @@ def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
         return []
     facts, groups = survey(function.body), list[_Group]()
     # A GPU's threads share out one level of inner loops, and its products are kernels of their own.
-    outer = [op for op in function.body.walk() if not (function.gpu and op.primitive in arrays.PARALLEL)]
-    for block in (function.body, *(region for op in outer for region in op.regions)):
+    shared_out = {each for op in facts if function.gpu and op.primitive in arrays.PARALLEL for each in op.regions}
+    for block in (block for block in function.blocks if block not in shared_out):
         taken = {op for op in block.ops if function.gpu and find_contraction(op) is not None}
         temporaries = {fill: each for fill, each in _temporaries(block).items() if fill not in taken}
         for position, op in reversed(list(enumerate(block.ops))):

@@ -36,7 +36,7 @@ class _Merger(Rewriter):
         self.families: dict[Op, list[Op]] = {}
         self._merged: dict[Op, Operand] = {}
         self._stacked: dict[Operand, tuple[Operand, Index]] = {}
-        for block in (function.body, *(region for op in function.body.walk() for region in op.regions)):
+        for block in function.blocks:
             alike: dict[Hashable, list[Op]] = defaultdict(list)
             for op in block.ops:
                 if self._is_candidate(op):

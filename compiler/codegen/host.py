@@ -1,7 +1,7 @@
 """Emits ordinary functions: calls, exceptions, the heap, and the words of an entry.
 
-A function takes the context and borrows its arguments. It returns a status, which is 1 while an exception is pending,
-followed by its results, which the caller owns.
+A function takes the context and the depth of recursion that is left, and borrows its arguments. It returns a status,
+which is 1 while an exception is pending, followed by its results, which the caller owns.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -44,38 +44,26 @@ def return_type(function: Function) -> str:
 
 class Host(Loops):
     def __init__(self, unit: Unit, function: Function, linkage: Linkage) -> None:
-        super().__init__(Code(unit, [None, *(register_type(param.type) for param in function.body.params)]))
+        super().__init__(Code(unit, [None, I64, *(register_type(param.type) for param in function.body.params)]))
         self._function, self._linkage = function, linkage
-        self.context = self.code.params[0]
+        self.context, self._depth, *self._arguments = self.code.params
         self._failure = self.code.label()
         self._owners = Ownership(self.code, self.context, self._failure)
         self._parallel = Loops(self.code)  # inside a parallel region, counted values are only borrowed
         self._parallel.values, self._parallel.data = self.values, self.data
         self._parallel.regions = self.regions = linkage.regions
 
-    def define(self) -> None:
+    def define(self, symbol: str, attributes: str = "") -> None:
         code, function, exit_ = self.code, self._function, self.code.label()
-        depth = code.load(self._of_context(blocks.DEPTH_LEFT), I64)
-        if function.recursive:
-            code.store(self._of_context(blocks.DEPTH_LEFT), code.op("arith.subi", depth, code.constant(1)))
-            place = next((op for op in function.body.walk() if op.location), None)
-            self._require(
-                code.compare("sgt", depth, code.constant(0)),
-                "RecursionError",
-                "maximum recursion depth exceeded",
-                place,
-            )
-        results = [code.constant(0, I32), *self._run(function.body, code.params[1:], owns_arguments=False)]
+        results = [code.constant(0, I32), *self._run(function.body, self._arguments, owns_arguments=False)]
         code.jump(exit_, results)
         code.start(self._failure)
         code.jump(
             exit_, [code.constant(1, I32), *(code.value(f"llvm.mlir.poison : {r.type}", r.dtype) for r in results[1:])]
         )
         results = code.start(exit_, results)
-        if function.recursive:
-            code.store(self._of_context(blocks.DEPTH_LEFT), depth)
         code.line(f"llvm.return {code.pack(results) if function.results else results[0]} : {return_type(function)}")
-        code.define(self._linkage.symbols[function.name], return_type(function))
+        code.define(symbol, return_type(function), attributes=attributes)
 
     def _of_context(self, offset: int) -> Reg:
         return self.code.offset(self.context, offset).into(f"context{offset}")
@@ -96,25 +84,25 @@ class Host(Loops):
         return yields
 
     def repeat(self, count: Reg | None, initial: Regs, body: Callable[..., Regs], may_stop: bool) -> list[Reg]:
-        def interruptible(index: Reg, *carried: Reg) -> Regs:
-            following = body(index, *carried)
-            self._poll(index, following)
-            return following
+        """A loop with no set end runs in long stretches, and lets the host cancel the call between them."""
+        code, counted = self.code, super().repeat
+        if count is not None:
+            return counted(count, self._owners.retain(initial), body, may_stop)
 
-        return super().repeat(count, self._owners.retain(initial), body if count else interruptible, may_stop)
+        def round_(index: Reg, _: Reg, *carried: Reg) -> Regs:
+            go_on, *following = body(index, *carried)
+            return [go_on, go_on, *following]
 
-    def _poll(self, round_: Reg, held: Regs) -> None:
-        """Now and then, a loop with no set end lets the host cancel the call."""
-        code, period = self.code, self.code.constant(_POLL_PERIOD - 1)
-        is_early = code.compare("ne", code.op("arith.andi", round_, period), period)
-        code.fork(is_early, after := code.label(), due := code.label(), is_likely=True)
-        code.start(due)
-        self._owners.enter()
-        self._owners.own(held)
-        self.check_status(code.runtime("poll", [self.context], "i32"))
-        self._owners.leave(held)
-        code.jump(after)
-        code.start(after)
+        def stretch(state: Regs) -> tuple[Reg, Regs]:
+            go_on, *held = counted(code.constant(_POLL_PERIOD), [code.constant(True, BOOL), *state], round_, True)
+            with code.when(go_on):
+                self._owners.enter()
+                self._owners.own(held)
+                self.check_status(code.runtime("poll", [self.context], "i32"))
+                self._owners.leave(held)
+            return go_on, held
+
+        return code.loop(self._owners.retain(initial), None, stretch)
 
     def emit(self, op: Op) -> Regs:
         if (borrowed := self._borrowed(op)) is not None:
@@ -129,6 +117,8 @@ class Host(Loops):
             case memory.GLOBAL | memory.CONSTANT:
                 table = code.load(self._of_context(blocks.GLOBALS), None)
                 return code.load(code.offset(table, 8 * self._linkage.globals[op.attributes["array"]]), None)
+            case memory.LOAD | memory.GET_FIELD if "borrowed" in op.attributes:
+                return super().emit(op)[0]
             case memory.STATE:
                 return code.load(self._of_context(blocks.STATE), None)
             case control.INPUT:
@@ -157,7 +147,7 @@ class Host(Loops):
             case memory.RELEASE:
                 self._owners.release(self.operand(op.operands[0]))
             case control.CALL:
-                return self._call(self._linkage.module.functions[op.attributes["function"]], self.operands(op.operands))
+                return self._call(op)
             case control.CHECK:
                 self._require(
                     self.operand(op.operands[0]), op.attributes["kind"], op.attributes["message"], op, op.operands[1:]
@@ -192,8 +182,8 @@ class Host(Loops):
         self.unwind_unless(self.apply("invert", self.code.is_null(Reg(name, None))))
         return Reg(name, None)
 
-    def _require(self, holds: Reg, kind: str, message: str, op: Op | None, numbers: Sequence[Operand] = ()) -> None:
-        code, location, unwinding = self.code, op.location if op else None, self._owners.unwinding()
+    def _require(self, holds: Reg, kind: str, message: str, op: Op, numbers: Sequence[Operand] = ()) -> None:
+        code, location, unwinding = self.code, op.location, self._owners.unwinding()
         place = f"{PurePath(location.file).name}:{location.line}" if location else ""
         with code.aside() as failed:
             values = code.stack(8 * len(numbers))
@@ -253,8 +243,14 @@ class Host(Loops):
 
     # Calls
 
-    def _call(self, callee: Function, arguments: Regs) -> Regs:
-        returned = self.code.call(self._linkage.symbols[callee.name], [self.context, *arguments], return_type(callee))
+    def _call(self, op: Op) -> Regs:
+        code, callee, depth = self.code, self._linkage.module.functions[op.attributes["function"]], self._depth
+        if callee.recursive and "tail" not in op.attributes:
+            depth = code.op("arith.subi", depth, code.constant(1))
+            has_room = code.compare("sge", depth, code.constant(0))
+            self._require(has_room, "RecursionError", "maximum recursion depth exceeded", op)
+        arguments = [self.context, *([] if callee.kernel else [depth]), *self.operands(op.operands)]
+        returned = code.call(self._linkage.symbols[callee.name], arguments, return_type(callee))
         status, *results = self.code.unpack(returned, result_types(callee)) if callee.results else [Reg(returned, I32)]
         self.check_status(status.name)
         return results

@@ -1,7 +1,9 @@
 """Turns a scheduled module into one MLIR module."""
 
 import re
+from dataclasses import replace
 
+from msc.compiler.codegen import blocks
 from msc.compiler.codegen.code import I32, Code, Reg, Unit
 from msc.compiler.codegen.gpu.emulation import EmulatedUnit
 from msc.compiler.codegen.gpu.launches import DeviceUnit, Stub
@@ -9,9 +11,27 @@ from msc.compiler.codegen.host import Host, Linkage
 from msc.compiler.codegen.kernels import define_kernel
 from msc.compiler.codegen.regions import array_regions
 from msc.compiler.frontend.deep_stack import with_deep_stack
-from msc.compiler.ir.nodes import Module
+from msc.compiler.ir.nodes import Function, Module
+from msc.compiler.ir.types import I64
+from msc.passes.analysis import cost
 from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.analysis.call_graph import callees
 from msc.passes.options import Options
+
+_UNROLLED_SIZE = 160  # operations in a recursive function, with the copies of itself that stand in for its calls
+_MAX_COPIES = 2
+
+
+def _define_function(unit: Unit, function: Function, linkage: Linkage) -> None:
+    """A small function that calls itself goes down a few levels in one frame."""
+    size, branching = cost.size(function.body), callees(function).count(function.name)
+    copies = sum(0 < size * branching**level * (level + 1) <= _UNROLLED_SIZE for level in range(1, _MAX_COPIES + 1))
+    own = linkage.symbols[function.name]
+    symbols = [own, *(f"{own}.level{level + 1}" for level in range(copies))]
+    for symbol, callee in zip(symbols, [*symbols[1:], own], strict=True):
+        attributes = "always_inline" if symbol != own else "no_inline" if copies else ""
+        below = replace(linkage, symbols={**linkage.symbols, function.name: callee}) if copies else linkage
+        Host(unit, function, below).define(symbol, attributes)
 
 
 def emit_mlir(module: Module, options: Options) -> str:
@@ -31,10 +51,11 @@ def _emit(module: Module, options: Options) -> str:
         elif function.kernel:
             define_kernel(unit, function, symbols[function.name], options.machine, aliasing)
         else:
-            Host(unit, function, linkage).define()
+            _define_function(unit, function, linkage)
     for name in module.roots:
         code = Code(unit, [None])
-        code.leave(Reg(code.call(symbols[name], code.params, "i32"), I32))
+        depth = code.load(code.offset(code.params[0], blocks.DEPTH_LEFT), I64)
+        code.leave(Reg(code.call(symbols[name], [*code.params, depth], "i32"), I32))
         code.define(f"msc_fn_{name}", "i32", linkage="hidden")
     if isinstance(devices, EmulatedUnit):
         devices.define_directory()

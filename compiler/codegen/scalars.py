@@ -70,8 +70,10 @@ def scalar_function(code: Code, name: str, operands: Regs, result: DType) -> Reg
             return code.op("arith.xori", first, _like(code, -1, first))
         case "left_shift" | "right_shift":
             return _shift(code, name, *args)
-        case "quotient" | "truncated_remainder":
-            return divide(code, *args)[name != "quotient"]
+        case "quotient":
+            return divide(code, *args)[0]
+        case "truncated_remainder":
+            return _divide_periodic(code, *args)[1]
         case "multiply_high":
             low, high = code.fresh(dtype, lanes), code.fresh(dtype, lanes)
             code.line(f"{low}, {high} = arith.mului_extended {first}, {args[1]} : {first.type}")
@@ -110,12 +112,21 @@ def _shift(code: Code, name: str, number: Reg, count: Reg) -> Reg:
 
 
 def divide(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
-    """The truncated quotient and its remainder. A vector has no division, and periodic indices mostly need none."""
-    if top.lanes == 1:
+    """The truncated quotient and its remainder. A vector has no division; a scalar's stays one that LLVM can hoist."""
+    return (_divide if top.lanes == 1 else _divide_periodic)(code, top, bottom)
+
+
+def _divide_periodic(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
+    """An index that wraps round mostly needs no division."""
+    if code.is_constant(bottom):
         return _divide(code, top, bottom)
-    zero = _like(code, 0, top)
-    is_less = code.op("arith.andi", code.compare("ult", top, bottom), code.compare("sgt", bottom, zero))
-    quotient, remainder = code.branch(code.all(is_less), lambda: [zero, top], lambda: _divide(code, top, bottom))
+    wraps = code.compare("uge", top, bottom)
+    rest = code.select(wraps, code.op("arith.subi", top, bottom), top)
+    signs = code.op("arith.ori", top, bottom)
+    is_near = code.op("arith.andi", code.compare("ult", rest, bottom), code.compare("sge", signs, _like(code, 0, top)))
+    quotient, remainder = code.branch(
+        code.all(is_near), lambda: [cast(code, wraps, top.dtype or I64), rest], lambda: _divide(code, top, bottom)
+    )
     return quotient, remainder
 
 
@@ -156,9 +167,21 @@ def cast(code: Code, number: Reg, dtype: DType) -> Reg:
     if source.is_float:
         return _float_to_integer(code, number, dtype)
     sign = "s" if source.kind == "i" else "u"
+    if source is I64 and dtype.is_float and number.lanes > 1:
+        return _vector_to_float(code, number, dtype)
     if dtype.is_float:
         return code.convert(f"arith.{sign}itofp", number, dtype)
     return code.convert("arith.trunci" if dtype.bits < source.bits else f"arith.ext{sign}i", number, dtype)
+
+
+def _vector_to_float(code: Code, number: Reg, dtype: DType) -> Reg:
+    """AVX2 converts only 32-bit integers on vectors, and most integers are that small."""
+    low = cast(code, number, I32)
+    return code.branch(
+        code.all(code.compare("eq", cast(code, low, I64), number)),
+        lambda: [code.convert("arith.sitofp", low, dtype)],
+        lambda: [code.convert("arith.sitofp", number, dtype)],
+    )[0]
 
 
 def _float_to_integer(code: Code, number: Reg, dtype: DType) -> Reg:
@@ -170,7 +193,19 @@ def _float_to_integer(code: Code, number: Reg, dtype: DType) -> Reg:
         return cast(
             code, code.select(code.compare("oge", number, half), high, _float_to_integer(code, number, I64)), dtype
         )
-    via = I64 if dtype in (I64, DType.U32) else I32
+    if dtype not in (I64, DType.U32):
+        return cast(code, _truncated(code, number, I32), dtype)
+    if number.lanes == 1:
+        return cast(code, _truncated(code, number, I64), dtype)
+    (whole,) = code.branch(
+        code.all(code.compare("olt", code.intrinsic("fabs", number), _like(code, 2.0**31, number))),
+        lambda: [cast(code, code.convert("arith.fptosi", number, I32), I64)],
+        lambda: [_truncated(code, number, I64)],
+    )
+    return cast(code, whole, dtype)
+
+
+def _truncated(code: Code, number: Reg, via: DType) -> Reg:
     whole = code.convert("arith.fptosi", number, via)
     fits = code.compare("olt", code.intrinsic("fabs", number), _like(code, 2.0 ** (via.bits - 1), number))
-    return cast(code, code.select(fits, whole, _like(code, 2 ** (via.bits - 1), whole)), dtype)
+    return code.select(fits, whole, _like(code, 2 ** (via.bits - 1), whole))

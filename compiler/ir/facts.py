@@ -111,6 +111,13 @@ class Facts:
         self.assume_le(1, size)
         self._lower[index], self._upper[index] = (ZERO,), (size - 1,)
 
+    def assume_range(self, value: Value, low: int, high: int) -> None:
+        """For a value that nothing has been asked about yet."""
+        if low > I64_RANGE[0]:
+            self._lower[value] = (Index.of(low),)
+        if high < I64_RANGE[1]:
+            self._upper[value] = (Index.of(high),)
+
     def _forget(self) -> None:
         self._intervals, self._simplified = {}, {}
 

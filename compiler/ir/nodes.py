@@ -162,6 +162,11 @@ class Function:
     def primitives(self) -> frozenset[Primitive]:
         return frozenset(op.primitive for op in self.body.walk())
 
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """The body and every region, each before those inside it."""
+        return (self.body, *(region for op in self.body.walk() for region in op.regions))
+
 
 @dataclass(frozen=True, eq=False)
 class Module:

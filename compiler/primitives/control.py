@@ -46,6 +46,7 @@ FOR = Primitive("for", _check_for)
 WHILE = Primitive("while", _check_while)
 
 # call(arguments) {function}. The verifier matches it against the callee.
+# Unless it is marked `tail`, a call of a recursive function uses one level of depth.
 CALL = Primitive("call", lambda op: require("function" in op.attributes, "names a function"), Effect.ANY)
 
 # try {body} {|exception| handler}

@@ -61,6 +61,7 @@ def _check_store(op: Op) -> None:
     require_signature(op, [op.operands[0].type, I64, element_of(op.operands[0])], [])
 
 
+# store(ref, index, value). With `summed`, it adds a term to the element, and the order of such terms is free.
 STORE = Primitive("store", _check_store, Effect.WRITE, lambda op, ref, index, value: ref.__setitem__(index, value))
 
 

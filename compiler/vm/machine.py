@@ -63,11 +63,12 @@ class VirtualMachine:
                 reply = unwinding.with_traceback(None)
                 continue
             callee, reply = self.module.functions[call.op.attributes["function"]], None
+            uses_depth = callee.recursive and "tail" not in call.op.attributes
             if call.is_tail:
                 stack[-1] = start(callee, call.arguments), depth
-            elif callee.recursive and depth >= self.recursion_limit:
+            elif uses_depth and depth >= self.recursion_limit:
                 reply = Unwinding.of("RecursionError", "maximum recursion depth exceeded", call.op.location)
             else:
-                stack.append((start(callee, call.arguments), depth + callee.recursive))
+                stack.append((start(callee, call.arguments), depth + uses_depth))
         if isinstance(reply, Unwinding):
             raise reply

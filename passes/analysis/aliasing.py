@@ -88,6 +88,12 @@ class Aliasing:
         """Whether a store may reach the buffer by way of this very value."""
         return ref in self._written
 
+    def written_slots(self, entry: str) -> frozenset[int]:
+        """The array arguments that an entry may change."""
+        ops = (op for name in reachable(self._calls, [entry]) for op in self._module.functions[name].body.walk())
+        inputs = (op for op in ops if op.primitive is control.INPUT and "slot" in op.attributes)
+        return frozenset(op.attributes["slot"] for op in inputs if self.is_written(op.result))
+
     def may_overlap(self, a: Operand, b: Operand) -> bool:
         """For two refs that are visible at one point of one function."""
         return not self.origins(a).isdisjoint(self.origins(b)) and self._may_be_same(a, b, frozenset())
@@ -168,8 +174,4 @@ def _candidates(maker: Op, value: Value) -> list[Operand]:
 
 
 def written_slots(module: Module, entry: str) -> frozenset[int]:
-    """The array arguments that an entry may change."""
-    aliasing = Aliasing(module)
-    bodies = (module.functions[name].body for name in reachable(call_graph(module), [entry]))
-    inputs = (op for body in bodies for op in body.walk() if op.primitive is control.INPUT and "slot" in op.attributes)
-    return frozenset(op.attributes["slot"] for op in inputs if aliasing.is_written(op.result))
+    return Aliasing(module).written_slots(entry)

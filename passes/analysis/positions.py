@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
-from msc.compiler.ir.index import ONE, Atom, Factor, Form, Index
+from msc.compiler.ir.index import ONE, Atom, Factor, Form, Index, IndexLike
 from msc.compiler.ir.nodes import Block
 from msc.compiler.ir.values import Value
 from msc.passes.analysis.survey import Range, indices_in
@@ -44,6 +44,12 @@ def unravel(position: Index, sizes: Sequence[Index], facts: Facts) -> list[Index
         found.insert(0, position - whole * size)
         position = whole
     return [position, *found] if sizes else []
+
+
+def part_of(length: Index, parts: IndexLike, number: Index) -> tuple[Index, Index]:
+    """The start and size of one of so many nearly equal runs that cover range(length). The last ones may be empty."""
+    each = forms.ceildiv(length, parts)
+    return number * each, forms.maximum(0, forms.minimum(each, length - number * each))
 
 
 def moves_as_one(block: Block, outer: Value, inner: Range) -> bool:

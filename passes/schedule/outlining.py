@@ -6,7 +6,7 @@ from msc.compiler.builder import Builder
 from msc.compiler.ir.nodes import Block, Function, Module, Op
 from msc.compiler.ir.printer import print_function
 from msc.compiler.ir.scope import as_operand
-from msc.compiler.primitives import arrays, control, memory
+from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.cost import op_work
 from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 from msc.passes.schedule.canonical import canonical_order
@@ -27,17 +27,13 @@ class _Outliner(Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self.kernels: dict[str, Function] = {}  # by their text
-        self._depth = 0
 
     def visit(self, op: Op) -> Operands:
         if op.primitive in (arrays.FORALL, arrays.CONTRACT) and self._is_kernel(op):
             return self._call(op)
         if op.primitive in arrays.PARALLEL:
             return self.plainly().copy(op)
-        self._depth += op.primitive in control.LOOPS
-        results = self.copy(op)
-        self._depth -= op.primitive in control.LOOPS
-        return results
+        return self.copy(op)
 
     def _is_kernel(self, loop: Op) -> bool:
         if "threads" in loop.attributes or any(op.primitive in (memory.ALLOC, arrays.CONTRACT) for op in loop.walk()):
@@ -45,7 +41,7 @@ class _Outliner(Rewriter):
         work = op_work(loop, loop.uses)
         if self.builder.facts.less(self.index(work), _MIN_WORK):
             return False
-        return self._depth <= _MAX_LOOP_DEPTH or any(len(monomial) > 1 for monomial, _ in work.terms)
+        return self.loop_depth <= _MAX_LOOP_DEPTH or any(len(monomial) > 1 for monomial, _ in work.terms)
 
     def _call(self, loop: Op) -> Operands:
         loop, inputs = canonical_order(loop)

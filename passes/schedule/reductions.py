@@ -1,12 +1,12 @@
 """Cuts a large reduction into parts that threads can share. The parts don't depend on the number of threads."""
 
-from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Module, Op, Operand
 from msc.compiler.ir.types import I64, is_counted
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.passes.analysis.cost import weight
+from msc.passes.analysis.positions import part_of
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 _MAX_LOOP_DEPTH = 1  # deeper, the loops around it are where the work is
@@ -19,7 +19,6 @@ class _Splitter(Rewriter):
         super().__init__()
         self._on_gpu = on_gpu
         self._parts, self._min_work = (512, 0) if on_gpu else (32, 1 << 17)
-        self._depth = 0
 
     def visit(self, op: Op) -> Operands:
         if op.primitive is arrays.REDUCE and self._splits(op):
@@ -29,15 +28,12 @@ class _Splitter(Rewriter):
             return self.builder.branch(is_large, lambda: [self._in_parts(op)], lambda: self.plainly().copy(op))
         if op.primitive in arrays.PARALLEL:
             return self.plainly().copy(op)
-        self._depth += op.primitive in control.LOOPS
-        results = self.copy(op)
-        self._depth -= op.primitive in control.LOOPS
-        return results
+        return self.copy(op)
 
     def _splits(self, op: Op) -> bool:
         """The check of an argument's indices stays where the argument is, so that the GPU need not be waited for."""
         if not self._on_gpu:
-            return self._depth <= _MAX_LOOP_DEPTH
+            return self.loop_depth <= _MAX_LOOP_DEPTH
         sources = [
             self.builder.definitions.get(ref)
             for ref in self.operands(op.uses)
@@ -51,11 +47,9 @@ class _Splitter(Rewriter):
     def _in_parts(self, op: Op) -> Operand:
         builder, reducer = self.builder, op.attributes["op"]
         first, *rest = map(self.index, op.sizes)
-        length = forms.ceildiv(first, self._parts)
 
         def part(number: Index) -> Operand:
-            start = number * length
-            size = forms.maximum(0, forms.minimum(length, first - start))
+            start, size = part_of(first, self._parts, number)
             return builder.reduce(
                 reducer, [size, *rest], lambda at, *others: self.plainly().inline(op.body, [start + at, *others])[0]
             )
