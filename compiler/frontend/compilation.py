@@ -30,8 +30,10 @@ class Compilation:
         self.warnings: dict[Diagnostic, None] = {}
         self.recursive: set[Scope] = set()
         """The functions that call themselves on run-time conditions, and so can't be inlined."""
-        self.machines: dict[Scope, Scope] = {}
+        self.machines: dict[tuple[Scope, bool], Scope] = {}
         """The resumable form of each generator function that needs one."""
+        self.counts_waiting: set[str] = set()
+        """The entries that keep a generator which has to clean up."""
         self.finished: dict[Hashable, Finished] = {}
         """The versions of functions, which later attempts take over while what they assume holds."""
         self.version_count = 0

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from msc.compiler.builder import Builder
+from msc.compiler.frontend.models.parameters import ParameterNames
 from msc.compiler.frontend.values import Array, Text
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType, Ref
-from msc.compiler.ir.values import Global
+from msc.compiler.ir.values import Global, Named
 from msc.compiler.primitives import memory
+from msc.parameters import Parameter
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -29,7 +31,10 @@ class Constants:
         self._numbers: dict[int, tuple[object, int]] = {}
         self.identities = Global("identities", np.zeros(1, np.int64))
         """Counts the heap objects that have been hashed by identity."""
+        self.waiting = Global("waiting", np.zeros(1, np.int64))
+        """Counts the generators that wait inside `with` or `try`/`finally`."""
         self._companions: dict[int, AnyArray] = {}
+        self._names = ParameterNames()
 
     def companion(self, owner: object, make: Callable[[], AnyArray]) -> AnyArray:
         if (number := self.number_of(owner)) not in self._companions:
@@ -38,7 +43,7 @@ class Constants:
 
     def array(self, cx: Interpreter, array: AnyArray) -> Array:
         """The array as a view of a global. Views of one base share it, so that a write through one shows in all."""
-        if type(array) not in (np.ndarray, np.memmap):
+        if type(array) not in (np.ndarray, np.memmap, Parameter):
             cx.error(f"a `{type(array).__name__}` is not supported", "convert it with `np.asarray` at the top level")
         try:
             dtype = DType.of(array.dtype)
@@ -51,7 +56,8 @@ class Constants:
         if any(step % array.itemsize for step in (start, *array.strides)):
             cx.error("this array's elements are not aligned in its base", "make a `.copy()` of it at the top level")
         if id(base) not in self._buffers:
-            self._buffers[id(base)] = base, Global(f"array{len(self._buffers)}", _memory_of(base))
+            named = Named(self._names.claim(cx, base), base.shape) if isinstance(base, Parameter) else None
+            self._buffers[id(base)] = base, Global(f"array{len(self._buffers)}", _memory_of(base), parameter=named)
         ref = cx.builder.global_ref(self._buffers[id(base)][1])
         if ref.type != Ref(dtype):
             (ref,) = cx.builder.emit(memory.REINTERPRET, [ref], [Ref(dtype)])

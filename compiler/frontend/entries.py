@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import attempts, exceptions, results
+from msc.compiler.frontend import attempts, exceptions, generators, results
 from msc.compiler.frontend.arguments import ArgumentReader
 from msc.compiler.frontend.exports import Request
 from msc.compiler.frontend.values import Abstract, Known, Struct, Tuple, Union
@@ -31,7 +31,7 @@ class Entry:
         self.updated = tuple(sorted(cx.compilation.updated[cx.name]))
 
         def call() -> Abstract:
-            return cx.call(Known(request.function), arguments)
+            return generators.leaving_none_waiting(cx, lambda: cx.call(Known(request.function), arguments))
 
         def hand_back(exception: Operand | None = None) -> None:
             for position in self.updated:

@@ -47,7 +47,7 @@ def evaluate(cx: Interpreter, node: ast.expr) -> Abstract:
     if rule is None:
         cx.at(node)
         if isinstance(node, ast.Yield | ast.YieldFrom):
-            cx.error("`yield` can't be part of a larger expression", "write `value = yield item` on its own")
+            cx.error("`yield` is not supported in this part of an expression", "write `value = yield item` on its own")
         cx.error(f"`{ast.unparse(node)[:40]}` is not supported")
     return rule(cx, node)
 
@@ -187,6 +187,8 @@ def _dict(cx: Interpreter, node: ast.Dict) -> Abstract:
 def _comprehension(cx: Interpreter, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> Abstract:
     source = evaluate(cx, node.generators[0].iter)
     cx.at(node)
+    if cx.frame.scope is not None and not cx.frame.scope.children[node].immediate:
+        source = dispatch(cx, source, lambda option: iteration.started(cx, option))
     generator = cx.call(functions.make_closure(cx, node, {}), [source])
     return generator if isinstance(node, ast.GeneratorExp) else cx.run(_COLLECTORS[type(node)], generator)
 

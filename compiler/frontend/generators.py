@@ -30,27 +30,33 @@ def create(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequenc
             cx.compilation.recursive.add(scope)
             cx.heap.restart()
     is_kept = scope in cx.compilation.recursive or objects.site_here(cx, GeneratorType) in cx.heap.sites
-    if is_kept and scope.cleans_up:
-        _refuse_cleanup(cx, scope)
     if is_kept or (scope.needs_resuming and not scope.cleans_up):
-        return _machine(cx, function, arguments)
+        return _machine(cx, function, arguments, counted=scope.cleans_up)
     generator = objects.create(cx, GeneratorType)
     objects.write(cx, generator, "call", Tuple((function, *arguments)))
     return generator
 
 
-def _refuse_cleanup(cx: Interpreter, scope: Scope) -> None:
-    cx.error(
-        f"`{scope.name}` yields inside `with` or `try`/`finally`, so it can't be resumed, kept, or left unfinished",
-        f"loop over the call itself, as in `for item in {scope.name}(...)`, or make a list of it",
-    )
-
-
-def _machine(cx: Interpreter, function: Abstract, arguments: Sequence[Abstract]) -> Abstract:
+def _machine(cx: Interpreter, function: Abstract, arguments: Sequence[Abstract], counted: bool = False) -> Abstract:
     definition, machines = functions.definition_of(cx, function), cx.compilation.machines
-    if definition.scope not in machines:
-        machines[definition.scope] = state_machines.resumable_form(definition.scope)
-    return functions.inline(cx, replace(definition, scope=machines[definition.scope]), arguments)
+    if (key := (definition.scope, counted)) not in machines:
+        machines[key] = state_machines.resumable_form(*key)
+    if counted and cx.name not in cx.compilation.counts_waiting:
+        cx.compilation.counts_waiting.add(cx.name)
+        cx.heap.changes += 1
+    return functions.inline(cx, replace(definition, scope=machines[key]), arguments)
+
+
+def leaving_none_waiting(cx: Interpreter, call: Callable[[], Abstract]) -> Abstract:
+    """An entry's call. CPython would run the `finally` of a generator that is dropped unfinished, and msc can't."""
+    if cx.name not in cx.compilation.counts_waiting:
+        return call()
+    counter = cx.builder.global_ref(cx.compilation.constants.waiting)
+    cx.builder.store(counter, 0, 0)
+    result = call()
+    message = "a generator was left unfinished inside `with` or `try`/`finally`: msc needs a call of its `close()`"
+    cx.builder.check(cx.builder.apply("less_equal", cx.builder.load(counter, 0), 0), "RuntimeError", message)
+    return result
 
 
 def note_held(cx: Interpreter, value: Abstract) -> None:
@@ -71,6 +77,8 @@ def consume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], N
         functions.inline(cx, definition, arguments, consumer)
         return
     # CPython closes it when the last reference goes, which is as the loop ends unless a variable holds it.
+    if cx.store.get(generator.key, "held") is not UNBOUND:
+        cx.move_to_heap(generator)
     machine = _machine(cx, function, arguments)
 
     def close(exception: Operand | None = None) -> None:
@@ -80,8 +88,6 @@ def consume(cx: Interpreter, generator: Static, consumer: Callable[[Abstract], N
 
     attempts.protect(cx, set(), lambda: iteration.iterate(cx, machine, consumer), close)
     if cx.flow.leaving:
-        if cx.store.get(generator.key, "held") is not UNBOUND:
-            _refuse_cleanup(cx, definition.scope)
         attempts.on_the_way_out(cx, close)
 
 

@@ -92,8 +92,17 @@ def as_bound(cx: Interpreter, record: Operand, wanted: Abstract) -> Abstract:
     return caught(record, next(base for base in errors_first if all(issubclass(cls, base) for cls in listed)))
 
 
+def _payload(cx: Interpreter, record: Operand) -> tuple[Operand, Operand]:
+    """The cell that holds the object, and whether there is none."""
+    payload = cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD)
+    return payload, cx.builder.emit(memory.SAME, [payload, zero(RECORD)], [BOOL])[0]
+
+
 def _object(cx: Interpreter, record: Operand, among: tuple[type, ...]) -> Abstract:
-    held = read_field(cx, cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD), exceptions.PAYLOAD, "value")
+    payload, is_bare = _payload(cx, record)
+    message = "msc can't read the attributes of an exception that a callback raised"
+    cx.builder.check(cx.builder.apply("invert", is_bare), "RuntimeError", message)
+    held = read_field(cx, payload, exceptions.PAYLOAD, "value")
     found = restricted(cx, held, lambda one: one is not UNBOUND and issubclass(classes.type_of(one), among))
     if found is NOTHING:
         cx.throw(SystemError, "caught an exception that nothing raises")
@@ -111,10 +120,8 @@ def with_object(
         cx.heap.restart()
     if classes.is_model_class(cls):
         return dispatch(cx, _object(cx, record, (cls,)), use)
-    payload = cx.builder.get_field(record, control.EXCEPTION_PAYLOAD, RECORD)
-    (is_bare,) = cx.builder.emit(memory.SAME, [payload, zero(RECORD)], [BOOL])
     earlier = len(cx.problems)
-    result = cx.fork(is_bare, without, lambda: dispatch(cx, _object(cx, record, (cls,)), use))
+    result = cx.fork(_payload(cx, record)[1], without, lambda: dispatch(cx, _object(cx, record, (cls,)), use))
     cx.forgive(earlier)
     return result
 

@@ -32,7 +32,8 @@ from msc.compiler.frontend.values import (
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.values import FALSE
-from msc.compiler.library.python import iterators, text
+from msc.compiler.library.python import dicts, iterators, text
+from msc.compiler.library.python.generators import unresized
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -160,6 +161,20 @@ def iterator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
     if classes.is_model_class(cls) and hasattr(cls, "__getitem__"):
         return cx.run(iterators.by_subscript, iterable)
     cx.reject(TypeError, f"'{cls.__name__}' object is not iterable")
+
+
+def started(cx: Interpreter, iterable: Abstract) -> Abstract:
+    """What stands for `iter(iterable)` in an iterator that may be consumed later."""
+    cls = classes.type_of(iterable)
+    if (
+        cx.frame.in_library
+        or hasattr(cls, "__next__")
+        or (isinstance(iterable, Known) and isinstance(iterable.value, type))
+    ):
+        return iterable
+    if cls is dicts.View or (issubclass(cls, dict | set) and not _uses_own_iterator(cls)):
+        return cx.run(unresized, iterable, cx.run(len, iterable))
+    return iterator_for(cx, iterable) if _uses_own_iterator(cls) or not hasattr(cls, "__iter__") else iterable
 
 
 def _in_this_frame(cx: Interpreter, body: Body) -> Body:

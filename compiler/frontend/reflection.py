@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msc
 from msc.compiler.frontend import classes, folding, objects, promotion, storage
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
+from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.unions import satisfies, split
 from msc.compiler.frontend.values import (
     NONE,
@@ -16,6 +17,7 @@ from msc.compiler.frontend.values import (
     Heap,
     Known,
     Slice,
+    Struct,
     make_struct,
     make_tuple,
     python_bool,
@@ -92,6 +94,26 @@ def as_resumable(cx: Interpreter, iterator: Abstract) -> Abstract:
 @Intrinsic
 def iterator_of(cx: Interpreter, iterable: Abstract) -> Abstract:
     return cx.iterator_for(iterable)
+
+
+@Intrinsic
+def count_waiting(cx: Interpreter, change: Known) -> Abstract:
+    builder = cx.builder
+    counter = builder.global_ref(cx.compilation.constants.waiting)
+    builder.store(counter, 0, builder.apply("add", builder.load(counter, 0), change.value))
+    return NONE
+
+
+@Intrinsic
+def may_recur(cx: Interpreter, closure: Struct) -> Abstract:
+    """Whether the closure may be running already."""
+    scope = closure.items[0].value if isinstance(closure.items[0], Known) else None
+    if scope is None or is_library(scope.filename):
+        return Known(False)
+    if scope not in cx.compilation.recursive and any(frame.scope is scope for frame in cx.frame.chain()):
+        cx.compilation.recursive.add(scope)
+        cx.heap.restart()
+    return Known(scope in cx.compilation.recursive)
 
 
 @UnsplitIntrinsic

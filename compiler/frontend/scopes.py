@@ -90,14 +90,7 @@ class Scope:
     @cached_property
     def cleans_up(self) -> bool:
         """Whether closing the generator early would run some of its code."""
-        for node in own_nodes(self.body):
-            if isinstance(node, ast.Try) and yields_in(node.body):
-                caught = " ".join(ast.unparse(h.type) if h.type else "BaseException" for h in node.handlers)
-                if "BaseException" in caught or "GeneratorExit" in caught:
-                    return True
-            if (isinstance(node, ast.With) or getattr(node, "finalbody", None)) and yields_in([node]):
-                return True
-        return False
+        return bool(guarded_yields(self.body))
 
     def _names_read(self, node: ast.AST) -> frozenset[str]:
         names: set[str] = set()
@@ -129,6 +122,18 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 def yields_in(roots: Iterable[ast.AST]) -> tuple[ast.AST, ...]:
     return tuple(node for node in own_nodes(roots) if isinstance(node, ast.Yield | ast.YieldFrom))
+
+
+def guarded_yields(roots: Iterable[ast.AST]) -> frozenset[ast.AST]:
+    """Those at which closing the generator would run some of its code."""
+    guarded: list[ast.AST] = []
+    for node in own_nodes(roots):
+        if isinstance(node, ast.With) or (isinstance(node, ast.Try) and node.finalbody):
+            guarded.append(node)
+        elif isinstance(node, ast.Try):
+            caught = " ".join(ast.unparse(h.type) if h.type else "BaseException" for h in node.handlers)
+            guarded += node.body if "BaseException" in caught or "GeneratorExit" in caught else ()
+    return frozenset(yields_in(guarded))
 
 
 def assigned_names(roots: Iterable[ast.AST]) -> set[str]:

@@ -9,16 +9,18 @@ from __future__ import annotations
 import ast
 import copy
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from msc.compiler.frontend.scopes import Scope, own_nodes, yields_in
+from msc.compiler.frontend.hoisting import Hoister
+from msc.compiler.frontend.scopes import Scope, guarded_yields, own_nodes, yields_in
 from msc.compiler.library.python import generators
 
 Block = list[ast.stmt]
 
 
-def resumable_form(scope: Scope) -> Scope:
+def resumable_form(scope: Scope, counted: bool) -> Scope:
+    """If `counted`, it keeps count of when it waits inside `with` or `try`/`finally`."""
     body = copy.deepcopy(scope.body)
     for node in own_nodes(body):
         match node:
@@ -26,7 +28,7 @@ def resumable_form(scope: Scope) -> Scope:
                 node.args = [
                     ast.copy_location(ast.Name(n, ast.Load()), node) for n in ("__class__", scope.parameters[0])
                 ]
-    body = _Simplifier().block(body)
+    body = _Simplifier(guarded_yields(body) if counted else ()).block(body)
     kept = sorted(_lasting(scope, body))
     step = _block(body)
     template = """
@@ -91,11 +93,14 @@ def _fill(template: str, place: ast.AST, **parts: Any) -> Block:
 class _Simplifier:
     """Leaves each `yield` as a statement of its own, under nothing but `if`, `while` and the body of a `try`."""
 
-    def __init__(self) -> None:
+    def __init__(self, counted: Collection[ast.AST]) -> None:
         self._names = (f"_{number}_" for number in itertools.count())
+        self._counted = counted
+        self._hoister = Hoister(self._names)
 
     def block(self, block: Block) -> Block:
-        return [simple for statement in block for simple in self._statement(statement)]
+        hoisted = (part for statement in block for part in self._hoister.statement(statement))
+        return [simple for statement in hoisted for simple in self._statement(statement)]
 
     def _statement(self, node: ast.stmt) -> Block:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -107,15 +112,17 @@ class _Simplifier:
         match node:
             case ast.Return(value):
                 return _fill("_self_.result = VALUE\nreturn False", node, VALUE=value or ast.Constant(None))
-            case ast.Expr(ast.YieldFrom(source)):
-                return self._delegation(node, source, next(self._names))
-            case ast.Assign(_, ast.YieldFrom(source)):
-                inner = next(self._names)
-                node.value = _expression("INNER.result", node, INNER=inner)
-                return [*self._delegation(node, source, inner), node]
+            case ast.Expr(ast.Yield() as point):
+                return self._pause(point, point, "_self_.go_on()")
             case ast.Assign(_, ast.Yield() as point):
                 node.value = _expression("_self_.sent", node)
-                return [ast.copy_location(ast.Expr(point), node), node]
+                return [*self._pause(point, point, "_self_.go_on()"), node]
+            case ast.Expr(ast.YieldFrom() as point):
+                return self._delegation(point, next(self._names))
+            case ast.Assign(_, ast.YieldFrom() as point):
+                inner = next(self._names)
+                node.value = _expression("_library_.result_of(INNER)", node, INNER=inner)
+                return [*self._delegation(point, inner), node]
             case ast.For(target, source, body, orelse) if yields_in([node]):
                 template = """
 ITEMS = _library_.resumable(SOURCE)
@@ -139,14 +146,15 @@ else:
                 return [*_fill("CHOSEN = -1", node, CHOSEN=chosen), node, *_moved_out(node, chosen, cases)]
         return [node]
 
-    def _delegation(self, place: ast.stmt, source: ast.expr, inner: str) -> Block:
-        template = """
-INNER = _library_.resumable(SOURCE)
-while INNER.has_next():
-    _self_.delegating = True
-    yield INNER.take()
-"""
-        return _fill(template, place, INNER=inner, SOURCE=source)
+    def _pause(self, original: ast.AST, point: ast.Yield, then: str) -> Block:
+        counting = "_library_.count_waiting(1)\nPOINT\n_library_.count_waiting(-1)"
+        return _fill(f"{counting if original in self._counted else 'POINT'}\n{then}", original, POINT=point)
+
+    def _delegation(self, point: ast.YieldFrom, inner: str) -> Block:
+        item = ast.Yield(_expression("INNER.take()", point, INNER=inner))
+        pause = self._pause(point, ast.copy_location(item, point), f"_self_.hand_on({inner})")
+        template = "INNER = _library_.resumable(SOURCE)\nwhile INNER.has_next():\n    PAUSE"
+        return _fill(template, point, INNER=inner, SOURCE=point.value, PAUSE=pause)
 
     def _managed(self, place: ast.stmt, item: ast.withitem, body: Block) -> Block:
         template = """
@@ -225,7 +233,6 @@ if _seek_ is None:
     _self_.pause(POINT[0], VALUE)
     return True
 _seek_ = None
-_self_.go_on()
 """
             return _fill(template, node, POINT=_constant((point,)), VALUE=value or ast.Constant(None))
         case ast.If(test, body, orelse) | ast.While(test, body, orelse):

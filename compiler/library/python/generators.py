@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msc.compiler.frontend.reflection import as_resumable, is_one_of, is_one_shot, is_sized, iterator_of
+from msc.compiler.frontend.reflection import (
+    as_resumable,
+    count_waiting,
+    is_one_of,
+    is_one_shot,
+    is_sized,
+    iterator_of,
+    may_recur,
+)
 from msc.compiler.library.python.iterators import Cursor, Resumable
 
-__all__ = ["is_one_of"]
+__all__ = ["count_waiting", "is_one_of"]
 ANY = BaseException
 ENDED = ...
 
@@ -18,7 +26,7 @@ class Generator(Resumable):
         self.step = step
         self.at: Any = None
         self.ready = False
-        self.delegating = False
+        self.running = False
         self.sent: Any = None
         self.thrown: Any = None
         self.result: Any = None
@@ -31,15 +39,35 @@ class Generator(Resumable):
         self.at, self.item = at, item
 
     def go_on(self) -> None:
-        self.delegating = False
         error = self.thrown
         if error is not None:
             self.thrown = None
             raise error
 
+    def hand_on(self, inner: Any) -> None:
+        """Resumes at a `yield from`, where what was sent or thrown is meant for `inner`."""
+        if not isinstance(inner, Generator):
+            if self.sent is not None:
+                raise AttributeError("this iterator has no attribute 'send'")
+        elif self.thrown is GeneratorExit:
+            inner.close()
+        else:
+            inner.sent, inner.thrown, self.thrown = self.sent, self.thrown, None
+        self.go_on()
+
     def has_next(self) -> Any:
+        if not may_recur(self.step):
+            if not self.ready and self.at is not ENDED:
+                self.ready = self.step(self)
+            return self.ready
+        if self.running:
+            raise ValueError("generator already executing")
         if not self.ready and self.at is not ENDED:
-            self.ready = self.step(self)
+            self.running = True
+            try:
+                self.ready = self.step(self)
+            finally:
+                self.running = False
         return self.ready
 
     def take(self) -> Any:
@@ -57,14 +85,10 @@ class Generator(Resumable):
     def send(self, value: Any) -> Any:
         if value is not None and self.at is None:
             raise TypeError("can't send non-None value to a just-started generator")
-        if value is not None and self.delegating:
-            raise RuntimeError("msc can't send a value through `yield from`")
         self.sent = value
         return self.__next__()
 
     def throw(self, error: Any) -> Any:
-        if self.delegating:
-            raise RuntimeError("msc can't throw an exception through `yield from`")
         if self.at is None or self.at is ENDED:
             self.at = ENDED
             raise error
@@ -82,6 +106,17 @@ class Generator(Resumable):
             return
         if goes_on:
             raise RuntimeError("generator ignored GeneratorExit")
+
+
+def result_of(inner: Any) -> Any:
+    return inner.result if isinstance(inner, Generator) else None
+
+
+def unresized(table: Any, size: int) -> Iterator[Any]:
+    """Iterates over a dict or set that had `size` items when the iterator was made."""
+    if len(table) != size:
+        raise RuntimeError(f"{'Set' if isinstance(table, set) else 'dictionary'} changed size during iteration")
+    yield from table
 
 
 class Lookahead(Resumable):
