@@ -15,6 +15,7 @@ import numpy as np
 from msc.compiler import library
 from msc.compiler.frontend import classes, folding, handlers, kinds, objects, variables
 from msc.compiler.frontend.classes import MISSING, is_numeric
+from msc.compiler.frontend.models import parameters
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, narrow, satisfies, split
@@ -63,6 +64,8 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
             return variables.read_namespace(cx, vars(module), name) or _of_foreign(cx, module, name, absent)
         case Known(type() as cls):
             return _of_class(cx, cls, name, absent)
+    if (own := parameters.own_attribute(owner, name)) is not None:
+        return own
     if name == "__class__":
         return class_of(cx, owner)
     if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):

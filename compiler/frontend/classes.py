@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from msc.compiler.frontend.models.stand_ins import stand_in_for
 from msc.compiler.frontend.values import (
     Abstract,
     Array,
@@ -55,7 +56,7 @@ def is_numeric(value: Abstract) -> bool:
 
 def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
     """The attribute as its class holds it, unbound, or MISSING. `after` starts the search as `super()` does."""
-    order = cls.__mro__
+    order = (stand_in_for(cls) or cls).__mro__
     for base in order if after is None else order[order.index(after) + 1 :]:
         if name in base.__dict__:
             return base.__dict__[name]
@@ -64,7 +65,7 @@ def class_attribute(cls: type, name: str, after: type | None = None) -> Any:
 
 def is_model_class(cls: type) -> bool:
     """Whether the class is written in Python that msc may interpret."""
-    package = str(cls.__module__).partition(".")[0]
+    package = str((stand_in_for(cls) or cls).__module__).partition(".")[0]
     if cls.__flags__ & _IMMUTABLE_TYPE or package.startswith("_cython"):
         return False
     return package == "__main__" or (package not in sys.stdlib_module_names and package not in NATIVE_PACKAGES)

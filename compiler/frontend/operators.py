@@ -95,7 +95,8 @@ def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
 
 
 def _is_arithmetic(one: Abstract, other: Abstract) -> bool:
-    return is_numeric(one) and not (classes.is_model_class(classes.type_of(other)) and _as_number(other) is other)
+    is_object = classes.is_model_class(classes.type_of(other)) and not is_numeric(other)
+    return is_numeric(one) and not (is_object and _as_number(other) is other)
 
 
 def _are_symbols(*values: Abstract) -> bool:

@@ -27,6 +27,8 @@ def replacements() -> dict[int, Any]:
     """By the `id` of the original, which need not be hashable and lives as long as its module."""
     library = msc.compiler.library.python
     names = [f"{library.__name__}.{module.name}" for module in pkgutil.iter_modules(library.__path__)]
-    modules = map(importlib.import_module, [*names, "msc.compiler.frontend.builtin_calls"])
+    modules = map(
+        importlib.import_module, [*names, "msc.compiler.frontend.builtin_calls", "msc.compiler.frontend.models.cells"]
+    )
     members = (member for module in modules for member in vars(module).values())
     return {id(original): stand_in for member in members for original, stand_in in _entries(member)}

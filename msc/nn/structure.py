@@ -6,16 +6,16 @@ from typing import Any
 from msc.parameters import Parameter, items_of, walk
 
 
-def _is_cell(item: object) -> bool:
+def is_cell(item: object) -> bool:
     return hasattr(type(item), "__msc_members__")
 
 
 def _members(item: Any) -> Iterable[tuple[str, object]]:
-    return list(item.__msc_members__()) if _is_cell(item) else items_of(item)
+    return list(item.__msc_members__()) if is_cell(item) else items_of(item)
 
 
 def named_cells(cell: object) -> tuple[tuple[str, Any], ...]:
-    return tuple((name, item) for name, _, item in walk(cell, _members) if _is_cell(item))
+    return tuple((name, item) for name, _, item in walk(cell, _members) if is_cell(item))
 
 
 def named_parameters(cell: object) -> tuple[tuple[str, Parameter], ...]:
@@ -30,11 +30,11 @@ def named_parameters(cell: object) -> tuple[tuple[str, Parameter], ...]:
 def containers_in(cell: object) -> Iterable[object]:
     """The lists and dicts on which the Cell's structure depends."""
     containers = (item for _, _, item in walk(cell, _members) if isinstance(item, list | dict))
-    return (c for c in containers if any(_is_cell(i) or isinstance(i, Parameter) for _, _, i in walk(c, _members)))
+    return (c for c in containers if any(is_cell(i) or isinstance(i, Parameter) for _, _, i in walk(c, _members)))
 
 
 def adopt(cell: Any, name: str, part: object) -> None:
-    """Names the parameters that came to `cell` with its attribute `name`. One that is tied to another keeps its name."""
+    """Names the parameters that came to `cell` with its attribute `name`. A tied parameter keeps the name it has."""
     if isinstance(part, Parameter):
         part.name = part.name or name
     elif cell.auto_prefix:

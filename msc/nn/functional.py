@@ -1,0 +1,74 @@
+"""The arithmetic that several layers share, as functions of arrays."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from msc.parameters import Array
+
+_erf = np.vectorize(math.erf, otypes=[np.float64])
+
+
+def widened(x: Array) -> Array:
+    """Sums, variances and exponentials of float16 lose too much, or overflow."""
+    return x.astype(np.float32) if x.dtype == np.float16 else x
+
+
+def rounded(weight: Array, dtype: np.dtype[Any] | None) -> Array:
+    """A weight as a Cell of that `float_type` multiplies by it."""
+    return weight if dtype is None else widened(weight.astype(dtype))
+
+
+def affine(x: Array, weight: Array, bias: Array | None, dtype: np.dtype[Any] | None = None) -> Array:
+    y: Array = widened(x) @ rounded(weight, dtype).T
+    return y if bias is None else y + bias
+
+
+def relu(x: Array) -> Array:
+    # Unlike np.maximum, whose ties share the gradient, this has none at 0. NaN passes.
+    return np.where(x <= 0, 0, x)
+
+
+def sigmoid(x: Array) -> Array:
+    small = np.exp(np.where(x < 0, x, -x))
+    result: Array = np.where(x < 0, small, 1) / (1 + small)
+    return result
+
+
+def softplus(x: Array) -> Array:
+    result: Array = np.where(x < 0, 0, x) + np.log1p(np.exp(np.where(x < 0, x, -x)))
+    return result
+
+
+def gelu(x: Array, approximate: bool) -> Array:
+    inner = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)) if approximate else erf(x * math.sqrt(0.5))
+    result: Array = 0.5 * x * (1 + inner)
+    return result
+
+
+def erf(x: Array) -> Array:
+    result: Array = _erf(x).astype(x.dtype)
+    return result
+
+
+def softmax(x: Array, axis: int = -1) -> Array:
+    wide = widened(x)
+    weights = np.exp(wide - wide.max(axis, keepdims=True))
+    result: Array = weights / weights.sum(axis, keepdims=True)
+    return result
+
+
+def log_softmax(x: Array, axis: int = -1) -> Array:
+    wide = widened(x)
+    shifted = wide - wide.max(axis, keepdims=True)
+    result: Array = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+    return result
+
+
+def check_indices(indices: Array, count: int, what: str) -> None:
+    """NumPy would count a negative one from the end."""
+    if indices.dtype.kind not in "iu":
+        raise TypeError(f"{what} must be integers")
+    if np.any((indices < 0) | (indices >= count)):
+        raise IndexError(f"{what} must be at least 0 and below {count}")

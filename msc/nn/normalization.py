@@ -1,0 +1,123 @@
+"""BatchNorm, LayerNorm and RMSNorm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from msc.nn.cell import Cell
+from msc.nn.functional import widened
+from msc.nn.initializers import Init, initial
+from msc.parameters import Array
+
+
+class _BatchNorm(Cell):
+    """Normalises each channel, along axis 1. `momentum` is the share of the moving statistics that a batch leaves."""
+
+    ranks: tuple[int, ...]
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.9,
+        affine: bool = True,
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        moving_mean_init: Init = "zeros",
+        moving_var_init: Init = "ones",
+        use_batch_statistics: bool | None = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        if not 0 <= momentum <= 1:
+            raise ValueError(f"momentum is between 0 and 1, not {momentum}")
+        self.num_features, self.eps, self.momentum = num_features, float(eps), float(momentum)
+        self.use_batch_statistics = use_batch_statistics
+        self.gamma = initial(gamma_init, (num_features,), dtype, requires_grad=affine)
+        self.beta = initial(beta_init, (num_features,), dtype, requires_grad=affine)
+        self.moving_mean = initial(moving_mean_init, (num_features,), dtype, requires_grad=False)
+        self.moving_variance = initial(moving_var_init, (num_features,), dtype, requires_grad=False)
+
+    def construct(self, x: Array) -> Array:
+        if x.ndim not in self.ranks or x.shape[1] != self.num_features:
+            raise ValueError(f"this {type(self).__name__} of {self.num_features} channels can't take shape {x.shape}")
+        x, shape = widened(x), (self.num_features,) + (1,) * (x.ndim - 2)
+        if self.training if self.use_batch_statistics is None else self.use_batch_statistics:
+            mean, variance = self._observe(x)
+        else:
+            dtype = np.result_type(x.dtype, self.gamma.dtype)
+            mean, variance = self.moving_mean.astype(dtype), self.moving_variance.astype(dtype)
+        scale = self.gamma / np.sqrt(variance + self.eps)
+        result: Array = (x - mean.reshape(shape)) * scale.reshape(shape) + self.beta.reshape(shape)
+        return result
+
+    def _observe(self, x: Array) -> tuple[Array, Array]:
+        axes, count = (0, *range(2, x.ndim)), x.size // self.num_features
+        if count < 2:
+            raise ValueError("in training, BatchNorm needs more than one value for each channel")
+        dtype = np.result_type(x.dtype, self.gamma.dtype)
+        mean, variance = x.mean(axes).astype(dtype), x.var(axes).astype(dtype)
+        self.moving_mean[...] += (1 - self.momentum) * (mean - self.moving_mean)
+        self.moving_variance[...] += (1 - self.momentum) * (variance * (count / (count - 1)) - self.moving_variance)
+        return mean, variance
+
+
+class BatchNorm1d(_BatchNorm):
+    ranks = 2, 3
+
+
+class BatchNorm2d(_BatchNorm):
+    ranks = (4,)
+
+
+class _OverLastAxes(Cell):
+    def __init__(self, shape: int | Sequence[int], epsilon: float, gamma_init: Init, dtype: DTypeLike) -> None:
+        super().__init__()
+        self.normalized_shape = tuple(shape) if isinstance(shape, Sequence) else (shape,)
+        self.epsilon = float(epsilon)
+        self.axes = tuple(range(-len(self.normalized_shape), 0))
+        self.gamma = initial(gamma_init, self.normalized_shape, dtype)
+
+    def _scaled(self, x: Array) -> Array:
+        if x.shape[-len(self.axes) :] != self.normalized_shape:
+            raise ValueError(f"this {type(self).__name__} of shape {self.normalized_shape} can't take shape {x.shape}")
+        result: Array = x / np.sqrt((x * x).mean(self.axes, keepdims=True) + self.epsilon) * self.gamma
+        return result
+
+
+class LayerNorm(_OverLastAxes):
+    """Gives mean 0 and variance 1 to the last axes, which have `normalized_shape`, then scales and shifts them."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        *,
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        epsilon: float = 1e-7,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(normalized_shape, epsilon, gamma_init, dtype)
+        self.beta = initial(beta_init, self.normalized_shape, dtype)
+
+    def construct(self, x: Array) -> Array:
+        x = widened(x)
+        return self._scaled(x - x.mean(self.axes, keepdims=True)) + self.beta
+
+
+class RMSNorm(_OverLastAxes):
+    """Divides by the root mean square of the last axes, then scales them."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        *,
+        gamma_init: Init = "ones",
+        epsilon: float = 1e-6,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(normalized_shape, epsilon, gamma_init, dtype)
+
+    def construct(self, x: Array) -> Array:
+        return self._scaled(widened(x))

@@ -1,0 +1,135 @@
+"""A sparse matrix as its coordinates and values, in which form everything but the CSR product is computed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msc.parameters import Array
+
+Shape = tuple[int, int]
+
+
+def all_below(indices: Array, count: int) -> bool:
+    return not np.any((indices < 0) | (indices >= count))
+
+
+def summed_by_key(keys: Array, values: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and the sum of the values that have each."""
+    distinct, positions = np.unique(keys, return_inverse=True)
+    return distinct, scattered(positions, values, len(distinct))
+
+
+def scattered(positions: Array, values: Array, count: int) -> Array:
+    sums = np.zeros((count, *values.shape[1:]), values.dtype)
+    np.add.at(sums, positions, values)
+    return sums
+
+
+def check_factor(columns: int, factor: Array) -> None:
+    if factor.ndim not in (1, 2) or factor.shape[0] != columns:
+        raise ValueError(f"a sparse matrix with {columns} columns can't multiply an array of shape {factor.shape}")
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Coordinates are in range, but in any order. Those that repeat add up."""
+
+    rows: Array
+    columns: Array
+    values: Array
+    shape: Shape
+
+    @staticmethod
+    def of_dense(dense: Array, index_dtype: type = np.int32) -> Entries:
+        if dense.ndim != 2:
+            raise ValueError(f"a sparse matrix has 2 axes, not {dense.ndim}")
+        rows, columns = np.nonzero(dense)
+        shape = dense.shape[0], dense.shape[1]
+        return Entries(rows.astype(index_dtype), columns.astype(index_dtype), dense[rows, columns], shape)
+
+    def _keys(self) -> Array:
+        if self.shape[0] * self.shape[1] > 2**63 - 1:
+            raise OverflowError("the positions of this matrix's elements don't fit in 64 bits")
+        keys: Array = self.rows.astype(np.int64) * self.shape[1] + self.columns.astype(np.int64)
+        return keys
+
+    def _at_keys(self, keys: Array, values: Array) -> Entries:
+        width, dtype = max(self.shape[1], 1), self.rows.dtype
+        return Entries((keys // width).astype(dtype), (keys % width).astype(dtype), values, self.shape)
+
+    def with_values(self, values: Array) -> Entries:
+        return Entries(self.rows, self.columns, values, self.shape)
+
+    def transposed(self) -> Entries:
+        return Entries(self.columns, self.rows, self.values, (self.shape[1], self.shape[0]))
+
+    def chosen(self, which: Array) -> Entries:
+        return Entries(self.rows[which], self.columns[which], self.values[which], self.shape)
+
+    def coalesced(self) -> Entries:
+        """Each coordinate once, by rows and then by columns."""
+        return self._at_keys(*summed_by_key(self._keys(), self.values))
+
+    def row_starts(self) -> Array:
+        """CSR's `indptr`, for entries that are in order of rows."""
+        return np.searchsorted(self.rows, np.arange(self.shape[0] + 1)).astype(self.rows.dtype)
+
+    def dense(self) -> Array:
+        return scattered(self._keys(), self.values, self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def sum(self, axis: int | None) -> Array:
+        values = self.values.astype(np.sum(self.values[:0]).dtype)
+        if axis is None:
+            total: Array = values.sum()
+            return total
+        if axis in (1, -1):
+            return scattered(self.rows, values, self.shape[0])
+        if axis in (0, -2):
+            return scattered(self.columns, values, self.shape[1])
+        raise ValueError(f"a sparse matrix has no axis {axis}")
+
+    def diagonal(self) -> Array:
+        own = self.chosen(self.rows == self.columns)
+        return scattered(own.rows, own.values, min(self.shape))
+
+    def check_like(self, shape: tuple[int, ...]) -> None:
+        if shape != self.shape:
+            raise ValueError(f"the shapes {self.shape} and {shape} differ")
+
+    def plus(self, other: Entries) -> Entries:
+        self.check_like(other.shape)
+        rows, columns = np.concatenate((self.rows, other.rows)), np.concatenate((self.columns, other.columns))
+        return Entries(rows, columns, np.concatenate((self.values, other.values)), self.shape).coalesced()
+
+    def times(self, other: Entries) -> Entries:
+        """Element by element, where both have an entry."""
+        self.check_like(other.shape)
+        keys, values = summed_by_key(self._keys(), self.values)
+        other_keys, other_values = summed_by_key(other._keys(), other.values)
+        places = np.searchsorted(other_keys, keys)
+        both = np.append(other_keys, -1)[places] == keys
+        return self._at_keys(keys[both], values[both] * other_values[places[both]])
+
+    def matching(self, dense: Array) -> Array:
+        """The elements at these coordinates of an array that is broadcast to this shape."""
+        return np.broadcast_to(dense, self.shape)[self.rows, self.columns]
+
+    def dense_product(self, factor: Array) -> Array:
+        check_factor(self.shape[1], factor)
+        weights = self.values if factor.ndim == 1 else self.values[:, None]
+        return scattered(self.rows, weights * factor[self.columns], self.shape[0])
+
+    def product(self, other: Entries) -> Entries:
+        """Each entry meets the whole row of `other` that its column names."""
+        if self.shape[1] != other.shape[0]:
+            raise ValueError(f"sparse matrices of shapes {self.shape} and {other.shape} can't be multiplied")
+        right = other.coalesced()
+        starts = right.row_starts().astype(np.int64)
+        counts = starts[self.columns + 1] - starts[self.columns]
+        left = np.repeat(np.arange(len(counts)), counts)
+        met = np.arange(len(left)) + (starts[self.columns + 1] - np.cumsum(counts))[left]
+        rows = self.rows[left].astype(np.result_type(self.rows.dtype, right.rows.dtype))
+        values = self.values[left] * right.values[met]
+        return Entries(rows, right.columns[met], values, (self.shape[0], other.shape[1])).coalesced()

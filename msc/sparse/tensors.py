@@ -1,0 +1,131 @@
+"""MindSpore's two sparse matrices. `check=False` vouches for indices that are known to be right."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from msc.parameters import Array
+from msc.sparse import compressed
+from msc.sparse.entries import Entries, Shape, all_below
+from msc.sparse.matrix import SparseMatrix
+
+
+class _Tensor(SparseMatrix):
+    def __init__(self, indices: ArrayLike, values: ArrayLike, shape: Sequence[int]) -> None:
+        if len(shape) != 2 or shape[0] < 0 or shape[1] < 0:
+            raise ValueError(f"the shape of a {type(self).__name__} is two sizes, not {shape}")
+        self.indices, self.values = np.asarray(indices), np.asarray(values)
+        self.shape: Shape = int(shape[0]), int(shape[1])
+
+    @property
+    def dense_shape(self) -> Shape:
+        return self.shape
+
+    def _values(self) -> Array:
+        return self.values
+
+    def _check_indices(self, indices: Array, axis: int) -> None:
+        if not all_below(indices, self.shape[axis]):
+            raise IndexError(f"an index is out of range for axis {axis} of a sparse matrix of shape {self.shape}")
+
+    def astype(self, dtype: DTypeLike) -> Any:
+        return self._with_values(self.values.astype(dtype))
+
+    def abs(self) -> Any:
+        return abs(self)
+
+    def to_dense(self) -> Array:
+        return self.entries().dense()
+
+    def to_coo(self) -> COOTensor:
+        return _coo(self.entries())
+
+    def to_csr(self) -> CSRTensor:
+        return _csr(self.entries().coalesced())
+
+    def coalesce(self) -> Any:
+        """The same matrix with each coordinate once, in order."""
+        return self._combined(self.entries().coalesced())
+
+    def mv(self, vector: Array) -> Any:
+        return self @ vector
+
+    def mm(self, matrix: Array) -> Any:
+        return self @ matrix
+
+
+class COOTensor(_Tensor):
+    """`values[k]` is at row `indices[k, 0]` and column `indices[k, 1]`."""
+
+    def __init__(self, indices: ArrayLike, values: ArrayLike, shape: Sequence[int], *, check: bool = True) -> None:
+        super().__init__(indices, values, shape)
+        if not check:
+            return
+        if self.indices.dtype.kind not in "iu":
+            raise TypeError("the indices of a COOTensor must be integers")
+        if self.values.ndim != 1 or self.indices.shape != (len(self.values), 2):
+            raise ValueError(
+                f"indices and values need shapes (n, 2) and (n,), not {self.indices.shape} and {self.values.shape}"
+            )
+        self._check_indices(self.indices[:, 0], 0)
+        self._check_indices(self.indices[:, 1], 1)
+
+    @staticmethod
+    def from_dense(dense: Array) -> COOTensor:
+        return _coo(Entries.of_dense(dense))
+
+    def entries(self) -> Entries:
+        return Entries(self.indices[:, 0], self.indices[:, 1], self.values, self.shape)
+
+    def _with_values(self, values: Array) -> COOTensor:
+        return COOTensor(self.indices, values, self.shape, check=False)
+
+    def _combined(self, entries: Entries) -> COOTensor:
+        return _coo(entries)
+
+    def transpose(self) -> COOTensor:
+        return _coo(self.entries().transposed())
+
+
+class CSRTensor(_Tensor):
+    """Row `i` has `values[indptr[i] : indptr[i + 1]]`, in the columns that `indices` has in the same places."""
+
+    def __init__(
+        self, indptr: ArrayLike, indices: ArrayLike, values: ArrayLike, shape: Sequence[int], *, check: bool = True
+    ) -> None:
+        super().__init__(indices, values, shape)
+        self.indptr = np.asarray(indptr)
+        if check:
+            compressed.check_layout(self.indptr, self.indices, self.values, self.shape[0])
+            self._check_indices(self.indices, 1)
+
+    @staticmethod
+    def from_dense(dense: Array) -> CSRTensor:
+        return _csr(Entries.of_dense(dense))
+
+    def entries(self) -> Entries:
+        return compressed.expanded(self.indptr, self.indices, self.values, self.shape)
+
+    def _with_values(self, values: Array) -> CSRTensor:
+        return CSRTensor(self.indptr, self.indices, values, self.shape, check=False)
+
+    def _combined(self, entries: Entries) -> CSRTensor:
+        return _csr(entries)
+
+    def _dense_product(self, factor: Array) -> Array:
+        return compressed.product(self.indptr, self.indices, self.values, self.shape, factor)
+
+    def transpose(self) -> CSRTensor:
+        return _csr(self.entries().transposed().coalesced())
+
+
+def _coo(entries: Entries) -> COOTensor:
+    return COOTensor(np.stack((entries.rows, entries.columns), axis=1), entries.values, entries.shape, check=False)
+
+
+def _csr(ordered: Entries) -> CSRTensor:
+    return CSRTensor(ordered.row_starts(), ordered.columns, ordered.values, ordered.shape, check=False)
