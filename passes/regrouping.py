@@ -18,8 +18,7 @@ _ACCESSES = (memory.LOAD, memory.STORE, memory.LENGTH)
 
 def resolve_regroups(module: Module) -> Module:
     aliasing = Aliasing(module)
-    blocks = [function.body for function in module.functions.values()]
-    blocks += [region for op in module.walk() for region in op.regions]
+    blocks = [block for function in module.functions.values() for block in function.blocks]
     exposed = {
         op for block in blocks for op in block.ops if op.primitive is memory.REGROUP and _shows(op, block, aliasing)
     }

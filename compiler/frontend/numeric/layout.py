@@ -11,7 +11,6 @@ from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, row_major
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
-from msc.compiler.ir.values import FALSE
 from msc.compiler.library.numpy.intrinsics import joined_order
 from msc.compiler.primitives import memory
 from msc.compiler.primitives.rules import element_of
@@ -76,7 +75,7 @@ def order_certainty(b: Builder, array: Array) -> Operand | None:
     return all_of(b, flags) if flags else None
 
 
-def is_in_c_order(array: Array) -> bool:
+def _is_in_c_order(array: Array) -> bool:
     return kept_order(len(array.shape), [array]) == c_order(len(array.shape))
 
 
@@ -85,16 +84,9 @@ def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand
     flags, long_axes = [order_certainty(b, array) for array in arrays], sum(size != 1 for size in shape)
     unsure = dict.fromkeys(flag for flag in flags if flag is not None)
     sure = (array for array, flag in zip(arrays, flags) if flag is None)
-    if not unsure or any(len(_long_axes(array)) == long_axes and is_in_c_order(array) for array in sure):
+    if not unsure or any(len(_long_axes(array)) == long_axes and _is_in_c_order(array) for array in sure):
         return None
     return all_of(b, unsure)
-
-
-def unless_reordered(b: Builder, result: Array, sources: Sequence[Array]) -> Array:
-    """Marks a result that is laid out as NumPy's is if the sources are in C order, and perhaps not otherwise."""
-    flags = [order_certainty(b, source) if is_in_c_order(source) else FALSE for source in sources]
-    unsure = dict.fromkeys(flag for flag in (result.c_known, *flags) if flag is not None)
-    return dataclasses.replace(result, c_known=all_of(b, unsure)) if unsure and len(result.shape) > 1 else result
 
 
 def dense_strides(shape: Shape, order: Order) -> Shape:

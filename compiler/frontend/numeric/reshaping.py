@@ -27,12 +27,10 @@ _NO_VIEW = "Incompatible shape for in-place modification. Use `.reshape()` to ma
 
 
 def _may_be_unknown(b: Builder, asked: Shape, axis: int) -> bool:
-    """Whether the size is a run-time int that may be -1. A size that is computed, or that others follow, is not."""
+    """Whether the size is a run-time int that may be -1. A size that follows from others is taken not to be."""
     size, others = b.facts.simplify(asked[axis]), (*asked[:axis], *asked[axis + 1 :])
-    is_bare = any(
-        size == Index.of(value) and all(value not in other.values for other in others) for value in size.values
-    )
-    return is_bare and not b.facts.at_most(0, size)
+    is_free = all(not value.is_size and all(value not in other.values for other in others) for value in size.values)
+    return is_free and not b.facts.at_most(0, size)
 
 
 def _with_run_time_unknown(cx: Context, total: Index, asked: Shape) -> Shape:

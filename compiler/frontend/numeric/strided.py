@@ -3,21 +3,25 @@
 import dataclasses
 
 from msc.compiler.frontend.context import Context
+from msc.compiler.frontend.numeric import views
 from msc.compiler.frontend.numeric.arguments import indices_of, shape_of
 from msc.compiler.frontend.numeric.checks import all_of, any_of, check
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.numeric.python_numbers import exact
-from msc.compiler.frontend.values import TRUE, Abstract
+from msc.compiler.frontend.values import NONE, TRUE, Abstract, is_none
 from msc.compiler.ir import forms
 from msc.compiler.ir.types import MAX_SIZE
 from msc.compiler.library.numpy.marks import implements
 
 
 @implements("numpy.lib.stride_tricks.as_strided")
-def as_strided(cx: Context, x: Abstract, shape: Abstract, strides: Abstract, *, writeable: Abstract = TRUE) -> Abstract:
+def as_strided(
+    cx: Context, x: Abstract, shape: Abstract = NONE, strides: Abstract = NONE, *, writeable: Abstract = TRUE
+) -> Abstract:
     """The view is checked to lie in the buffer. It is read-only whatever is asked, as its elements may overlap."""
-    b, source, sizes = cx.builder, as_array(cx, x), shape_of(cx, shape)
-    in_bytes, width = indices_of(cx, strides, "the strides"), source.dtype.bytes
+    b, source = cx.builder, as_array(cx, x)
+    sizes, width = source.shape if is_none(shape) else shape_of(cx, shape), source.dtype.bytes
+    in_bytes = indices_of(cx, views.strides(cx, source) if is_none(strides) else strides, "the strides")
     if len(in_bytes) != len(sizes):
         cx.reject(ValueError, "mismatch in length of strides and shape")
     if source.c_known is not None:

@@ -19,8 +19,8 @@ from msc.compiler.frontend.numeric.arguments import (
     scalar,
     shape_of,
 )
-from msc.compiler.frontend.numeric.checks import check
-from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.checks import all_of, check
+from msc.compiler.frontend.numeric.construction import as_array, copied
 from msc.compiler.frontend.numeric.elements import ON_BOOLS
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Scalar, Union
 from msc.compiler.ir.index import ONE, ZERO, Index
@@ -107,6 +107,14 @@ def poke(cx: Context, a: Abstract, index: Abstract, value: Abstract) -> Abstract
 
 
 @intrinsic
+def add_term(cx: Context, a: Abstract, index: Abstract, term: Abstract) -> Abstract:
+    target = as_array(cx, a)
+    at = layout.position(target, indices_of(cx, index, "the index"))
+    cx.builder.accumulate(target.ref, at, convert(cx, term, target.dtype))
+    return NONE
+
+
+@intrinsic
 def steps(cx: Context, a: Abstract) -> Abstract:
     return integers(cx, as_array(cx, a).strides)
 
@@ -142,6 +150,31 @@ def unless_reordered(cx: Context, result: Abstract, *sources: Abstract) -> Abstr
     if not isinstance(result, Array):
         return result
     return layout.unless_reordered(cx.builder, result, [as_array(cx, source) for source in sources if is_array(source)])
+
+
+@intrinsic
+def in_order_of(cx: Context, result: Abstract, source: Abstract, count: Abstract = NONE) -> Abstract:
+    if not isinstance(result, Array) or not is_array(source):
+        return result
+    model = as_array(cx, source)
+    model = layout.permuted(model, range(len(model.shape))[: known(cx, count, "the number of axes")])
+    if not 1 < len(model.shape) <= len(result.shape):
+        return result
+    order = (*layout.kept_order(len(model.shape), [model]), *range(len(model.shape), len(result.shape)))
+    moved = result if order == layout.kept_order(len(order), [result]) else copied(cx, result, result.dtype, order)
+    return dataclasses.replace(moved, c_known=layout.order_certainty(cx.builder, model))
+
+
+@intrinsic
+def fortran_if(cx: Context, result: Abstract, source: Abstract) -> Abstract:
+    if not isinstance(result, Array) or not is_array(source):
+        return result
+    b, model = cx.builder, as_array(cx, source)
+    certainty, backwards = layout.order_certainty(b, model), layout.c_order(len(model.shape))[::-1]
+    if len(backwards) < 2 or layout.kept_order(len(backwards), [model]) != backwards:
+        return dataclasses.replace(result, c_known=certainty)
+    flags = [layout.is_dense(b, model, backwards), *([] if certainty is None else [certainty])]
+    return dataclasses.replace(copied(cx, result, result.dtype, backwards), c_known=all_of(b, flags))
 
 
 @implements("numpy.flatnonzero")

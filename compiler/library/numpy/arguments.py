@@ -54,6 +54,10 @@ def extremes(dtype: DType) -> tuple[Any, Any]:
     return value_range(dtype)
 
 
+def as_inexact(x: Like) -> Like:
+    return np.asarray(x, inexact(np.asarray(x).dtype))
+
+
 def as_tuple(value: Like) -> Shape:
     """An integer or a sequence of them as a tuple."""
     if isinstance(value, (tuple, list)):
@@ -88,6 +92,15 @@ def product(sizes: Shape) -> int:
 def along(axis: int, index: Like) -> tuple[Like, ...]:
     """The subscript that applies `index` to one axis."""
     return (*(slice(None),) * axis, index)
+
+
+def within(indices: Like, n: int, mode: str) -> Like:
+    """The indices brought into `range(n)` as `mode` says; "raise" leaves them for the caller to check."""
+    one_of("mode", mode, "raise", "wrap", "clip")
+    places = np.asarray(indices, np.int64)
+    if mode == "wrap":
+        return places % n
+    return np.clip(places, 0, n - 1) if mode == "clip" else places
 
 
 def flat(a: Like) -> Array:

@@ -79,3 +79,8 @@ def flags(a: Array) -> Flags:
 @implements("numpy.ndarray.flat")
 def flat_view(a: Array) -> Flat:
     return Flat(a)
+
+
+@implements("numpy.isfortran")
+def isfortran(a: Like) -> bool:
+    return bool(a.flags.f_contiguous and not a.flags.c_contiguous)

@@ -75,9 +75,8 @@ def astype(x: Array, dtype: Like, /, *, copy: bool = True) -> Like:
 
 @implements("numpy.copyto")
 def copyto(dst: Array, src: Like, casting: Like = "same_kind", where: Like = True) -> None:
-    if not np.can_cast(
-        np.result_type(src, dst) if isinstance(src, (int, float)) else np.asarray(src).dtype, dst.dtype, casting
-    ):
+    source = np.result_type(src, dst) if isinstance(src, (int, float)) else np.asarray(src).dtype
+    if not np.can_cast(source, dst.dtype, casting):
         raise TypeError(f"cannot cast array data to {dst.dtype} according to the rule '{casting}'")
     dst[...] = src if where is True else np.where(where, np.asarray(src).astype(dst.dtype), dst)
 
@@ -85,13 +84,8 @@ def copyto(dst: Array, src: Like, casting: Like = "same_kind", where: Like = Tru
 @implements("numpy.fromiter")
 def fromiter(iter: Like, dtype: Like, count: int = -1) -> Like:
     result = np.array(list(iter if count < 0 else itertools.islice(iter, count)), dtype)
-    require(
-        len(result) >= count,
-        ValueError,
-        "iterator too short: Expected {} but iterator had only {} items.",
-        count,
-        len(result),
-    )
+    message = "iterator too short: Expected {} but iterator had only {} items."
+    require(len(result) >= count, ValueError, message, count, len(result))
     return result
 
 
@@ -140,9 +134,9 @@ def linspace(
 
 @implements("numpy.logspace")
 def logspace(
-    start: Like, stop: Like, num: int = 50, endpoint: bool = True, base: float = 10.0, dtype: Like = None
+    start: Like, stop: Like, num: int = 50, endpoint: bool = True, base: float = 10.0, dtype: Like = None, axis: int = 0
 ) -> Like:
-    powers = np.power(base, np.linspace(start, stop, num, endpoint))
+    powers = np.power(base, np.linspace(start, stop, num, endpoint, axis=axis))
     return powers if dtype is None else powers.astype(dtype)
 
 
@@ -185,8 +179,8 @@ def indices(dimensions: Shape, dtype: Like = int, sparse: bool = False) -> Like:
 
 
 @implements("numpy.fromfunction")
-def fromfunction(function: Callable[..., Like], shape: Shape, *, dtype: Like = float) -> Like:
-    return function(*np.meshgrid(*[np.arange(n, dtype=dtype) for n in as_tuple(shape)], indexing="ij"))
+def fromfunction(function: Callable[..., Like], shape: Shape, *, dtype: Like = float, **kwargs: Like) -> Like:
+    return function(*np.meshgrid(*[np.arange(n, dtype=dtype) for n in as_tuple(shape)], indexing="ij"), **kwargs)
 
 
 def _slice_range(key: slice) -> Like:
@@ -242,7 +236,7 @@ def s_(key: Like) -> Like:
 
 
 @implements("numpy.asarray_chkfinite")
-def asarray_chkfinite(a: Like, dtype: Like = None) -> Like:
-    result = np.asarray(a, dtype)
+def asarray_chkfinite(a: Like, dtype: Like = None, order: Like = None) -> Like:
+    result = np.asarray(a, dtype, order)
     require(np.all(np.isfinite(result)), ValueError, "array must not contain infs or NaNs")
     return result

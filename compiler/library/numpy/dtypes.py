@@ -11,21 +11,12 @@ def _can_cast(source: Like, target: Like, casting: Like) -> bool:
     return bool(np.can_cast(source, target, casting))
 
 
-@at_build_time("the dtype")
-def _is_of_kind(dtype: Like, kind: Like) -> bool:
-    return np.isdtype(dtype, kind)
-
-
 @implements("numpy.can_cast")
 def can_cast(from_: Like, to: Like, casting: str = "safe") -> bool:
     return _can_cast(from_.dtype if isinstance(from_, (np.ndarray, np.generic)) else from_, to, casting)
 
 
 @implements("numpy.isdtype")
+@at_build_time("the dtype")
 def isdtype(dtype: Like, kind: Like) -> bool:
-    return _is_of_kind(dtype, kind)
-
-
-@implements("numpy.isfortran")
-def isfortran(a: Like) -> bool:
-    return bool(a.flags.f_contiguous and not a.flags.c_contiguous)
+    return np.isdtype(dtype, kind)

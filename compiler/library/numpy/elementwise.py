@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import deliver, extremes, inexact, on_axis, one_of, replaced
-from msc.compiler.library.numpy.intrinsics import Array, Like
+from msc.compiler.library.numpy.arguments import along, deliver, extremes, inexact, on_axis, one_of, replaced
+from msc.compiler.library.numpy.intrinsics import Array, Like, fortran_if, require
 from msc.compiler.library.numpy.marks import implements
 
 Out = Array | None
@@ -92,19 +92,32 @@ def isreal(x: Like) -> Like:
     return np.asarray(x).imag == 0
 
 
+@implements("numpy.real_if_close")
+def real_if_close(a: Like, tol: float = 100) -> Like:
+    a = np.asarray(a)
+    if a.dtype.kind != "c":
+        return a
+    return a.real if np.all(np.abs(a.imag) < (tol * np.finfo(a.dtype).eps if tol > 1 else tol)) else a
+
+
+@implements("numpy.iterable")
+def iterable(y: object) -> bool:
+    return y.ndim > 0 if isinstance(y, np.ndarray) else hasattr(type(y), "__iter__")
+
+
 @implements("numpy.isscalar")
 def isscalar(element: object) -> bool:
     return isinstance(element, (np.generic, int, float, complex, str, bytes))
 
 
 @implements("numpy.isposinf")
-def isposinf(x: Like) -> Like:
-    return np.asarray(x) == np.inf
+def isposinf(x: Like, out: Out = None) -> Like:
+    return deliver(np.isinf(x) & ~np.signbit(x), out)
 
 
 @implements("numpy.isneginf")
-def isneginf(x: Like) -> Like:
-    return np.asarray(x) == -np.inf
+def isneginf(x: Like, out: Out = None) -> Like:
+    return deliver(np.isinf(x) & np.signbit(x), out)
 
 
 @implements("numpy.nan_to_num")
@@ -122,8 +135,9 @@ def nan_to_num(x: Like, copy: bool = True, nan: Like = 0.0, posinf: Like = None,
 
 @implements("numpy.sinc")
 def sinc(x: Like) -> Like:
+    """Near 0 the series stands in, which has the derivatives that the quotient loses."""
     y = np.pi * np.asarray(x)
-    return np.where(y == 0, 1, np.sin(y) / y)[()]
+    return np.where(np.abs(y) < 1e-3, 1 - y * y / 6 * (1 - y * y / 20), np.sin(y) / y)[()]
 
 
 @implements("numpy.i0")
@@ -165,16 +179,23 @@ def packbits(a: Like, /, axis: int | None = None, *, bitorder: str = "big") -> L
     padded = np.zeros((*bits.shape[:-1], count * 8), np.uint8)
     padded[..., : bits.shape[-1]] = bits
     packed = (padded.reshape((*bits.shape[:-1], count, 8)) << _bit_positions(bitorder)).sum(-1, np.uint8)
-    return np.ascontiguousarray(np.moveaxis(packed, -1, axis))
+    return fortran_if(np.moveaxis(packed, -1, axis).copy(), a)
 
 
 @implements("numpy.unpackbits")
-def unpackbits(a: Array, /, axis: int | None = None, *, bitorder: str = "big") -> Like:
+def unpackbits(a: Array, /, axis: int | None = None, count: int | None = None, bitorder: str = "big") -> Like:
     if a.dtype != np.uint8:
         raise TypeError("Expected an input array of unsigned byte data type")
     a, axis = on_axis(a, axis)
     bits = np.moveaxis((a[..., None] >> _bit_positions(bitorder)) & 1, -1, axis + 1).copy()
-    return bits.reshape(replaced(a.shape, axis, 8 * a.shape[axis]))
+    size = 8 * a.shape[axis]
+    bits = bits.reshape(replaced(a.shape, axis, size))
+    if count is None:
+        return fortran_if(bits, a)
+    require(count >= -size, ValueError, "-count larger than number of elements")
+    result = np.zeros(replaced(a.shape, axis, size + count if count < 0 else count), np.uint8)
+    result[along(axis, slice(size))] = bits[along(axis, slice(count))]
+    return fortran_if(result, a)
 
 
 def _bit_positions(bitorder: str) -> Like:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import flat, inexact, product
-from msc.compiler.library.numpy.intrinsics import Array, Like, is_constant, peek, poke, require
+from msc.compiler.library.numpy.arguments import flat, inexact, one_of, product
+from msc.compiler.library.numpy.intrinsics import Array, Like, add_term, is_constant, peek, require, tabulate
 from msc.compiler.library.numpy.marks import implements
 
 
@@ -11,37 +11,52 @@ def _tally(places: Array, weights: Like, size: int, dtype: Like) -> Array:
     """How much falls on each of `size` places, which must all be in range."""
     totals = np.zeros(size, dtype)
     for i in range(len(places)):
-        place = peek(places, i)
-        poke(totals, place, peek(totals, place) + (1 if weights is None else peek(weights, i)))
+        add_term(totals, peek(places, i), 1 if weights is None else peek(weights, i))
     return totals
 
 
 @implements("numpy.bincount")
 def bincount(x: Like, /, weights: Like = None, minlength: int = 0) -> Array:
     x = np.asarray(x)
-    if x.ndim != 1 or x.dtype.kind not in "biu":
+    if x.ndim != 1 or not (x.dtype.kind in "biu" or (is_constant(len(x)) and len(x) == 0)):
         raise TypeError("bincount needs a one-dimensional array of integers")
     places = x.astype(np.int64)
     require(minlength >= 0, ValueError, "'minlength' must not be negative")
     require(np.all(places >= 0), ValueError, "'list' argument must have no negative elements")
     largest = int(places.max(initial=-1))
     require(largest < 2**59, ValueError, "array is too big")
-    if weights is None:
+    if weights is None or len(places) == 0:  # with nothing to count, NumPy gives integers whatever the weights
         return _tally(places, None, max(largest + 1, minlength), np.int64)
     require(len(weights) == len(x), ValueError, "The weights and list don't have the same length.")
     return _tally(places, np.asarray(weights, np.float64), max(largest + 1, minlength), np.float64)
 
 
+def _bin_width(x: Array, rule: str) -> Like:
+    one_of("bins", rule, "auto", "fd", "rice", "scott", "sqrt", "sturges")
+    if rule == "scott":
+        return (24.0 * np.pi**0.5 / x.size) ** (1 / 3) * np.std(x)
+    if rule == "fd":
+        return 2.0 * np.subtract(*np.percentile(x, [75, 25])) * x.size ** (-1 / 3)
+    if rule == "auto":
+        return min(max(_bin_width(x, "fd"), _bin_width(x, "sqrt") / 2), _bin_width(x, "sturges"))
+    count = np.sqrt(x.size) if rule == "sqrt" else 2.0 * x.size ** (1 / 3) if rule == "rice" else np.log2(x.size) + 1
+    return np.ptp(x.astype(inexact(x.dtype))) / count
+
+
+def _estimated_count(a: Array, rule: str, low: Like, high: Like) -> int:
+    inside = a[(a >= low) & (a <= high)]
+    width = float(_bin_width(inside, rule)) if inside.size else 0.0
+    return int(np.ceil((high - low) / (max(width, 1.0) if a.dtype.kind in "iu" else width))) if width else 1
+
+
 @implements("numpy.histogram_bin_edges")
 def histogram_bin_edges(a: Like, bins: Like = 10, range: Like = None) -> Like:
-    if isinstance(bins, str):
-        raise NotImplementedError("estimating the number of bins is not supported; pass a count or the edges")
     a = np.asarray(a)
     if np.ndim(bins) > 0:
         edges = np.asarray(bins)
         require(np.all(edges[:-1] <= edges[1:]), ValueError, "`bins` must increase monotonically, when an array")
         return edges
-    require(bins > 0, ValueError, "`bins` must be positive, when an integer")
+    require(isinstance(bins, str) or bins > 0, ValueError, "`bins` must be positive, when an integer")
     if range is not None:
         dtype = inexact(np.result_type(range[0], range[1], a))
         low, high = float(range[0]), float(range[1])
@@ -54,12 +69,30 @@ def histogram_bin_edges(a: Like, bins: Like = 10, range: Like = None) -> Like:
     require(np.isfinite(low) and np.isfinite(high), ValueError, "range of the histogram is not finite")
     if low == high:
         low, high = low - 0.5, high + 0.5
-    return np.linspace(low, high, bins + 1, dtype=dtype)
+    count = _estimated_count(a, bins, low, high) if isinstance(bins, str) else bins
+    return np.linspace(low, high, count + 1, dtype=dtype)
 
 
 def _bin_of(values: Array, edges: Array) -> Like:
     """Each value's bin, counted from 1, with a bin beyond each end. The last edge belongs to the last bin."""
     return np.searchsorted(edges, values, "right") - (values == edges[-1])
+
+
+def _even_bin_of(values: Array, edges: Array) -> Like:
+    """As `_bin_of`, with no search: a quotient is off by one bin at most."""
+    count = len(edges) - 1
+    low, high = edges[0], edges[-1]
+    scale = count / (np.float64(high) - low)
+
+    def place(i: int) -> int:
+        value = peek(values, i)
+        guess = min(
+            max(int(((np.fmin(np.fmax(np.float64(value), low), high) - low) * scale).astype(np.int64)), 0), count - 1
+        )
+        inside = guess + 1 - int(value < peek(edges, guess)) + int((value >= peek(edges, guess + 1)) & (value != high))
+        return inside if value == value else 0
+
+    return tabulate(values.shape, place, np.int64)
 
 
 def _weights(weights: Like, count: int) -> Like:
@@ -72,7 +105,8 @@ def histogram(a: Like, bins: Like = 10, range: Like = None, density: bool | None
     values = flat(a)
     edges = histogram_bin_edges(values, bins, range)
     w = _weights(weights, len(values))
-    counts = _tally(_bin_of(values, edges), w, len(edges) + 1, np.int64 if w is None else w.dtype)[1:-1]
+    places = _bin_of(values, edges) if np.ndim(bins) else _even_bin_of(values, edges)
+    counts = _tally(places, w, len(edges) + 1, np.int64 if w is None else w.dtype)[1:-1]
     return (counts / np.diff(edges).astype(np.float64) / counts.sum() if density else counts), edges
 
 

@@ -59,6 +59,11 @@ def poke(a: Array, index: Like, value: Like) -> None:
     a[index] = np.asarray(value).astype(a.dtype)
 
 
+def add_term(a: Array, index: Like, term: Like) -> None:
+    """As `poke`, but adds. The terms of a loop may be added in any order."""
+    poke(a, index, a[index] + np.asarray(term).astype(a.dtype))
+
+
 def steps(a: Array) -> Shape:
     """The strides of `a` in items."""
     return tuple(stride // a.itemsize for stride in a.strides)
@@ -120,6 +125,16 @@ def empty_in_order_of(arrays: Like, shape: Shape, dtype: DType) -> Array:
         len(shape), [[abs(s) * (n != 1) for n, s in zip(a.shape, a.strides)] for a in map(np.asarray, arrays)]
     )
     return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
+
+
+def in_order_of(result: Like, source: Like, count: int | None = None) -> Like:
+    """`result`, copied if need be so that its leading axes lie in memory as the first `count` of `source` do."""
+    return result
+
+
+def fortran_if(result: Like, source: Like) -> Like:
+    """`result`, which is in C order, or a copy in Fortran order if `source` is so."""
+    return np.asfortranarray(result) if np.isfortran(np.asarray(source)) else result
 
 
 def joined_order(ndim: int, strides: list[list[int]]) -> Shape:

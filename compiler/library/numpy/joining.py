@@ -3,7 +3,15 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import along, deliver, dtype_or, flat, on_axis, one_axis, other_axes, replaced
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, empty_in_order_of, is_constant, require
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    DType,
+    Like,
+    empty_in_order_of,
+    fortran_if,
+    is_constant,
+    require,
+)
 from msc.compiler.library.numpy.marks import implements
 
 _MISMATCH = (
@@ -166,7 +174,11 @@ def delete(arr: Like, obj: Like, axis: int | None = None) -> Like:
     arr, axis = on_axis(arr, axis)
     keep = np.ones(arr.shape[axis], bool)
     keep[obj] = False
-    return np.compress(keep, arr, axis)
+    return (
+        fortran_if(np.compress(keep, arr, axis), arr)
+        if isinstance(obj, slice) or np.ndim(obj) == 0
+        else arr[along(axis, keep)]
+    )
 
 
 @implements("numpy.insert")
@@ -190,7 +202,7 @@ def insert(arr: Like, obj: Like, values: Like, axis: int | None = None) -> Like:
     old[places] = False
     result[along(axis, places)] = new
     result[along(axis, old)] = arr
-    return result
+    return fortran_if(result, arr)
 
 
 @implements("numpy.trim_zeros")

@@ -47,13 +47,19 @@ def nanprod(
 
 
 @implements("numpy.nanmax")
-def nanmax(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Like:
-    return deliver(_unless_all_nan(_filled(a, -np.inf).max(axis, keepdims=keepdims), a, axis, keepdims), out)
+def nanmax(
+    a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, initial: Like = None, where: Like = True
+) -> Like:
+    highest = _filled(a, -np.inf).max(axis, None, keepdims, initial, where)
+    return deliver(_unless_all_nan(highest, a, axis, keepdims) if initial is None else highest, out)
 
 
 @implements("numpy.nanmin")
-def nanmin(a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Like:
-    return deliver(_unless_all_nan(_filled(a, np.inf).min(axis, keepdims=keepdims), a, axis, keepdims), out)
+def nanmin(
+    a: Like, axis: Axes = None, out: Out = None, keepdims: bool = False, initial: Like = None, where: Like = True
+) -> Like:
+    lowest = _filled(a, np.inf).min(axis, None, keepdims, initial, where)
+    return deliver(_unless_all_nan(lowest, a, axis, keepdims) if initial is None else lowest, out)
 
 
 @implements("numpy.nanargmax")
@@ -77,10 +83,19 @@ def nanmean(
 
 @implements("numpy.nanvar")
 def nanvar(
-    a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, ddof: Like = 0, keepdims: bool = False
+    a: Like,
+    axis: Axes = None,
+    dtype: Like = None,
+    out: Out = None,
+    ddof: Like = 0,
+    keepdims: bool = False,
+    *,
+    where: Like = True,
+    mean: Like = None,
+    correction: Like = None,
 ) -> Like:
-    present = ~np.isnan(a)
-    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=present)
+    present, ddof = ~np.isnan(a) & where, ddof if correction is None else correction
+    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=present, mean=mean)
     if np.asarray(a).dtype.kind in "fc":
         variance = np.where(present.sum(axis, keepdims=keepdims) > ddof, variance, np.nan)[()]
     return deliver(variance, out)
@@ -88,9 +103,19 @@ def nanvar(
 
 @implements("numpy.nanstd")
 def nanstd(
-    a: Like, axis: Axes = None, dtype: Like = None, out: Out = None, ddof: Like = 0, keepdims: bool = False
+    a: Like,
+    axis: Axes = None,
+    dtype: Like = None,
+    out: Out = None,
+    ddof: Like = 0,
+    keepdims: bool = False,
+    *,
+    where: Like = True,
+    mean: Like = None,
+    correction: Like = None,
 ) -> Like:
-    return deliver(np.sqrt(nanvar(a, axis, dtype, None, ddof, keepdims)), out)
+    variance = nanvar(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
+    return deliver(np.sqrt(variance), out)
 
 
 @implements("numpy.nancumsum")

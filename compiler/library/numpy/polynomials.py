@@ -97,25 +97,43 @@ def polyder(p: Like, m: int = 1) -> Like:
 
 
 @implements("numpy.polyint")
-def polyint(p: Like, m: int = 1) -> Like:
+def polyint(p: Like, m: int = 1, k: Like = None) -> Like:
     require(m >= 0, ValueError, "Order of integral must be positive (see polyder)")
-    p = np.asarray(p)
-    for _ in range(m):
-        p = np.append(p / np.arange(len(p), 0, -1), 0.0)
+    p, constants = np.asarray(p), np.atleast_1d(0.0 if k is None else k)
+    require(
+        len(constants) == 1 or len(constants) >= m,
+        ValueError,
+        "k must be a scalar or a rank-1 array of length 1 or >m.",
+    )
+    for step in range(m):
+        p = np.append(p / np.arange(len(p), 0, -1), constants[step % len(constants)] + np.float64(0))
     return p
 
 
 @implements("numpy.polyfit")
-def polyfit(x: Like, y: Like, deg: int, *, w: Like = None) -> Like:
+def polyfit(
+    x: Like, y: Like, deg: int, rcond: float | None = None, full: bool = False, w: Like = None, cov: Like = False
+) -> Like:
     x, y = np.asarray(x) + 0.0, np.asarray(y) + 0.0
     require(deg >= 0, ValueError, "expected deg >= 0")
     require(len(x) > 0, TypeError, "expected non-empty vector for x")
     require(len(x) == len(y), TypeError, "expected x and y to have same length")
-    powers = np.vander(x, deg + 1)
+    powers, cutoff = np.vander(x, deg + 1), len(x) * np.finfo(x.dtype).eps if rcond is None else rcond
     if w is not None:
         powers, y = powers * np.asarray(w)[:, None], (y.T * np.asarray(w)).T
     scale = np.sqrt((powers * powers).sum(0))
-    return (np.linalg.lstsq(powers / scale, y, len(x) * np.finfo(x.dtype).eps)[0].T / scale).T
+    powers = powers / scale
+    solution, residuals, rank, values = np.linalg.lstsq(powers, y, cutoff)
+    coefficients = (solution.T / scale).T
+    if full or not cov:
+        return (coefficients, residuals, rank, values, cutoff) if full else coefficients
+    base = np.linalg.inv(powers.T @ powers) / np.outer(scale, scale)
+    if cov != "unscaled":
+        require(
+            len(x) > deg + 1, ValueError, "the number of data points must exceed order to scale the covariance matrix"
+        )
+    factor = 1 if cov == "unscaled" else residuals / (len(x) - deg - 1)
+    return coefficients, (base if y.ndim == 1 else base[:, :, None]) * factor
 
 
 @implements("numpy.polydiv")

@@ -31,9 +31,10 @@ class Options(NamedTuple):
     """From this size on, floats are written with an exponent."""
 
 
-@at_build_time("the dtype")
-def _options(dtype: DType) -> Options:
-    given: Like = np.get_printoptions()
+@at_build_time("each print option")
+def _options(dtype: DType, width: int | None, precision: int | None, suppress: bool | None) -> Options:
+    asked = {"linewidth": width, "precision": precision, "suppress": suppress}
+    given: Like = {**np.get_printoptions(), **{name: value for name, value in asked.items() if value is not None}}
     for name, value in _FIXED_OPTIONS.items():
         if given[name] != value:
             raise NotImplementedError(f"the print option {name}={given[name]!r} is not supported")
@@ -80,8 +81,7 @@ def _aligned(count: int, word: Callable[[int], str], width: int) -> str:
 
 
 @outlined
-def _float_words(values: Array, signed: bool) -> str:
-    options = _options(values.dtype)
+def _float_words(values: Array, signed: bool, options: Options) -> str:
     counted = np.isfinite(values) & (values != 0)
     low, high = np.abs(values).min(initial=np.inf, where=counted), np.abs(values).max(initial=0, where=counted)
     scientific = bool(
@@ -103,8 +103,8 @@ def _float_words(values: Array, signed: bool) -> str:
     return _aligned(len(values), word, 0)
 
 
-def _complex_words(values: Array) -> str:
-    reals, imags = _float_words(values.real, False), _float_words(values.imag, True)
+def _complex_words(values: Array, options: Options) -> str:
+    reals, imags = _float_words(values.real, False, options), _float_words(values.imag, True, options)
     words, real_size, imag_size = "", len(reals) // len(values), len(imags) // len(values)
     for k in range(len(values)):
         imag = imags[k * imag_size : (k + 1) * imag_size].rstrip() + "j"
@@ -112,11 +112,11 @@ def _complex_words(values: Array) -> str:
     return words
 
 
-def _words(values: Array) -> str:
+def _words(values: Array, options: Options) -> str:
     if values.dtype.kind == "c":
-        return _complex_words(values)
+        return _complex_words(values, options)
     if values.dtype.kind == "f":
-        return _float_words(values, False)
+        return _float_words(values, False, options)
     return _aligned(len(values), lambda k: str(values[k]), len("False") if values.dtype.kind == "b" else 0)
 
 
@@ -154,25 +154,41 @@ def _shown(a: Array, cut: tuple[bool, ...], edge: int) -> Array:
 
 
 @outlined
-def _body(a: Array, separator: str, indent: int, margin: int) -> str:
-    options = _options(a.dtype)
+def _body(a: Array, separator: str, indent: int, margin: int, options: Options) -> str:
     if a.ndim == 0:
-        return _words(flat(a)).strip()
+        return _words(flat(a), options).strip()
     if a.size == 0:
         return "[]"
     cut = tuple([(a.size > options.threshold) & (n > 2 * options.edgeitems) for n in a.shape])
     shown = _shown(a, cut, options.edgeitems)
-    return _nested(_words(flat(shown)), shown.shape, cut, separator, indent + 1, options.linewidth - margin)
+    return _nested(_words(flat(shown), options), shown.shape, cut, separator, indent + 1, options.linewidth - margin)
+
+
+@implements("numpy.array2string")
+def array2string(
+    a: Array,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+    separator: str = " ",
+    prefix: str = "",
+) -> str:
+    return _body(a, separator, len(prefix), 0, _options(a.dtype, max_line_width, precision, suppress_small))
 
 
 @implements("numpy.array_str")
-def array_str(a: Array) -> str:
-    return str(a[()]) if a.ndim == 0 else _body(a, " ", 0, 0)
+def array_str(
+    a: Array, max_line_width: int | None = None, precision: int | None = None, suppress_small: bool | None = None
+) -> str:
+    return str(a[()]) if a.ndim == 0 else array2string(a, max_line_width, precision, suppress_small)
 
 
 @implements("numpy.array_repr")
-def array_repr(arr: Array) -> str:
-    options, text, extra = _options(arr.dtype), "array(" + _body(arr, ", ", len("array("), 1), ""
+def array_repr(
+    arr: Array, max_line_width: int | None = None, precision: int | None = None, suppress_small: bool | None = None
+) -> str:
+    options = _options(arr.dtype, max_line_width, precision, suppress_small)
+    text, extra = "array(" + _body(arr, ", ", len("array("), 1, options), ""
     if (arr.size == 0 and arr.ndim > 1) or arr.size > options.threshold:
         extra = f"shape={arr.shape}"
     if arr.size == 0 or arr.dtype.name not in ("float64", "int64", "bool", "complex128"):

@@ -5,7 +5,7 @@ import string
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import deliver, flat, many_axes
-from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, contract, require
+from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, contract, for_reading, is_constant, require
 from msc.compiler.library.numpy.marks import at_build_time, implements
 
 Out = Array | None
@@ -58,9 +58,9 @@ def tensordot(a: Like, b: Like, axes: Like = 2) -> Like:
 
 
 @implements("numpy.vecdot", "numpy.linalg.vecdot")
-def vecdot(x1: Like, x2: Like, /, out: Out = None, *, axis: int = -1) -> Like:
+def vecdot(x1: Like, x2: Like, /, out: Out = None, *, axis: int = -1, dtype: Like = None) -> Like:
     rows, columns = np.moveaxis(np.asarray(x1), axis, -1).conj(), np.moveaxis(np.asarray(x2), axis, -1)
-    return deliver((rows[..., None, :] @ columns[..., None])[..., 0, 0][()], out)
+    return deliver(np.matmul(rows[..., None, :], columns[..., None], dtype=dtype)[..., 0, 0][()], out)
 
 
 @implements("numpy.matvec")
@@ -91,19 +91,22 @@ def cross(a: Like, b: Like, axisa: int = -1, axisb: int = -1, axisc: int = -1, a
     if axis is not None:
         axisa = axisb = axisc = axis
     u, v = np.moveaxis(np.asarray(a), axisa, -1), np.moveaxis(np.asarray(b), axisb, -1)
+    if is_constant((u.shape[-1], v.shape[-1])) and u.shape[-1] == v.shape[-1] == 2:
+        return np.asarray(u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0])
     for size in (u.shape[-1], v.shape[-1]):
-        require(size == 3, ValueError, "cross() is supported for vectors of 3 items, not {}", size)
+        require(size == 3, ValueError, "cross() needs vectors of 3 items, or of a fixed 2, not {}", size)
     parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
     return np.moveaxis(np.stack(parts, -1), -1, axisc)
 
 
 @implements("numpy.linalg.multi_dot")
-def multi_dot(arrays: Like) -> Like:
+def multi_dot(arrays: Like, *, out: Out = None) -> Like:
     if len(arrays) < 2:
         raise TypeError("Expecting at least two arrays.")
     for k in range(len(arrays) - 1):
         require(np.shape(arrays[k])[-1] == np.shape(arrays[k + 1])[0], ValueError, "shapes are not aligned")
-    return np.einsum(_chain(len(arrays), np.ndim(arrays[0]), np.ndim(arrays[-1])), *arrays)
+    result = np.einsum(_chain(len(arrays), np.ndim(arrays[0]), np.ndim(arrays[-1])), *arrays)
+    return deliver(np.asarray(for_reading(result), order="C")[()], out)
 
 
 @at_build_time("the number of arrays")

@@ -108,10 +108,11 @@ def var(
     keepdims: bool = False,
     *,
     where: Like = True,
+    mean: Like = None,
     correction: Like = None,
 ) -> Like:
     a = np.asarray(a)
-    d = a - mean(a, axis, dtype, None, axis is not None, where=where)
+    d = a - (np.mean(a, axis, dtype, None, axis is not None, where=where) if mean is None else mean)
     squares = d.real * d.real + d.imag * d.imag if a.dtype.kind == "c" else d * d
     total = sum_(squares, axis, dtype, None, keepdims, None, where)
     freedom = _count(a, axis, keepdims, where, total.dtype) - (ddof if correction is None else correction)
@@ -129,9 +130,12 @@ def std(
     keepdims: bool = False,
     *,
     where: Like = True,
+    mean: Like = None,
     correction: Like = None,
 ) -> Like:
-    return deliver(np.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out)
+    return deliver(
+        np.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)), out
+    )
 
 
 def _position_of(ufunc: np.ufunc, array: Like, axis: int | None, keepdims: bool, message: str) -> Like:

@@ -4,9 +4,9 @@ import numpy as np
 
 from msc.compiler.library.numpy.arguments import (
     along,
+    as_inexact,
     deliver,
     flat,
-    inexact,
     many_axes,
     on_axis,
     one_axis,
@@ -118,7 +118,7 @@ def _derivative(array: Array, axis: int, spacing: Like, edge_order: int) -> Like
 @implements("numpy.gradient")
 def gradient(f: Like, *varargs: Like, axis: Axes = None, edge_order: int = 1) -> Like:
     one_of("edge_order", edge_order, 1, 2)
-    f = np.asarray(f, inexact(np.asarray(f).dtype))
+    f = as_inexact(f)
     axes = many_axes(axis, f.ndim)
     spacings = varargs if len(varargs) == len(axes) else (varargs or (1.0,)) * len(axes)
     if len(spacings) != len(axes):

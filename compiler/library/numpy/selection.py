@@ -5,25 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import along, deliver, flat, on_axis, one_axis, one_of, replaced
+from msc.compiler.library.numpy.arguments import along, deliver, flat, many_axes, on_axis, one_axis, replaced, within
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.marks import implements
 
 Out = Array | None
 
 
-def _within(indices: Like, n: int, mode: str) -> Like:
-    one_of("mode", mode, "raise", "wrap", "clip")
-    places = np.asarray(indices, np.int64)
-    if mode == "wrap":
-        return places % n
-    return np.clip(places, 0, n - 1) if mode == "clip" else places
-
-
 @implements("numpy.take", "numpy.ndarray.take")
 def take(a: Like, indices: Like, axis: int | None = None, out: Out = None, mode: str = "raise") -> Like:
     a, axis = on_axis(a, axis)
-    result = a[along(axis, _within(indices, a.shape[axis], mode))]
+    result = a[along(axis, within(indices, a.shape[axis], mode))]
     return deliver(np.array(result, order="C", copy=None)[()] if result.ndim else result, out)
 
 
@@ -54,7 +46,7 @@ def _cycled(values: Like, count: int, dtype: Like) -> Like:
 
 @implements("numpy.put", "numpy.ndarray.put")
 def put(a: Array, ind: Like, v: Like, mode: str = "raise") -> None:
-    places = flat(_within(ind, a.size, mode))
+    places = flat(within(ind, a.size, mode))
     inside = np.all((places >= -a.size) & (places < a.size))
     require(inside, IndexError, "index is out of bounds for axis 0 with size {}", a.size)
     if np.size(v):
@@ -93,7 +85,7 @@ def extract(condition: Like, arr: Like) -> Like:
 
 @implements("numpy.choose", "numpy.ndarray.choose")
 def choose(a: Like, choices: Like, out: Out = None, mode: str = "raise") -> Like:
-    which = _within(a, len(choices), mode)
+    which = within(a, len(choices), mode)
     require(np.all((which >= 0) & (which < len(choices))), ValueError, "invalid entry in choice array")
     result = np.where(which == 0, choices[0], choices[0])
     for k in range(1, len(choices)):
@@ -112,12 +104,13 @@ def select(condlist: Like, choicelist: Like, default: Like = 0) -> Like:
 
 
 @implements("numpy.piecewise")
-def piecewise(x: Array, condlist: Like, funclist: Like) -> Like:
+def piecewise(x: Like, condlist: Like, funclist: Like, *args: Like, **kw: Like) -> Like:
+    x = np.asarray(x)
     result = np.zeros_like(x)
     remaining = np.ones(x.shape, bool)
     for k in range(len(funclist)):
         mask = condlist[k] if k < len(condlist) else remaining
-        result[mask] = funclist[k](x[mask]) if callable(funclist[k]) else funclist[k]
+        result[mask] = funclist[k](x[mask], *args, **kw) if callable(funclist[k]) else funclist[k]
         remaining = remaining & ~mask
     return result
 
@@ -135,6 +128,15 @@ def apply_along_axis(func1d: Callable[..., Like], axis: int, arr: Like, *args: L
         if sum(index) > 0:
             result[index] = func1d(rows[index], *args, **kwargs)
     return np.moveaxis(result, tuple(range(len(outer), result.ndim)), tuple(range(axis, axis + first.ndim)))
+
+
+@implements("numpy.apply_over_axes")
+def apply_over_axes(func: Callable[..., Like], a: Like, axes: Like) -> Like:
+    result = np.asarray(a)
+    for axis in many_axes(axes, result.ndim):
+        reduced = func(result, axis)
+        result = reduced if reduced.ndim == result.ndim else np.expand_dims(reduced, axis)
+    return result
 
 
 @implements("numpy.vectorize.__call__")

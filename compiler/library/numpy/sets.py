@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import flat, one_axis, product
+from msc.compiler.library.numpy.arguments import flat, one_axis, one_of, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, for_reading
 from msc.compiler.library.numpy.marks import implements
 
@@ -92,8 +92,11 @@ def unique_all(x: Like, /) -> UniqueAllResult:
 
 
 @implements("numpy.isin")
-def isin(element: Like, test_elements: Like, assume_unique: bool = False, invert: bool = False) -> Like:
-    """`assume_unique` only offers a short cut, which a binary search doesn't need."""
+def isin(
+    element: Like, test_elements: Like, assume_unique: bool = False, invert: bool = False, *, kind: str | None = None
+) -> Like:
+    """`assume_unique` and `kind` only offer short cuts, which a binary search doesn't need."""
+    one_of("kind", kind, None, "sort", "table")
     wanted, members = np.asarray(element), np.sort(test_elements, axis=None)
     found = np.zeros(wanted.shape, bool)
     if len(members):

@@ -1,10 +1,9 @@
 """Views that change an array's axes, and questions about its shape."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import (
+    along,
     as_tuple,
     flat,
     many_axes,
@@ -14,6 +13,7 @@ from msc.compiler.library.numpy.arguments import (
     pick,
     product,
     replaced,
+    within,
 )
 from msc.compiler.library.numpy.intrinsics import (
     Array,
@@ -21,7 +21,6 @@ from msc.compiler.library.numpy.intrinsics import (
     Like,
     Shape,
     for_reading,
-    is_constant,
     require,
     restride,
     steps,
@@ -36,9 +35,7 @@ def size(a: Like, axis: int | None = None) -> int:
 
 @implements("numpy.reshape")
 def reshape(a: Like, /, shape: Like, order: Like = "C", *, copy: bool | None = None) -> Like:
-    one_of("copy", copy, None, True)
-    result = np.asarray(a).reshape(shape, order=order)
-    return result.copy(order) if copy else result
+    return np.asarray(a).reshape(shape, order=order, copy=copy)
 
 
 @implements("numpy.ravel", "numpy.ndarray.ravel")
@@ -107,18 +104,21 @@ def expand_dims(a: Like, axis: Axes) -> Like:
     return np.asarray(a)[_subscript(many_axes(axis, ndim), ndim, None, slice(None))]
 
 
+def _without_ones(a: Array, axis: int) -> Like:
+    """Each axis from `axis` on goes if its size is 1. Where that isn't known, the result has either rank."""
+    if axis == a.ndim:
+        return a
+    return _without_ones(a[(*along(axis, 0), ...)], axis) if a.shape[axis] == 1 else _without_ones(a, axis + 1)
+
+
 @implements("numpy.squeeze", "numpy.ndarray.squeeze")
 def squeeze(a: Like, axis: Axes = None) -> Like:
     a = np.asarray(a)
     if axis is None:
-        # The rank is fixed while building, so only sizes that are known to be 1 can go.
-        axes = tuple([k for k in range(a.ndim) if is_constant(a.shape[k]) and a.shape[k] == 1])
-        for n in pick(a.shape, other_axes(axes, a.ndim)):
-            require(n != 1, ValueError, "squeeze() met an axis whose size is 1 only at run time; pass `axis`")
-    else:
-        axes = many_axes(axis, a.ndim)
-        for n in pick(a.shape, axes):
-            require(n == 1, ValueError, "cannot select an axis to squeeze out which has size not equal to one")
+        return _without_ones(a, 0)
+    axes = many_axes(axis, a.ndim)
+    for n in pick(a.shape, axes):
+        require(n == 1, ValueError, "cannot select an axis to squeeze out which has size not equal to one")
     return a[_subscript(axes, a.ndim, 0, slice(None))]
 
 
@@ -197,24 +197,6 @@ def _trimmed(sizes: Shape, axes: Shape, windows: Shape) -> Shape:
     return _trimmed(replaced(sizes, axes[0], sizes[axes[0]] - windows[0] + 1), axes[1:], windows[1:])
 
 
-@implements("numpy.ndindex")
-def ndindex(*shape: Like) -> Iterator[Shape]:
-    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    if len(sizes) == 0:
-        yield ()
-    else:
-        for i in range(sizes[0]):
-            for rest in ndindex(sizes[1:]):
-                yield (i, *rest)
-
-
-@implements("numpy.ndenumerate")
-def ndenumerate(arr: Like) -> Iterator[tuple[Shape, Like]]:
-    arr = np.asarray(arr)
-    for index in ndindex(arr.shape):
-        yield index, arr[index]
-
-
 @implements("numpy.unravel_index")
 def unravel_index(indices: Like, shape: Like, order: str = "C") -> tuple[Like, ...]:
     one_of("order", order, "C", "F")
@@ -226,11 +208,17 @@ def unravel_index(indices: Like, shape: Like, order: str = "C") -> tuple[Like, .
 
 
 @implements("numpy.ravel_multi_index")
-def ravel_multi_index(multi_index: Like, dims: Like) -> Like:
-    sizes = as_tuple(dims)
-    last = np.asarray(multi_index[len(sizes) - 1], np.int64)
-    require(np.all((last >= 0) & (last < sizes[-1])), ValueError, "invalid entry in coordinates array")
-    return last + (ravel_multi_index(multi_index, sizes[:-1]) * sizes[-1] if len(sizes) > 1 else 0)
+def ravel_multi_index(multi_index: Like, dims: Like, mode: str = "raise", order: str = "C") -> Like:
+    one_of("order", order, "C", "F")
+    sizes, result = as_tuple(dims), np.int64(0)
+    require(
+        len(multi_index) == len(sizes), ValueError, "parameter multi_index must be a sequence of length {}", len(sizes)
+    )
+    for axis in tuple(range(len(sizes)))[:: 1 if order == "C" else -1]:
+        places = within(multi_index[axis], sizes[axis], mode)
+        require(np.all((places >= 0) & (places < sizes[axis])), ValueError, "invalid entry in coordinates array")
+        result = result * sizes[axis] + places
+    return result
 
 
 @implements("numpy.ndarray.tolist")

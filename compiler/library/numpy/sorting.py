@@ -3,7 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_axis, one_of
-from msc.compiler.library.numpy.intrinsics import Array, Like, fold, peek, poke, primitive, require
+from msc.compiler.library.numpy.intrinsics import Array, Like, fold, in_order_of, peek, poke, primitive, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.python.marks import outlined
 
@@ -208,19 +208,21 @@ def _partitioned(a: Like, kth: Like, axis: int | None, indirect: bool) -> Like:
     for i in range(keys.shape[0]):
         for k in range(keys.shape[2]):
             select(keys[i, :, k], None if order is None else order[i, :, k], int(ranks[0]) % max(n, 1))
-    return (keys if order is None else order).reshape(a.shape)
+    return in_order_of(keys.reshape(a.shape), a) if order is None else order.reshape(a.shape)
 
 
 @implements("numpy.partition")
-def partition(a: Like, kth: Like, axis: int | None = -1) -> Like:
+def partition(a: Like, kth: Like, axis: int | None = -1, kind: str = "introselect") -> Like:
+    one_of("kind", kind, "introselect")
     return _partitioned(a, kth, axis, False)
 
 
 @implements("numpy.ndarray.partition")
-def partition_in_place(a: Array, kth: Like, axis: int = -1) -> None:
-    a[...] = partition(a, kth, one_axis(axis, a.ndim))
+def partition_in_place(a: Array, kth: Like, axis: int = -1, kind: str = "introselect") -> None:
+    a[...] = partition(a, kth, one_axis(axis, a.ndim), kind)
 
 
 @implements("numpy.argpartition", "numpy.ndarray.argpartition")
-def argpartition(a: Like, kth: Like, axis: int | None = -1) -> Like:
+def argpartition(a: Like, kth: Like, axis: int | None = -1, kind: str = "introselect") -> Like:
+    one_of("kind", kind, "introselect")
     return _partitioned(a, kth, axis, True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import inexact
-from msc.compiler.library.numpy.intrinsics import Axes, Like, primitive
+from msc.compiler.library.numpy.arguments import as_inexact
+from msc.compiler.library.numpy.intrinsics import Axes, Like, for_reading, primitive
 from msc.compiler.library.numpy.marks import element_of, implements
 
 
@@ -70,32 +70,28 @@ def gamma(argument: Like) -> Like:
     return np.float64(np.nan) if x == nearest else -np.pi / (x * sine) / value
 
 
-def _floats(x: Like) -> Like:
-    x = np.asarray(x)
-    return x.astype(inexact(x.dtype), copy=False)
-
-
 @implements("scipy.special.softmax")
 def softmax(x: Like, axis: Axes = None) -> Like:
     e = np.exp(np.asarray(x) - np.max(x, axis, keepdims=True))
     return e / e.sum(axis, keepdims=True)
 
 
-def _finite_peak(x: Like, axis: Axes) -> Like:
-    peak = x.max(axis, keepdims=True, initial=-np.inf)
+def _finite_or_zero(peak: Like) -> Like:
     return np.where(np.isfinite(peak), peak, 0)
 
 
 @implements("scipy.special.log_softmax")
 def log_softmax(x: Like, axis: Axes = None) -> Like:
-    shifted = _floats(x) - _finite_peak(_floats(x), axis)
+    peak = np.max(as_inexact(x), axis, keepdims=True)
+    shifted = as_inexact(x) - _finite_or_zero(peak)
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 
 @implements("scipy.special.logsumexp")
-def logsumexp(a: Like, axis: Axes = None, b: Like = None, keepdims: bool = False) -> Like:
-    x = np.atleast_1d(_floats(a) if b is None else np.where(np.asarray(b) == 0, -np.inf, _floats(a)))
-    peak = _finite_peak(x, axis)
+def logsumexp(a: Like, axis: Axes = None, b: Like = None, keepdims: bool = False, return_sign: bool = False) -> Like:
+    x = np.atleast_1d(as_inexact(a) if b is None else np.where(np.asarray(b) == 0, -np.inf, as_inexact(a)))
+    peak = _finite_or_zero(x.max(axis, keepdims=True, initial=-np.inf))
     terms = np.exp(x - peak) if b is None else b * np.exp(x - peak)
-    total = np.log(terms.sum(axis, keepdims=keepdims))
-    return total + peak.reshape(total.shape)
+    total = terms.sum(axis, keepdims=keepdims)
+    logarithm = np.log(np.abs(total) if return_sign else total) + for_reading(peak).reshape(total.shape)
+    return (logarithm, np.sign(total)) if return_sign else logarithm

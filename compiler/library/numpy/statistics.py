@@ -200,6 +200,11 @@ def _sample_weights(weights: Like, count: int, name: str) -> Array:
     return w
 
 
+def _as_covariance(matrix: Array) -> Like:
+    """That of one variable is a number."""
+    return matrix[0, 0, ...] if len(matrix) == 1 else matrix
+
+
 @implements("numpy.cov")
 def cov(
     m: Like,
@@ -217,12 +222,12 @@ def cov(
     lost = (0 if bias else 1) if ddof is None else ddof
     if fweights is None and aweights is None:
         x = x - x.mean(1, keepdims=True)
-        return (x @ x.conj().T / max(x.shape[1] - lost, 0)).squeeze()
+        return _as_covariance(x @ x.conj().T / max(x.shape[1] - lost, 0))
     counts, trust = _sample_weights(fweights, x.shape[1], "fweights"), _sample_weights(aweights, x.shape[1], "aweights")
     require(np.all(counts == np.rint(counts)), TypeError, "fweights must be integer")
     w = counts * trust
     x -= average(x, 1, w, keepdims=True)
-    return (x @ (x * w).conj().T / np.maximum(w.sum() - lost * (w @ trust) / w.sum(), 0)).squeeze()
+    return _as_covariance(x @ (x * w).conj().T / np.maximum(w.sum() - lost * (w @ trust) / w.sum(), 0))
 
 
 @implements("numpy.corrcoef")

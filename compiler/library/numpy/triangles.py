@@ -114,14 +114,17 @@ def diagflat(v: Like, k: int = 0) -> Array:
 
 
 @implements("numpy.fill_diagonal")
-def fill_diagonal(a: Array, val: Like) -> None:
+def fill_diagonal(a: Array, val: Like, wrap: bool = False) -> None:
     if a.ndim < 2:
         raise TypeError("array must be at least 2-d")
     require(a.ndim == 2 or a.shape == (len(a),) * a.ndim, ValueError, "All dimensions of input must be of equal length")
-    values = flat(np.array(val, a.dtype))
+    values, width = flat(np.array(val, a.dtype)), a.shape[1]
     if len(values):
-        for i in range(min(a.shape[0], a.shape[1])):
+        for i in range(min(len(a), width)):
             a[(i,) * a.ndim] = values[i % len(values)]
+        if wrap and a.ndim == 2:  # it starts again after a gap of one row
+            for i in range(width, len(a) - len(a) // (width + 1)):
+                a[i + i // width, i % width] = values[i % len(values)]
 
 
 @implements("numpy.vander")

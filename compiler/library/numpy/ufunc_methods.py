@@ -21,12 +21,16 @@ from msc.compiler.library.numpy.intrinsics import (
     DType,
     Like,
     Shape,
+    add_term,
     for_reading,
+    in_order_of,
     is_writeable,
     peek,
     poke,
     reduce_axes,
     require,
+    restride,
+    steps,
 )
 from msc.compiler.library.numpy.marks import at_build_time, implements
 
@@ -56,6 +60,18 @@ def _identity(ufunc: np.ufunc, dtype: DType) -> Like:
 @at_build_time("the dtype")
 def _empty_message(ufunc: np.ufunc) -> str:
     return f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
+
+
+@at_build_time("the axis")
+def _check_reorderable(ufunc: np.ufunc, dtype: DType, count: int) -> None:
+    """NumPy raises for several axes unless the order of the items doesn't matter."""
+    ufunc.reduce(np.ones((1,) * count, dtype), None)
+
+
+def _kept(a: Array, axes: Shape) -> Array:
+    """A view that has the layout of the axes which a reduction keeps. It is not to be read."""
+    kept = other_axes(axes, a.ndim)
+    return restride(a, pick(a.shape, kept), pick(steps(a), kept))
 
 
 def _reduce_in_order(ufunc: np.ufunc, a: Array, axes: Shape, dtype: DType, initial: Like) -> Array:
@@ -94,8 +110,9 @@ def reduce(
         for size in pick(a.shape, axes):
             require(size > 0, ValueError, _empty_message(ufunc))
     if not _is_unordered(ufunc, dtype):
+        _check_reorderable(ufunc, dtype, len(axes))
         result = _reduce_in_order(ufunc, a, axes, dtype, identity if initial is None else initial)
-        return deliver(with_kept_axes(result, a.shape, axes, keepdims), out)
+        return deliver(with_kept_axes(in_order_of(result, _kept(a, axes)), a.shape, axes, keepdims), out)
     result = reduce_axes(ufunc, a, axes, dtype, keepdims)
     return deliver(result if initial is None else ufunc(dtype.type(initial), result), out)
 
@@ -116,7 +133,7 @@ def accumulate(ufunc: np.ufunc, array: Like, axis: int = 0, dtype: Like = None, 
             for k in range(1, work.shape[1]):
                 total = dtype.type(ufunc(total, peek(work, i, k, 0)))
                 poke(work, (i, k, 0), total)
-    return deliver(result, out)
+    return deliver(in_order_of(result, a), out)
 
 
 @implements("numpy.ufunc.reduceat")
@@ -145,6 +162,15 @@ def _from_start(index: int, size: int) -> int:
     return index + size if index < 0 else index
 
 
+def _apply_at(ufunc: np.ufunc, a: Array, place: Shape, operand: Like) -> None:
+    if operand is None:
+        poke(a, place, ufunc(peek(a, *place)))
+    elif ufunc in (np.add, np.subtract) and a.dtype.kind != "b" and np.result_type(a, operand) == a.dtype:
+        add_term(a, place, operand if ufunc is np.add else -a.dtype.type(operand))
+    else:
+        poke(a, place, ufunc(peek(a, *place), operand))
+
+
 @implements("numpy.ufunc.at")
 def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
     require(is_writeable(a), ValueError, "output array is read-only")
@@ -159,6 +185,7 @@ def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
             n = a.shape[axis]
             inside = np.all((places[axis] >= -n) & (places[axis] < n))
             require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
+    b = np.asarray(b, np.result_type(a, b)) if type(b) in (int, float) else b
     operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
     for index in np.ndindex(places[0].shape):
         place = tuple([peek(part, *index) for part in places])
@@ -166,4 +193,4 @@ def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
             a[place] = ufunc(a[place]) if operand is None else ufunc(a[place], operand[index])
         else:
             place = tuple([_from_start(int(place[axis]), a.shape[axis]) for axis in range(a.ndim)])
-            poke(a, place, ufunc(peek(a, *place)) if operand is None else ufunc(peek(a, *place), peek(operand, *index)))
+            _apply_at(ufunc, a, place, None if operand is None else peek(operand, *index))

@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import inexact, many_axes, one_of, with_kept_axes
-from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, Shape
+from msc.compiler.library.numpy.arguments import as_inexact, many_axes, one_of, with_kept_axes
+from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, Shape, require
 from msc.compiler.library.numpy.linalg.singular import svdvals
 from msc.compiler.library.numpy.marks import implements
-
-
-def _floats(x: Like) -> Like:
-    x = np.asarray(x)
-    return x.astype(inexact(x.dtype), copy=False)
 
 
 def _of_vectors(x: Array, order: Like, axes: Shape) -> Like:
@@ -41,7 +36,7 @@ def _of_matrices(x: Array, order: Like, axes: Shape) -> Like:
 
 @implements("numpy.linalg.norm")
 def norm(x: Like, ord: Like = None, axis: Axes = None, keepdims: bool = False) -> Like:
-    x = _floats(x)
+    x = as_inexact(x)
     axes = many_axes(axis, x.ndim)
     if len(axes) not in (1, 2) and not (axis is None and ord is None):
         raise TypeError("Improper number of dimensions to norm.")
@@ -52,7 +47,7 @@ def norm(x: Like, ord: Like = None, axis: Axes = None, keepdims: bool = False) -
 @implements("numpy.linalg.vector_norm")
 def vector_norm(x: Like, /, *, axis: Axes = None, keepdims: bool = False, ord: Like = 2) -> Like:
     axes = many_axes(axis, np.ndim(x))
-    return with_kept_axes(_of_vectors(_floats(x), ord, axes), np.shape(x), axes, keepdims)
+    return with_kept_axes(_of_vectors(as_inexact(x), ord, axes), np.shape(x), axes, keepdims)
 
 
 @implements("numpy.linalg.matrix_norm")
@@ -62,7 +57,13 @@ def matrix_norm(x: Like, /, *, keepdims: bool = False, ord: Like = "fro") -> Lik
 
 @implements("numpy.linalg.cond")
 def cond(x: Like, p: Like = None) -> Like:
-    one_of("p", p, None, 2, -2)
-    values = svdvals(x)
-    ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+    one_of("p", p, None, 2, -2, 1, -1, np.inf, -np.inf, "fro", "nuc")
+    require(np.shape(x)[-1] * np.shape(x)[-2] > 0, np.linalg.LinAlgError, "cond is not defined on empty arrays")
+    if p is None or p in (2, -2):
+        values = svdvals(x)
+        ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+    else:
+        is_singular = np.linalg.slogdet(x).sign == 0
+        inverse = np.linalg.inv(np.where(is_singular[..., None, None], np.eye(np.shape(x)[-1], dtype=bool), x))
+        ratio = np.where(is_singular, np.inf, matrix_norm(x, ord=p) * matrix_norm(inverse, ord=p))
     return np.where(np.isnan(ratio), np.inf, ratio)[()]

@@ -1,68 +1,53 @@
-"""`Generator`'s other distributions, by the methods that NumPy uses, so that they consume the same bits."""
+"""`Generator`'s other continuous distributions, by the methods that NumPy uses, so that they consume the same bits."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
+from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek, require
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.library.numpy.random.bits import next_uniform
-from msc.compiler.library.numpy.random.drawing import drawn, finished, shape_for, state_of
+from msc.compiler.library.numpy.random.drawing import (
+    FLOAT,
+    drawn,
+    next_double,
+    not_negative,
+    positive,
+    sampled,
+    shape_for,
+    state_of,
+)
 from msc.compiler.library.numpy.random.ziggurat import next_exponential, next_normal
 from msc.compiler.library.python.marks import outlined
-
-_FLOAT = np.dtype(np.float64)
-
-
-def _sampled(generator: Like, size: Like, draw: Callable[..., Like], *parameters: Like, dtype: Like = _FLOAT) -> Like:
-    """`draw(state, *parameters)` for each item."""
-    state, shape = state_of(generator), shape_for(size, *parameters)
-    spread = [np.broadcast_to(np.asarray(parameter, np.float64), shape) for parameter in parameters]
-    return finished(drawn(shape, dtype, lambda *index: draw(state, *[peek(p, *index) for p in spread])), size)
-
-
-def _not_negative(value: Like, name: str) -> Like:
-    require(not np.any(np.signbit(value) & ~np.isnan(value)), ValueError, f"{name} < 0")
-    return value
-
-
-def _positive(value: Like, name: str) -> Like:
-    require(not np.any(np.less_equal(value, 0)), ValueError, f"{name} <= 0")
-    return value
-
-
-def _uniform(state: Array) -> Like:
-    return next_uniform(state, _FLOAT)
 
 
 def _above_zero(state: Array) -> Like:
     while True:
-        u = _uniform(state)
+        u = next_double(state)
         if u > 0:
             return u
 
 
 @implements("numpy.random.Generator.standard_exponential")
 def standard_exponential(self: Like, size: Like = None) -> Like:
-    return _sampled(self, size, next_exponential)
+    return sampled(self, size, next_exponential)
 
 
 @implements("numpy.random.Generator.exponential")
 def exponential(self: Like, scale: Like = 1.0, size: Like = None) -> Like:
-    return _sampled(self, size, lambda state, s: s * next_exponential(state), _not_negative(scale, "scale"))
+    return sampled(self, size, lambda state, s: s * next_exponential(state), not_negative(scale, "scale"))
 
 
 @implements("numpy.random.Generator.lognormal")
 def lognormal(self: Like, mean: Like = 0.0, sigma: Like = 1.0, size: Like = None) -> Like:
-    _not_negative(sigma, "sigma")
-    return _sampled(self, size, lambda state, m, s: np.exp(m + s * next_normal(state, _FLOAT)), mean, sigma)
+    not_negative(sigma, "sigma")
+    return sampled(self, size, lambda state, m, s: np.exp(m + s * next_normal(state, FLOAT)), mean, sigma)
 
 
 def _placed(generator: Like, standard: Callable[[Like], Like], loc: Like, scale: Like, size: Like) -> Like:
     """A distribution whose standard form is a function of one uniform variate."""
-    _not_negative(scale, "scale")
-    return _sampled(generator, size, lambda state, m, s: m + s * standard(_above_zero(state)), loc, scale)
+    not_negative(scale, "scale")
+    return sampled(generator, size, lambda state, m, s: m + s * standard(_above_zero(state)), loc, scale)
 
 
 @implements("numpy.random.Generator.laplace")
@@ -86,7 +71,7 @@ def _gamma(state: Array, shape: Like) -> Like:
     if shape == 0 or shape != shape:
         return shape
     while shape <= 1:
-        u = _uniform(state) if shape < 1 else shape
+        u = next_double(state) if shape < 1 else shape
         v = next_exponential(state)
         if shape == 1:
             return v
@@ -96,33 +81,33 @@ def _gamma(state: Array, shape: Like) -> Like:
             return x
     b = shape - 1 / 3
     while True:
-        x = next_normal(state, _FLOAT)
+        x = next_normal(state, FLOAT)
         v = 1 + 1 / np.sqrt(9 * b) * x
         if v > 0:
-            v, u = v * v * v, _uniform(state)
+            v, u = v * v * v, next_double(state)
             if u < 1 - 0.0331 * (x * x) * (x * x) or not np.log(u) >= 0.5 * x * x + b * (1 - v + np.log(v)):
                 return b * v
 
 
 @implements("numpy.random.Generator.standard_gamma")
 def standard_gamma(self: Like, shape: Like, size: Like = None) -> Like:
-    return _sampled(self, size, _gamma, _not_negative(shape, "shape"))
+    return sampled(self, size, _gamma, not_negative(shape, "shape"))
 
 
 @implements("numpy.random.Generator.gamma")
 def gamma(self: Like, shape: Like, scale: Like = 1.0, size: Like = None) -> Like:
-    parameters = _not_negative(shape, "shape"), _not_negative(scale, "scale")
-    return _sampled(self, size, lambda state, k, s: s * _gamma(state, k), *parameters)
+    parameters = not_negative(shape, "shape"), not_negative(scale, "scale")
+    return sampled(self, size, lambda state, k, s: s * _gamma(state, k), *parameters)
 
 
 @implements("numpy.random.Generator.chisquare")
 def chisquare(self: Like, df: Like, size: Like = None) -> Like:
-    return _sampled(self, size, lambda state, k: 2 * _gamma(state, k / 2), _positive(df, "df"))
+    return sampled(self, size, lambda state, k: 2 * _gamma(state, k / 2), positive(df, "df"))
 
 
 def _beta(state: Array, a: Like, b: Like) -> Like:
     while a <= 1 and b <= 1:  # Johnk's method
-        u, v = _uniform(state), _uniform(state)
+        u, v = next_double(state), next_double(state)
         x, y = u ** (1 / a), v ** (1 / b)
         if x + y <= 1 and u + v > 0:
             return x / (x + y) if x > 0 and y > 0 else np.exp(-np.logaddexp(0, np.log(v) / b - np.log(u) / a))
@@ -133,61 +118,67 @@ def _beta(state: Array, a: Like, b: Like) -> Like:
 @implements("numpy.random.Generator.beta")
 def beta(self: Like, a: Like, b: Like, size: Like = None) -> Like:
     require(not np.any(np.maximum(a, b) < 3e-103), ValueError, "beta needs a or b above 3e-103 in compiled code")
-    return _sampled(self, size, _beta, _positive(a, "a"), _positive(b, "b"))
+    return sampled(self, size, _beta, positive(a, "a"), positive(b, "b"))
 
 
-def _poisson(state: Array, mean: Like) -> int:
-    """Counts arrivals for a small mean, and otherwise uses Hormann's transformed rejection."""
-    if mean < 10:
-        count, product = 0, np.float64(1)
-        while mean > 0:
-            product *= _uniform(state)
-            if product <= np.exp(-mean):
-                break
-            count += 1
-        return count
-    b = 0.931 + 2.53 * np.sqrt(mean)
-    a, hat, quick = -0.059 + 0.02483 * b, 1.1239 + 1.1328 / (b - 3.4), 0.9277 - 3.6224 / (b - 2)
-    while True:
-        u, v = _uniform(state) - 0.5, _uniform(state)
-        edge = 0.5 - abs(u)
-        k = np.floor((2 * a / edge + b) * u + mean + 0.43)
-        if edge >= 0.07 and v <= quick:
-            return int(k)
-        if k >= 0 and (edge >= 0.013 or v <= edge):
-            height = np.log(v) + np.log(hat) - np.log(a / (edge * edge) + b)
-            if height <= -mean + k * np.log(mean) - math.lgamma(k + 1):
-                return int(k)
+@implements("numpy.random.Generator.standard_cauchy")
+def standard_cauchy(self: Like, size: Like = None) -> Like:
+    return sampled(self, size, lambda state: next_normal(state, FLOAT) / next_normal(state, FLOAT))
 
 
-@implements("numpy.random.Generator.poisson")
-def poisson(self: Like, lam: Like = 1.0, size: Like = None) -> Like:
-    require(np.all(np.greater_equal(lam, 0)), ValueError, "lam < 0 or lam is NaN")
-    require(np.all(np.less(lam, 9.223372006484771e18)), ValueError, "lam value too large")
-    return _sampled(self, size, _poisson, lam, dtype=np.int64)
+def _student(state: Array, freedom: Like) -> Like:
+    return np.sqrt(freedom / 2) * next_normal(state, FLOAT) / np.sqrt(_gamma(state, freedom / 2))
 
 
-def _binomial(state: Array, n: Like, p: Like) -> int:
-    """By inversion, counting whichever outcome is rarer."""
-    if n == 0 or p == 0:
-        return 0
-    rare = min(p, 1 - p)
-    none, bound = np.exp(n * np.log1p(-rare)), min(n, n * rare + 10 * np.sqrt(n * rare * (1 - rare) + 1))
-    count, chance, u = 0, none, _uniform(state)
-    while u > chance:
-        count += 1
-        if count > bound:
-            count, chance, u = 0, none, _uniform(state)
-        else:
-            u, chance = u - chance, (n - count + 1) * rare * chance / (count * (1 - rare))
-    return count if p <= 0.5 else int(n) - count
+@implements("numpy.random.Generator.standard_t")
+def standard_t(self: Like, df: Like, size: Like = None) -> Like:
+    return sampled(self, size, _student, positive(df, "df"))
 
 
-@implements("numpy.random.Generator.binomial")
-def binomial(self: Like, n: Like, p: Like, size: Like = None) -> Like:
-    trials, chance = np.asarray(n, np.int64), np.asarray(p, np.float64)
-    require(np.all((chance >= 0) & (chance <= 1)), ValueError, "p < 0, p > 1 or p is NaN")
-    require(np.all(trials >= 0), ValueError, "n < 0")
-    is_small = (trials * np.minimum(chance, 1 - chance) <= 30) & (trials <= 2**53)
-    require(np.all(is_small), ValueError, "binomial needs n * min(p, 1 - p) <= 30 in compiled code")
-    return _sampled(self, size, _binomial, trials, chance, dtype=np.int64)
+@implements("numpy.random.Generator.weibull")
+def weibull(self: Like, a: Like, size: Like = None) -> Like:
+    return sampled(self, size, lambda state, k: next_exponential(state) ** (1 / k) if k else k, not_negative(a, "a"))
+
+
+@implements("numpy.random.Generator.pareto")
+def pareto(self: Like, a: Like, size: Like = None) -> Like:
+    return sampled(self, size, lambda state, k: np.expm1(next_exponential(state) / k), positive(a, "a"))
+
+
+@implements("numpy.random.Generator.rayleigh")
+def rayleigh(self: Like, scale: Like = 1.0, size: Like = None) -> Like:
+    return sampled(self, size, lambda state, s: s * np.sqrt(2 * next_exponential(state)), not_negative(scale, "scale"))
+
+
+def _triangular(state: Array, left: Like, mode: Like, right: Like) -> Like:
+    u, base = next_double(state), right - left
+    if u <= (mode - left) / base:
+        return left + np.sqrt(u * ((mode - left) * base))
+    return right - np.sqrt((1 - u) * ((right - mode) * base))
+
+
+@implements("numpy.random.Generator.triangular")
+def triangular(self: Like, left: Like, mode: Like, right: Like, size: Like = None) -> Like:
+    require(not np.any(np.greater(left, mode)), ValueError, "left > mode")
+    require(not np.any(np.greater(mode, right)), ValueError, "mode > right")
+    require(not np.any(np.equal(left, right)), ValueError, "left == right")
+    return sampled(self, size, _triangular, left, mode, right)
+
+
+@implements("numpy.random.Generator.dirichlet")
+def dirichlet(self: Like, alpha: Like, size: Like = None) -> Like:
+    state, weights = state_of(self), np.asarray(alpha, np.float64)
+    require(not np.any(weights < 0), ValueError, "alpha < 0")
+    require(weights.max(initial=0) >= 0.1, ValueError, "dirichlet needs an alpha of at least 0.1 in compiled code")
+    parts = drawn((*shape_for(size), len(weights)), FLOAT, lambda *index: _gamma(state, peek(weights, index[-1])))
+    return parts * (1 / parts.sum(-1, keepdims=True))
+
+
+@implements("numpy.random.Generator.multivariate_normal")
+def multivariate_normal(self: Like, mean: Like, cov: Like, size: Like = None, *, method: str = "svd") -> Like:
+    """The other methods give samples that depend on the signs of LAPACK's singular vectors."""
+    one_of("method", method, "cholesky")
+    state, centre = state_of(self), np.asarray(mean, np.float64)
+    require(np.shape(cov) == (len(centre), len(centre)), ValueError, "mean and cov must have same length")
+    standard = drawn((*shape_for(size), len(centre)), FLOAT, lambda *_: next_normal(state, FLOAT))
+    return centre + standard @ np.linalg.cholesky(np.asarray(cov, np.float64)).T

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import as_tuple
-from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, generator_state, poke
+from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, generator_state, peek, poke, require
+from msc.compiler.library.numpy.random.bits import next_uniform
+
+FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,24 @@ def drawn(shape: Shape, dtype: Like, draw: Callable[..., Like]) -> Array:
 
 def finished(values: Like, size: Like) -> Like:
     return values.item() if size is None and values.ndim == 0 else np.asarray(values)
+
+
+def sampled(generator: Like, size: Like, draw: Callable[..., Like], *parameters: Like, dtype: Like = FLOAT) -> Like:
+    """`draw(state, *parameters)` for each item."""
+    state, shape = state_of(generator), shape_for(size, *parameters)
+    spread = [np.broadcast_to(np.asarray(parameter, np.float64), shape) for parameter in parameters]
+    return finished(drawn(shape, dtype, lambda *index: draw(state, *[peek(p, *index) for p in spread])), size)
+
+
+def not_negative(value: Like, name: str) -> Like:
+    require(not np.any(np.signbit(value) & ~np.isnan(value)), ValueError, f"{name} < 0")
+    return value
+
+
+def positive(value: Like, name: str) -> Like:
+    require(not np.any(np.less_equal(value, 0)), ValueError, f"{name} <= 0")
+    return value
+
+
+def next_double(state: Array) -> Like:
+    return next_uniform(state, FLOAT)

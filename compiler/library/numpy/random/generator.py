@@ -8,7 +8,7 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import as_tuple, deliver, one_axis, one_of, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, peek, require
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.library.numpy.random import bits, distributions
+from msc.compiler.library.numpy.random import bits, counts, distributions
 from msc.compiler.library.numpy.random.drawing import Seeded, drawn, finished, shape_for, state_of
 from msc.compiler.library.numpy.random.ziggurat import next_normal
 
@@ -70,11 +70,8 @@ def integers(
     if product(shape) > 0:
         require(np.all(first >= np.iinfo(dtype).min), ValueError, f"low is out of bounds for {name}")
         require(np.all(last <= np.iinfo(dtype).max), ValueError, f"high is out of bounds for {name}")
-        require(
-            np.all(first <= last),
-            ValueError,
-            "low > high" if endpoint else "high <= 0" if high is None else "low >= high",
-        )
+        message = "low > high" if endpoint else "high <= 0" if high is None else "low >= high"
+        require(np.all(first <= last), ValueError, message)
     limits = np.broadcast_to(np.asarray(last - first).astype(np.uint64), shape)
     if np.dtype(dtype).itemsize < 4:
         spare, width = np.zeros(2, np.uint64), np.iinfo(dtype).bits
@@ -204,8 +201,18 @@ class Generator(Seeded):
     gamma = distributions.gamma
     chisquare = distributions.chisquare
     beta = distributions.beta
-    poisson = distributions.poisson
-    binomial = distributions.binomial
+    standard_cauchy = distributions.standard_cauchy
+    standard_t = distributions.standard_t
+    weibull = distributions.weibull
+    pareto = distributions.pareto
+    rayleigh = distributions.rayleigh
+    triangular = distributions.triangular
+    dirichlet = distributions.dirichlet
+    multivariate_normal = distributions.multivariate_normal
+    poisson = counts.poisson
+    binomial = counts.binomial
+    multinomial = counts.multinomial
+    geometric = counts.geometric
 
 
 @implements("numpy.random.default_rng")
