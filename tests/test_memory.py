@@ -65,6 +65,52 @@ def objects(n, names):
     return last_name(chain, n)
 
 
+class Node:
+    def __init__(self, parent, size):
+        self.parent, self.children, self.weights = parent, [], np.ones(size)
+        if parent is not None:
+            parent.children.append(self)
+
+
+FAMILY = Node(None, 1)
+
+
+@msc.export("int, int")
+def trees(count, size):
+    total = 0.0
+    for _ in range(count):
+        leaf = Node(Node(None, size), size)
+        total += leaf.parent.children[0].weights.sum()
+    return total
+
+
+@msc.export("int")
+def rings(n):
+    first = last = Link("0", None)
+    for at in range(n):
+        last.rest = Link(str(at), first)
+        last.rest.before, last = last, last.rest
+    return last.before.name
+
+
+@msc.export("int")
+def closures(n):
+    def even(k):
+        return k == 0 or odd(k - 1)
+
+    def odd(k):
+        return k != 0 and even(k - 1)
+
+    return even(n) and 1 // n
+
+
+@msc.export("int")
+def descendants(n):
+    FAMILY.children[:] = FAMILY.children[-2:]
+    Node(Node(FAMILY, n), n)
+    return sum(len(child.children[0].parent.weights) for child in FAMILY.children if child.parent is FAMILY)
+
+
 @msc.export("int, f64[?]")
 def arrays(n, x):
     steps = [x * 2]
@@ -112,6 +158,28 @@ def test_a_million_calls_leave_memory_flat(model, name):
         function(3, argument)
     early, late = after(100), after(CALLS_OF_EACH)
     assert (late.live_bytes, late.cached_bytes) == (early.live_bytes, early.cached_bytes)
+
+
+@pytest.mark.parametrize("name", ["rings", "closures", "descendants"])
+def test_cycles_are_freed(model, name):
+    before = model.__msc__.statistics()
+    for call in range(50_000):
+        with contextlib.suppress(AttributeError, ZeroDivisionError):
+            getattr(model, name)(call % 4)
+    assert model.__msc__.statistics().live_bytes < before.live_bytes + before.cached_bytes + 20_000
+
+
+def test_living_cycles_survive(model):
+    for call in range(1000):
+        total = model.descendants(call)
+    assert total == 997 + 998 + 999
+
+
+def test_cycles_are_freed_during_a_call(model):
+    assert model.trees(5000, 10_000) == 5000 * 10_000  # 800 MB in all
+    statistics = model.__msc__.statistics()
+    assert statistics.peak_bytes < 64 << 20
+    assert statistics.live_bytes < 1 << 20
 
 
 def test_a_second_call_allocates_only_its_results(model):

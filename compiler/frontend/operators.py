@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, folding, handlers, promotion, storage
+from msc.compiler.frontend import attributes, classes, folding, handlers, local_classes, promotion, storage
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.unions import dispatch, satisfies, split
@@ -35,7 +35,7 @@ from msc.compiler.frontend.values import (
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL
 from msc.compiler.ir.values import FALSE, TRUE
-from msc.compiler.library.python import builtin_functions, records
+from msc.compiler.library.python import equality, records
 from msc.compiler.primitives import memory
 
 if TYPE_CHECKING:
@@ -200,6 +200,8 @@ def identical(cx: Interpreter, a: Abstract, b: Abstract) -> Operand:
         return truth(cx, dispatch(cx, a, lambda option: python_bool(identical(cx, option, b))))
     if handlers.is_caught(a) or handlers.is_caught(b):
         return handlers.identical(cx, a, b) if handlers.is_caught(a) else handlers.identical(cx, b, a)
+    if local_classes.real(a) and local_classes.real(b) and (isinstance(a, Struct) or isinstance(b, Struct)):
+        return local_classes.derives(cx, a, b) if local_classes.real(a) is local_classes.real(b) else FALSE
     if classes.type_of(a) is not classes.type_of(b):
         return FALSE
     if isinstance(a, Known) and isinstance(b, Known):
@@ -226,7 +228,7 @@ def contains(cx: Interpreter, container: Abstract, item: Abstract) -> Operand:
     if is_numeric(container):
         return truth(cx, cx.run(np.any, binary(cx, operator.eq, container, item)))
     method = attributes.special_method(cx, container, "__contains__")
-    return truth(cx, cx.call(method, [item]) if method else cx.run(builtin_functions.is_among, container, item))
+    return truth(cx, cx.call(method, [item]) if method else cx.run(equality.is_among, container, item))
 
 
 def _as_key(key: Abstract) -> Abstract:

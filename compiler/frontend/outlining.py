@@ -176,9 +176,19 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
     return unpack(cx, version.result, iter(results))
 
 
-def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> _Version | None:
+def _still_valid(cx: Interpreter, scope: Scope, kind: Kind) -> Finished | None:
     finished = cx.compilation.finished.get((cx.name, scope, kind))
-    if finished is None or cx.heap.state_of(finished.sites) != finished.assumed:
+    return finished if finished is not None and cx.heap.state_of(finished.sites) == finished.assumed else None
+
+
+def _is_current(cx: Interpreter, version: _Version) -> bool:
+    """An attempt that is lost goes on calling versions that were compiled for layouts which have since changed."""
+    finished = _still_valid(cx, version.scope, version.arguments)
+    return finished is not None and finished.version is version
+
+
+def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> _Version | None:
+    if (finished := _still_valid(cx, scope, kind)) is None:
         return None
     cx.outlines.versions[scope, kind] = finished.version
     cx.outlines.taken_over.update(finished.version.callees or {})
@@ -196,7 +206,8 @@ def _new_version(cx: Interpreter, scope: Scope, kind: Kind) -> _Version:
     finally:
         heap.consulted = outer
     version.has_promoted = cx.has_promoted
-    if heap.changes == changes and version.callees is not None and not version.problems:
+    is_settled = heap.changes == changes and not version.problems
+    if is_settled and version.callees is not None and all(_is_current(cx, one) for one in version.callees.values()):
         sites = tuple(version.consulted)
         compilation.finished[cx.name, scope, kind] = Finished(version, sites, heap.state_of(sites))
     return version

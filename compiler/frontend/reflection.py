@@ -10,9 +10,10 @@ import msc
 from msc.compiler.frontend import classes, folding, objects, promotion, storage
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
 from msc.compiler.frontend.sources import is_library
-from msc.compiler.frontend.unions import satisfies, split
+from msc.compiler.frontend.unions import dispatch, satisfies, split
 from msc.compiler.frontend.values import (
     NONE,
+    UNBOUND,
     Abstract,
     Heap,
     Known,
@@ -107,8 +108,8 @@ def count_waiting(cx: Interpreter, change: Known) -> Abstract:
 @Intrinsic
 def may_recur(cx: Interpreter, closure: Struct) -> Abstract:
     """Whether the closure may be running already."""
-    scope = closure.items[0].value if isinstance(closure.items[0], Known) else None
-    if scope is None or is_library(scope.filename):
+    scope = cx.scope_of(closure)
+    if is_library(scope.filename):
         return Known(False)
     if scope not in cx.compilation.recursive and any(frame.scope is scope for frame in cx.frame.chain()):
         cx.compilation.recursive.add(scope)
@@ -137,11 +138,6 @@ def constant_hash(cx: Interpreter, value: Abstract) -> Abstract:
 
 
 @Intrinsic
-def inside_hash_method(cx: Interpreter) -> Abstract:
-    return Known(any(frame.scope is not None and frame.scope.name == "__hash__" for frame in cx.frame.chain()))
-
-
-@Intrinsic
 def require_own_type(cx: Interpreter, value: Abstract) -> Abstract:
     promotion.require_own_type(cx, value)
     return NONE
@@ -151,3 +147,38 @@ def require_own_type(cx: Interpreter, value: Abstract) -> Abstract:
 def each_option(cx: Interpreter, function: Abstract, *args: Abstract) -> Abstract:
     """Calls a function that must see one type for each argument."""
     return split(cx, args, lambda *options: cx.call(function, options))
+
+
+@Intrinsic
+def wrapping(cx: Interpreter, wrapped: Abstract, wrapper: Abstract) -> Abstract:
+    """The wrapper, with the name and attributes of what it wraps."""
+    if not (isinstance(wrapper, Struct) and wrapper.cls is types.FunctionType):
+        cx.error("`functools.wraps` is supported on a function that is defined here")
+    return make_struct(wrapper.cls, **{**dict(zip(wrapper.names, wrapper.items)), "__wrapped__": wrapped})
+
+
+@Intrinsic
+def blank_like(cx: Interpreter, source: Abstract) -> Abstract:
+    """An instance of the same class, which must get its fields from `copy_fields` before they are read."""
+    return objects.create(cx, cx.type_of(source))
+
+
+@Intrinsic
+def copy_fields(cx: Interpreter, source: Abstract, target: Abstract, convert: Abstract) -> Abstract:
+    """Gives `target` a `convert(value)` for each attribute of `source`. The result is the finished instance."""
+    return cx.copy_fields(source, target, convert)
+
+
+@Intrinsic
+def own_field(cx: Interpreter, owner: Abstract, name: Known, default: Abstract) -> Abstract:
+    """An attribute that the instance holds itself."""
+    return dispatch(cx, objects.read(cx, owner, name.value), lambda one: default if one is UNBOUND else one)
+
+
+@Intrinsic
+def own_field_names(cx: Interpreter, owner: Abstract) -> Abstract:
+    """Those that the instance may hold, in the order in which it got them."""
+    names = tuple(name for name in objects.field_names(cx, owner) if name.isidentifier())
+    if isinstance(cx.heap.resolve(cx, owner), Heap) and sum(not cx.always_has(cx.type_of(owner), n) for n in names) > 1:
+        cx.error("the order of this object's attributes is not known at build time", "set them all in `__init__`")
+    return Known(names)

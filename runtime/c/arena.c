@@ -1,10 +1,12 @@
 /* Allocates, recycles and frees blocks. */
 #include "arena.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "cycles.h"
 #include "device.h"
 #include "errors.h"
 #include "session.h"
@@ -16,6 +18,7 @@ enum {
     LARGE = 64 << 10,
     HUGE_PAGES_FROM = 4 << 20,
     CACHE_SLACK = 16 << 20,
+    CYCLE_SLACK = 16 << 20,
     CACHE_BETWEEN_CALLS = 512 << 20,
 };
 #define LARGEST_BLOCK ((uint64_t)1 << 56)
@@ -35,7 +38,7 @@ static inline int64_t capacity_of(int size_class) {
 }
 
 static inline int64_t footprint_of(int size_class) { return OVERHEAD + capacity_of(size_class); }
-static inline msc_link *link_of(msc_block *block) { return (msc_link *)block - 1; }
+static inline int64_t live_bytes_of(const msc_arena *arena) { return arena->held - arena->cached; }
 
 /* A dead block's count is free to chain it into a list. */
 static inline void push_dead(msc_block **list, msc_block *block) {
@@ -55,10 +58,10 @@ static inline msc_block *pop_cached(msc_arena *arena, int size_class) {
 }
 
 /* The one place where a block's memory goes back to the system. */
-static void destroy_block(msc_block *block) { free(link_of(block)); }
+static void destroy_block(msc_block *block) { free(msc_link_of(block)); }
 
 static void unlink_block(msc_arena *arena, msc_block *block) {
-    msc_link *link = link_of(block);
+    msc_link *link = msc_link_of(block);
     link->previous->next = link->next;
     link->next->previous = link->previous;
     arena->held -= footprint_of(block->size_class);
@@ -84,7 +87,7 @@ static void advise_huge_pages(void *data, int64_t bytes) {
 }
 
 static msc_block *new_block(msc_arena *arena, int size_class) {
-    int64_t capacity = capacity_of(size_class), live = arena->held - arena->cached + footprint_of(size_class);
+    int64_t capacity = capacity_of(size_class), live = live_bytes_of(arena) + footprint_of(size_class);
     if (arena->limit && live > arena->limit) return NULL;
 
     /* An array that keeps growing would otherwise leave a dead block in every class that it passes. */
@@ -134,9 +137,26 @@ static inline msc_block *take_block(msc_arena *arena, int64_t bytes) {
 
 msc_block *msc_arena_take(msc_arena *arena, int64_t bytes) { return take_block(arena, bytes); }
 
+static void collect(msc_arena *arena) {
+    msc_session *session = (msc_session *)((char *)arena - offsetof(msc_session, arena));
+    msc_free_cycles(&session->context, arena);
+    arena->survivors = live_bytes_of(arena);
+}
+
+/* Dead cycles are looked for when memory has doubled, and before giving up. */
+static __attribute__((noinline)) msc_block *take_uncached(msc_arena *arena, int64_t bytes) {
+    if (live_bytes_of(arena) > 2 * arena->survivors + CYCLE_SLACK) collect(arena);
+    msc_block *block = take_block(arena, bytes);
+    if (block) return block;
+    collect(arena);
+    return take_block(arena, bytes);
+}
+
 msc_block *msc_rt_alloc(msc_context *context, int64_t bytes, int64_t pointers) {
     if (msc_burn_fuel(context, 1 + (int64_t)((uint64_t)bytes >> 10))) return NULL;
-    msc_block *block = take_block(&msc_session_of(context)->arena, bytes);
+    msc_arena *arena = &msc_session_of(context)->arena;
+    bool is_cached = (uint64_t)bytes <= LARGEST_BLOCK && arena->free_lists[class_for(bytes)];
+    msc_block *block = is_cached ? take_block(arena, bytes) : take_uncached(arena, bytes);
     if (!block) {
         msc_fail_for_memory(msc_session_of(context), bytes);
         return NULL;
@@ -160,6 +180,7 @@ void msc_rt_free(msc_context *context, msc_block *first) {
         for (int64_t slot = 0; slot < block->pointers; slot++) {
             if (--children[slot]->count == 0) push_dead(&dying, children[slot]);
         }
+        block->pointers = 0;
         if (block->device) msc_device_drop(msc_session_of(context), block);
         if (block->origin != MSC_POOLED) {
             if (block->origin == MSC_ADOPTED) push_dead(&dying, *own_word(block));
@@ -210,7 +231,13 @@ void msc_arena_set_limit(msc_arena *arena, int64_t limit) {
     if (limit) trim_cache(arena, 0); /* cached blocks are handed out without a look at the limit */
 }
 
-void msc_arena_settle(msc_arena *arena) { trim_cache(arena, CACHE_BETWEEN_CALLS); }
+void msc_arena_settle(msc_arena *arena) {
+    /* A search visits all that is held, so it waits until a fair part of that may be garbage. */
+    int64_t growth = live_bytes_of(arena) - arena->survivors;
+    if (growth < 0) arena->survivors += growth;
+    if (growth > arena->held / 8) collect(arena);
+    trim_cache(arena, CACHE_BETWEEN_CALLS);
+}
 
 void msc_arena_close(msc_arena *arena) {
     for (msc_link *link = arena->all.next, *next; link != &arena->all; link = next) {

@@ -16,14 +16,17 @@ typedef enum msc_origin {
 enum { MSC_SIZE_CLASSES = 17 + 4 * 48 };
 #define MSC_PERMANENT_COUNT (INT64_MAX / 2)
 
-/* Precedes every block, so that closing the arena also frees reference cycles. */
+/* Precedes every block, so that the arena can find them all. */
 typedef struct msc_link {
     struct msc_link *previous, *next;
 } msc_link;
 
+static inline msc_link *msc_link_of(msc_block *block) { return (msc_link *)block - 1; }
+
 typedef struct msc_arena {
     int64_t held, cached; /* bytes taken from the system, and the part of them on the free lists */
     int64_t peak, limit, allocations;
+    int64_t survivors; /* at most the bytes that were live after the last search for cycles */
     msc_link all;
     msc_block *free_lists[MSC_SIZE_CLASSES];
 } msc_arena;
@@ -34,7 +37,7 @@ void msc_arena_close(msc_arena *);
 msc_block *msc_arena_take(msc_arena *, int64_t bytes);
 /* 0 means no limit. */
 void msc_arena_set_limit(msc_arena *, int64_t limit);
-/* Bounds what is kept for the next call. */
+/* Bounds what is kept for the next call, in the cache and in dead cycles. */
 void msc_arena_settle(msc_arena *);
 
 /* A block over the caller's data, or NULL. */

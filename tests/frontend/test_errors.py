@@ -52,7 +52,6 @@ REFUSALS = {
     ),
     "star": ("import math\ndef f(n):\n    math.atan2(*range(n))  # here", "known at build time"),
     "constexpr": ("import msc\n@msc.constexpr\ndef g(n): return n\ndef f(n):\n    return g(n)  # here", "constexpr"),
-    "hash": ("def f(n):\n    return hash(n)  # here", "__hash__"),
     "closure result": ("def f(n):  # here\n    return lambda: n", "can't return"),
     "shapes": ("import numpy as np\ndef f(n):\n    return np.ones(3) + np.ones(4)  # here", "ValueError"),
     "syntax": ("x = 1\ndef f(n:  # here", "SyntaxError"),

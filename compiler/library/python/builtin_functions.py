@@ -1,6 +1,8 @@
 """The builtins that reduce or print their arguments."""
 
 import functools
+import heapq
+import io
 import itertools
 import math
 import operator
@@ -9,17 +11,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from msc.compiler.frontend.buffers import concatenate, extern
-from msc.compiler.frontend.reflection import is_sized
+from msc.compiler.frontend.reflection import each_option
 from msc.compiler.library.python.combinatorics import odometer
+from msc.compiler.library.python.generators import resumable
+from msc.compiler.library.python.hashing import number_of
+from msc.compiler.library.python.heaps import merged
+from msc.compiler.library.python.iterators import require_all_ended
 from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.streams import longest_rows
+
+_EMPTY = "arg is an empty sequence" if sys.version_info < (3, 12) else "iterable argument is empty"
 
 
 class _Absent:
     """Marks an argument that was left out, or that no item has been seen yet."""
-
-
-def is_among(items: Any, wanted: Any) -> bool:
-    return any(item == wanted for item in items)
 
 
 @replaces(any)
@@ -40,12 +45,16 @@ def all_of(items: Any, /) -> bool:
 
 @replaces(sum)
 def total(items: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str | bytes):
+        raise TypeError("sum() can't sum strings or bytes [use ''.join(seq) instead]")
     for item in items:
         start = start + item
     return start
 
 
 def _extreme(name: str, beats: Any, args: Any, key: Any, default: Any) -> Any:
+    if len(args) > 1 and default is not _Absent:
+        raise TypeError(f"Cannot specify a default for {name}() with multiple positional arguments")
     if len(args) == 2 and key is None:
         return args[1] if beats(args[1], args[0]) else args[0]
     best: Any = _Absent
@@ -56,7 +65,7 @@ def _extreme(name: str, beats: Any, args: Any, key: Any, default: Any) -> Any:
             best, score = item, own
     if best is _Absent:
         if default is _Absent:
-            raise ValueError(f"{name}() arg is an empty sequence")
+            raise ValueError(f"{name}() {_EMPTY}")
         return default
     return best
 
@@ -71,26 +80,46 @@ def smallest(*args: Any, key: Any = None, default: Any = _Absent) -> Any:
     return _extreme("min", operator.lt, args, key, default)
 
 
-@replaces(sorted)
-def in_order(items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    result = list(items)
-    result.sort(key=key, reverse=reverse)
-    return result
-
-
 @replaces(print)
 def write(*values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False) -> None:
-    if file is not None and file is not sys.stdout:
-        raise NotImplementedError("print() can write only to standard output")
     gap = " " if sep is None else sep
     pieces = [piece for value in values for piece in (gap, str(value))]
-    extern("print", concatenate(*pieces[1:], "\n" if end is None else end).encode())
+    text = concatenate(*pieces[1:], "\n" if end is None else end)
+    if file is None or file is sys.stdout:
+        extern("print", text.encode())
+    else:
+        file.write(text)
 
 
-def _transposed(rows: Any) -> Iterator[Any]:
-    tables = [row if is_sized(row) else list(row) for row in rows]
-    for at in range(min([len(table) for table in tables], default=0)):
-        yield tuple([table[at] for table in tables])
+@replaces(io.TextIOWrapper.write)
+def write_to_stream(stream: Any, text: str, /) -> int:
+    if stream is not sys.stdout:
+        raise NotImplementedError("of all files, only standard output can be written to: return the text instead")
+    write(text, end="")
+    return len(text)
+
+
+@replaces(io.TextIOWrapper.flush)
+def flush_stream(stream: Any, /) -> None:
+    write_to_stream(stream, "")
+
+
+@replaces(id)
+def identity_of(value: Any, /) -> Any:
+    return each_option(number_of, value)
+
+
+def _transposed(rows: Any, strict: Any = False) -> Iterator[Any]:
+    cursors = [resumable(row) for row in rows]
+    while cursors:
+        items: list[Any] = []
+        for cursor in cursors:
+            if not cursor.has_next():
+                if strict:
+                    require_all_ended(cursors, len(items))
+                return
+            items.append(cursor.take())
+        yield tuple(items)
 
 
 def _write_all(values: Any, sep: Any = None, **options: Any) -> None:
@@ -115,9 +144,12 @@ UNSTARRED: dict[int, Any] = {
     id(min): functools.partial(_extreme_of_all, min),
     id(math.gcd): lambda numbers: functools.reduce(math.gcd, numbers, 0),
     id(math.lcm): lambda numbers: functools.reduce(math.lcm, numbers, 1),
+    id(math.hypot): lambda numbers: functools.reduce(math.hypot, numbers, 0.0),
+    id(heapq.merge): merged,
+    id(itertools.zip_longest): longest_rows,
     id(set.union): functools.partial(_folded, set.union),
     id(set.intersection): functools.partial(_folded, set.intersection),
-    id(itertools.product): lambda sources: odometer([list(source) for source in sources], 1),
+    id(itertools.product): lambda sources, repeat=1: odometer([list(source) for source in sources], repeat),
     id(itertools.chain): itertools.chain.from_iterable,
 }
 """By the `id` of a callable: what does `callable(*items)` where the number of items is known only at run time."""

@@ -1,4 +1,4 @@
-"""`dict`, its views, and its subclasses in `collections`."""
+"""`dict`, its views, `OrderedDict` and `defaultdict`."""
 
 import collections
 from collections.abc import Iterator
@@ -7,7 +7,10 @@ from typing import Any
 
 from msc.compiler.frontend.storage import fetch, put
 from msc.compiler.library.python import hashing
+from msc.compiler.library.python.equality import is_among, matches
 from msc.compiler.library.python.marks import methods_of
+
+_NO_DEFAULT = object()
 
 
 def store(self: Any, key: Any, value: Any) -> None:
@@ -15,8 +18,16 @@ def store(self: Any, key: Any, value: Any) -> None:
 
 
 def _pairs(source: Any, named: Any) -> Iterator[Any]:
-    yield from source.items() if isinstance(source, dict) else source
+    if isinstance(source, dict):
+        yield from source.items()
+    else:
+        yield from ((key, source[key]) for key in source.keys()) if hasattr(source, "keys") else source  # noqa: SIM118
     yield from named.items()
+
+
+def _holds(table: Any, key: Any, value: Any) -> Any:
+    row = hashing.find(table, key)
+    return row >= 0 and matches(value, fetch(table, "values", row))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,18 +38,21 @@ class View:
     def __len__(self) -> Any:
         return hashing.count(self.table)
 
-    def __iter__(self) -> Iterator[Any]:
-        for row in hashing.rows(self.table):
+    def _entries(self, backwards: bool) -> Iterator[Any]:
+        for row in hashing.rows(self.table, backwards):
             if self.kind == "items":
                 yield fetch(self.table, "keys", row), fetch(self.table, "values", row)
             else:
                 yield fetch(self.table, self.kind, row)
 
-    def __reversed__(self) -> Any:
-        return reversed(list(self))
+    def __iter__(self) -> Iterator[Any]:
+        return self._entries(False)
+
+    def __reversed__(self) -> Iterator[Any]:
+        return self._entries(True)
 
     def __contains__(self, item: Any) -> bool:
-        return item in self.table if self.kind == "keys" else any(candidate == item for candidate in self)
+        return item in self.table if self.kind == "keys" else is_among(self, item)
 
     def __eq__(self, other: Any) -> Any:
         return self._is_comparable(other) and len(self) == len(other) and self <= other
@@ -79,7 +93,7 @@ class View:
     __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __repr__(self) -> str:
-        return f"dict_{self.kind}({list(self)})"
+        return f"{'o' * isinstance(self.table, collections.OrderedDict)}dict_{self.kind}({list(self)})"
 
 
 @methods_of(dict, collections.OrderedDict)
@@ -112,7 +126,7 @@ class DictMethods:
             yield fetch(self, "keys", row)
 
     def __reversed__(self: Any) -> Any:
-        return reversed(list(self))
+        return reversed(View(self, "keys"))
 
     def keys(self: Any) -> View:
         return View(self, "keys")
@@ -134,12 +148,12 @@ class DictMethods:
         store(self, key, default)
         return default
 
-    def pop(self: Any, key: Any, *default: Any) -> Any:
+    def pop(self: Any, key: Any, default: Any = _NO_DEFAULT) -> Any:
         row = hashing.find(self, key)
         if row < 0:
-            if default:
-                return default[0]
-            raise KeyError(key)
+            if default is _NO_DEFAULT:
+                raise KeyError(key)
+            return default
         value = fetch(self, "values", row)
         hashing.remove(self, row)
         return value
@@ -163,9 +177,9 @@ class DictMethods:
     def copy(self: Any) -> Any:
         return collections.OrderedDict(self) if isinstance(self, collections.OrderedDict) else dict(self)
 
-    def fromkeys(cls: Any, keys: Any, value: Any = None) -> Any:
+    def fromkeys(cls: Any, iterable: Any, value: Any = None) -> Any:
         result = cls()
-        for key in keys:
+        for key in iterable:
             result[key] = value
         return result
 
@@ -173,7 +187,16 @@ class DictMethods:
         if not isinstance(other, dict):
             return NotImplemented
         result = self.copy()
-        result.update(other)
+        dict.update(result, other)
+        return result
+
+    def __ror__(self: Any, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        result = self.copy()
+        result.clear()
+        dict.update(result, other)
+        dict.update(result, self)
         return result
 
     def __ior__(self: Any, other: Any) -> Any:
@@ -185,7 +208,7 @@ class DictMethods:
             return NotImplemented
         if isinstance(self, collections.OrderedDict) and isinstance(other, collections.OrderedDict):
             return list(self.items()) == list(other.items())
-        return len(self) == len(other) and all(key in other and other[key] == value for key, value in self.items())
+        return len(self) == len(other) and all(_holds(other, key, value) for key, value in self.items())
 
     def __ne__(self: Any, other: Any) -> Any:
         return not self == other if isinstance(other, dict) else NotImplemented
@@ -207,108 +230,9 @@ class DefaultDictMethods:
     def copy(self: Any) -> Any:
         return collections.defaultdict(self.default_factory, self)
 
-
-def _count(self: Any, source: Any, named: Any, sign: int) -> None:
-    if isinstance(source, dict):
-        for key, times in source.items():
-            store(self, key, self.get(key, 0) + sign * times)
-    elif source is not None:
-        for key in source:
-            store(self, key, self.get(key, 0) + sign)
-    if named:
-        _count(self, named, {}, sign)
-
-
-def _combined(a: Any, b: Any, combine: Any) -> Any:
-    result: Any = collections.Counter()
-    for key in [*a, *(key for key in b if key not in a)]:
-        if (times := combine(a[key], b[key])) > 0:
-            result[key] = times
-    return result
-
-
-def _keep_positive(self: Any) -> Any:
-    for key in [key for key, times in self.items() if not times > 0]:
-        dict.pop(self, key)
-    return self
-
-
-@methods_of(collections.Counter)
-class CounterMethods:
-    def update(self: Any, source: Any = None, /, **named: Any) -> None:
-        _count(self, source, named, 1)
-
-    __init__ = update
-
-    def subtract(self: Any, source: Any = None, /, **named: Any) -> None:
-        _count(self, source, named, -1)
-
-    def __missing__(self: Any, key: Any) -> int:
-        return 0
-
-    def __delitem__(self: Any, key: Any) -> None:
-        self.pop(key, None)
-
-    def total(self: Any) -> Any:
-        return sum(self.values())
-
-    def most_common(self: Any, n: int | None = None) -> Any:
-        ranked = sorted(self.items(), key=lambda pair: pair[1], reverse=True)
-        return ranked if n is None else ranked[: max(n, 0)]
-
-    def elements(self: Any) -> Iterator[Any]:
-        return (key for key, times in self.items() for _ in range(times))
-
-    def copy(self: Any) -> Any:
-        return collections.Counter(self)
-
-    def __eq__(self: Any, other: Any) -> Any:
-        if not isinstance(other, collections.Counter):
-            return NotImplemented
-        return all(self[key] == other[key] for table in (self, other) for key in table)
-
-    def __ne__(self: Any, other: Any) -> Any:
-        return not self == other
-
-    def __add__(self: Any, other: Any) -> Any:
-        return _combined(self, other, lambda a, b: a + b)
-
-    def __sub__(self: Any, other: Any) -> Any:
-        return _combined(self, other, lambda a, b: a - b)
-
-    def __and__(self: Any, other: Any) -> Any:
-        return _combined(self, other, min)
-
-    def __or__(self: Any, other: Any) -> Any:
-        return _combined(self, other, max)
-
-    def __pos__(self: Any) -> Any:
-        return _keep_positive(self.copy())
-
-    def __iadd__(self: Any, other: Any) -> Any:
-        self.update(other)
-        return _keep_positive(self)
-
-    def __isub__(self: Any, other: Any) -> Any:
-        self.subtract(other)
-        return _keep_positive(self)
-
-    def __iand__(self: Any, other: Any) -> Any:
-        for key in self:
-            self[key] = min(self[key], other[key])
-        return _keep_positive(self)
-
-    def __ior__(self: Any, other: Any) -> Any:
-        for key, times in other.items():
-            if times > self[key]:
-                self[key] = times
-        return _keep_positive(self)
-
-    def __le__(self: Any, other: Any) -> Any:
-        return all(self[key] <= other[key] for table in (self, other) for key in table)
-
-    def __ge__(self: Any, other: Any) -> Any:
-        return other <= self
+    __copy__ = copy
+    __or__ = DictMethods.__or__
+    __ror__ = DictMethods.__ror__
 
 
 def without(table: Any, keys: Any) -> Any:

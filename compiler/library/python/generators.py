@@ -12,7 +12,7 @@ from msc.compiler.frontend.reflection import (
     iterator_of,
     may_recur,
 )
-from msc.compiler.library.python.iterators import Cursor, Resumable
+from msc.compiler.library.python.iterators import Cursor, Resumable, require_all_ended
 
 __all__ = ["count_waiting", "is_one_of"]
 ANY = BaseException
@@ -150,8 +150,8 @@ def _row(strict: Any, cursors: Any, at: int) -> Any:
     if at == len(cursors):
         return ()
     if not cursors[at].has_next():
-        if strict and (at > 0 or any(other.has_next() for other in cursors[1:])):
-            raise ValueError("zip() arguments have different lengths")
+        if strict:
+            require_all_ended(cursors, at)
         return None
     first = cursors[at].take()
     rest = _row(strict, cursors, at + 1)

@@ -1,16 +1,18 @@
 """The table behind dicts and sets: rows in order of insertion, found through open addressing.
 
 A dissolved table has only its columns, and keys that are all constants. One on the heap also has a column of hashes,
-where a removed row is negative, and `_slots`, which holds each row's number plus one.
+where a removed row is negative, and `_slots`, which holds each row's number plus one. The rows
+before `_first` are all removed.
 """
 
+import collections
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from msc.compiler.frontend.buffers import Words, blank, code, float_bits, mix, set_code
-from msc.compiler.frontend.reflection import constant_hash, each_option, has_own_hash, inside_hash_method, is_generated
+from msc.compiler.frontend.reflection import constant_hash, each_option, has_own_hash, is_generated
 from msc.compiler.frontend.storage import (
     constant_key,
     fetch,
@@ -21,7 +23,9 @@ from msc.compiler.frontend.storage import (
     remove_static,
     size,
 )
-from msc.compiler.library.python.marks import outlined, replaces
+from msc.compiler.library.python.equality import matches
+from msc.compiler.library.python.marks import outlined
+from msc.compiler.library.python.ranges import essence
 from msc.compiler.library.python.records import compared_fields
 from msc.compiler.library.python.sequences import resize
 
@@ -46,6 +50,8 @@ def _hash_of(key: Any) -> Any:
         for item in key:
             state = mix(state, hash_of(item))
         return state
+    if isinstance(key, range):
+        return hash_of(essence(key))
     if isinstance(key, frozenset):
         state = 3
         for item in key:
@@ -57,8 +63,13 @@ def _hash_of(key: Any) -> Any:
         return hash_of(compared_fields(key))
     if has_own_hash(key):
         return mix(0, key.__hash__())
-    constant = constant_hash(key)
-    return mix(0, identity(key) if constant is None else constant)
+    return mix(0, number_of(key))
+
+
+def number_of(value: Any) -> Any:
+    """A number that no other object has."""
+    constant = constant_hash(value)
+    return identity(value) if constant is None else constant
 
 
 @outlined
@@ -69,32 +80,28 @@ def _hash_text(text: Any) -> Any:
     return state
 
 
-@replaces(hash)
-def user_hash(key: Any, /) -> Any:
-    if not inside_hash_method():
-        raise NotImplementedError("hash() is supported only inside a __hash__ method, as its values aren't CPython's")
-    return hash_of(key) >> 16  # small enough for the method's own arithmetic
-
-
 def count(self: Any) -> Any:
     return size(self) if is_static(self) else self._live
 
 
-def rows(self: Any) -> Iterator[int]:
-    if is_static(self):
-        before = size(self)
-        for row in range(before):
+def _changed(self: Any, resized: bool) -> NoReturn:
+    if isinstance(self, collections.OrderedDict):
+        raise RuntimeError("OrderedDict mutated during iteration")
+    if not isinstance(self, dict):
+        raise RuntimeError("Set changed size during iteration")
+    if resized:
+        raise RuntimeError("dictionary changed size during iteration")
+    raise RuntimeError("dictionary keys changed during iteration")
+
+
+def rows(self: Any, backwards: bool = False) -> Iterator[int]:
+    live, used = count(self), size(self)
+    first = 0 if is_static(self) else self._first
+    for row in range(used - 1, first - 1, -1) if backwards else range(first, used):
+        if is_static(self) or fetch(self, "hashes", row) >= 0:
             yield row
-            if size(self) != before:
-                raise RuntimeError(f"{'dictionary' if isinstance(self, dict) else 'Set'} changed size during iteration")
-        return
-    before, row = self._live, 0
-    while row < self._count:
-        if fetch(self, "hashes", row) >= 0:
-            yield row
-            if self._live != before:
-                raise RuntimeError(f"{'dictionary' if isinstance(self, dict) else 'Set'} changed size during iteration")
-        row += 1
+            if count(self) != live or size(self) != used:
+                _changed(self, count(self) != live)
 
 
 def find(self: Any, key: Any) -> Any:
@@ -105,7 +112,7 @@ def find(self: Any, key: Any) -> Any:
     if found is not None:
         return found
     for row in range(size(self)):
-        if fetch(self, "keys", row) == key:
+        if matches(fetch(self, "keys", row), key):
             return row
     return -1
 
@@ -119,7 +126,7 @@ def _probe(self: Any, key: Any, hashed: int) -> Any:
     at = hashed & mask
     while True:
         row = code(slots, at) - 1
-        if row < 0 or (fetch(self, "hashes", row) == hashed and fetch(self, "keys", row) == key):
+        if row < 0 or (fetch(self, "hashes", row) == hashed and matches(fetch(self, "keys", row), key)):
             return row
         at = (at + 1) & mask
 
@@ -183,24 +190,24 @@ def remove(self: Any, row: int) -> None:
     else:
         put(self, "hashes", row, -1)
         self._live -= 1
+        while self._first < self._count and fetch(self, "hashes", self._first) < 0:
+            self._first += 1
 
 
 def end_row(self: Any, last: Any) -> Any:
     """The first or last row of a table that is not empty."""
     if is_static(self):
         return size(self) - 1 if last else 0
-    row = self._count - 1 if last else self._first
-    while fetch(self, "hashes", row) < 0:
-        row += -1 if last else 1
-    if not last:
-        self._first = row
-    return row
+    # Removed rows at the end are used again, but their slots stay taken.
+    while last and fetch(self, "hashes", self._count - 1) < 0:
+        self._count, self._limit = self._count - 1, self._limit - 1
+    return self._count - 1 if last else self._first
 
 
 def clear(self: Any) -> None:
     resize(self, 0)
     if not is_static(self):
-        self._live = self._limit = 0
+        self._live = self._limit = self._first = 0
 
 
 def index_rows(self: Any) -> None:

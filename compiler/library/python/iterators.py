@@ -1,5 +1,6 @@
 """`iter`, `next`, `map` and `filter`, and the general forms of `enumerate`, `reversed` and `zip`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,7 +32,11 @@ class Cursor(Resumable):
         self.at = 0
 
     def has_next(self) -> Any:
-        return self.at < len(self.items)
+        if self.at < len(self.items):
+            return True
+        if isinstance(self.items, list):
+            self.at = sys.maxsize  # It stays ended if the list grows.
+        return False
 
     def take(self) -> Any:
         self.at += 1
@@ -123,24 +128,36 @@ def _backwards(_: Any, source: Any) -> Any:
     return (source[at] for at in range(len(source) - 1, -1, -1))
 
 
+def require_all_ended(cursors: Any, ended: int) -> None:
+    """For a strict `zip`, one of whose cursors has been found at its end."""
+    if ended > 0:
+        raise ValueError(f"zip() argument {ended + 1} is shorter than {_arguments_before(ended)}")
+    for at in range(1, len(cursors)):
+        if cursors[at].has_next():
+            raise ValueError(f"zip() argument {at + 1} is longer than {_arguments_before(at)}")
+
+
+def _arguments_before(at: int) -> str:
+    return "argument 1" if at == 1 else f"arguments 1-{at}"
+
+
 def _zipped(strict: Any, *sources: Any) -> Iterator[Any]:
-    """One source drives the loop, and the others are read by position."""
-    lazy = [at for at in range(len(sources)) if is_one_shot(sources[at]) or hasattr(sources[at], "__next__")]
-    if len(lazy) > 1:
-        raise NotImplementedError("zip() of several iterators is not supported: make lists of all but one")
-    driver = lazy[0] if lazy else 0
-    tables = [s if at == driver or is_sized(s) else list(s) for at, s in enumerate(sources)]
-    others = [table for at, table in enumerate(tables) if at != driver]
+    """The first source drives the loop, and the others, none an iterator, are read by position."""
+    if not sources:
+        return
+    tables = [source if is_sized(source) else list(source) for source in sources[1:]]
     row = 0
-    for item in tables[driver]:
-        if any(row >= len(table) for table in others):
-            if strict:
-                raise ValueError("zip() arguments have different lengths")
-            return
-        yield tuple([item if at == driver else table[row] for at, table in enumerate(tables)])
+    for item in sources[0]:
+        for at, table in enumerate(tables, 1):
+            if row >= len(table):
+                if strict:
+                    raise ValueError(f"zip() argument {at + 1} is shorter than {_arguments_before(at)}")
+                return
+        yield (item, *[table[row] for table in tables])
         row += 1
-    if strict and any(row < len(table) for table in others):
-        raise ValueError("zip() arguments have different lengths")
+    for at, table in enumerate(tables if strict else (), 1):
+        if row < len(table):
+            raise ValueError(f"zip() argument {at + 1} is longer than {_arguments_before(at)}")
 
 
 GENERAL: dict[type, Callable[..., Any]] = {enumerate: _enumerated, reversed: _backwards, zip: _zipped}

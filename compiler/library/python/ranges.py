@@ -3,7 +3,10 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from msc.compiler.frontend.reflection import make_range, make_slice
+from msc.compiler.library.python.equality import is_among
 from msc.compiler.library.python.marks import methods_of, replaces
 
 
@@ -44,6 +47,14 @@ class SliceMethods:
         places = slice_range(self, count)
         return places.start, places.stop, places.step
 
+    def __eq__(self: Any, other: Any) -> Any:
+        if not isinstance(other, slice):
+            return NotImplemented
+        return (self.start, self.stop, self.step) == (other.start, other.stop, other.step)
+
+    def __ne__(self: Any, other: Any) -> Any:
+        return not self == other
+
 
 @methods_of(range)
 class RangeMethods:
@@ -60,11 +71,26 @@ class RangeMethods:
         return self.start + (i + len(self) if i < 0 else i) * self.step
 
     def __contains__(self: Any, value: Any) -> Any:
+        if not isinstance(value, int | np.integer):
+            return is_among(self, value)
         inside = self.start <= value < self.stop if self.step > 0 else self.stop < value <= self.start
-        return inside and (value - self.start) % self.step == 0
+        return bool(inside and (int(value) - self.start) % self.step == 0)
+
+    def count(self: Any, value: Any, /) -> int:
+        return int(value in self)
+
+    def index(self: Any, value: Any, /) -> Any:
+        if value not in self:
+            raise ValueError(f"{value!r} is not in range")
+        return (int(value) - self.start) // self.step
 
     def __eq__(self: Any, other: Any) -> Any:
-        return list(self) == list(other) if isinstance(other, range) else NotImplemented
+        return essence(self) == essence(other) if isinstance(other, range) else NotImplemented
 
     def __ne__(self: Any, other: Any) -> Any:
-        return list(self) != list(other) if isinstance(other, range) else NotImplemented
+        return essence(self) != essence(other) if isinstance(other, range) else NotImplemented
+
+
+def essence(span: range) -> tuple[int, int, int]:
+    """What equal ranges share."""
+    return len(span), span.start * (len(span) > 0), span.step * (len(span) > 1)

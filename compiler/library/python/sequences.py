@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import msc
-from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized, known_order
+from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized
 from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
+from msc.compiler.library.python.equality import count_among, is_among, matches
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.records import mention
@@ -47,12 +48,25 @@ def position(index: Any, count: int, message: str) -> int:
 
 
 def sliced(self: Any, key: slice) -> list[Any]:
-    return [fetch(self, "items", i) for i in slice_range(key, size(self))]
+    places = slice_range(key, size(self))
+    if is_static(self):
+        return [fetch(self, "items", i) for i in places]
+    result: list[Any] = []
+    _extend(result, self, places)
+    return result
+
+
+def _extend(self: Any, source: Any, places: range) -> None:
+    """Copies rows between heap containers, with one test for room."""
+    count = size(self)
+    resize(self, count + len(places))
+    for at, place in enumerate(places):
+        put(self, "items", count + at, fetch(source, "items", place))
 
 
 def index_of(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
     for i in slice_range(slice(start, stop), len(self)):
-        if self[i] == item:
+        if matches(self[i], item):
             return i
     return -1
 
@@ -84,7 +98,7 @@ def _equal(a: Any, b: Any) -> bool:
     if len(a) != len(b):
         return False
     for x, y in zip(a, b):  # noqa: SIM110
-        if not x == y:  # noqa: SIM201
+        if not matches(x, y):
             return False
     return True
 
@@ -100,7 +114,7 @@ def _are_unordered(x: Any, y: Any) -> bool:
 
 def _ordered(compare: Any, a: Any, b: Any) -> Any:
     for x, y in zip(a, b):
-        if not x == y:  # noqa: SIM201
+        if not matches(x, y):
             # Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task.
             if each_option(_are_unordered, x, y):
                 names = f"'{type(x).__name__}' and '{type(y).__name__}'"
@@ -113,7 +127,7 @@ def _same_kind(a: Any, b: Any) -> bool:
     return isinstance(b, tuple if isinstance(a, tuple) else list)
 
 
-def _move(self: Any, source: int, target: int, count: int) -> None:
+def move(self: Any, source: int, target: int, count: int) -> None:
     if target < source:
         for i in range(count):
             put(self, "items", target + i, fetch(self, "items", source + i))
@@ -122,11 +136,18 @@ def _move(self: Any, source: int, target: int, count: int) -> None:
             put(self, "items", target + i, fetch(self, "items", source + i))
 
 
+def reverse_rows(self: Any, start: int, stop: int) -> None:
+    for i in range((stop - start) // 2):
+        item = fetch(self, "items", start + i)
+        put(self, "items", start + i, fetch(self, "items", stop - 1 - i))
+        put(self, "items", stop - 1 - i, item)
+
+
 def _splice(self: Any, start: int, stop: int, items: Any) -> None:
     count, end = size(self), start + len(items)
     if end > stop:
         resize(self, count + end - stop)
-    _move(self, stop, end, count - stop)
+    move(self, stop, end, count - stop)
     resize(self, count + end - stop)
     for i, item in enumerate(items):
         put(self, "items", start + i, item)
@@ -149,14 +170,8 @@ class SequenceMethods:
                 return
             yield fetch(self, "items", i)
 
-    def __contains__(self: Any, item: Any) -> bool:
-        for candidate in self:  # noqa: SIM110
-            if candidate == item:
-                return True
-        return False
-
-    def count(self: Any, item: Any) -> Any:
-        return sum(1 for candidate in self if candidate == item)
+    __contains__ = is_among
+    count = count_among
 
     def __eq__(self: Any, other: Any) -> Any:
         return equal(self, other) if _same_kind(self, other) else NotImplemented
@@ -207,8 +222,7 @@ class TupleMethods:
 @methods_of(list)
 class ListMethods:
     def __init__(self: Any, items: Any = (), /) -> None:
-        for item in items:
-            append(self, item)
+        ListMethods.extend(self, items)
 
     append = append
 
@@ -243,12 +257,14 @@ class ListMethods:
         resize(self, kept)
 
     def extend(self: Any, items: Any) -> None:
-        if isinstance(items, list):
+        if type(items) is not list:
+            for item in items:
+                append(self, item)
+        elif is_static(items):
             for i in range(size(items)):  # counted first, as `items` may be this list
                 append(self, fetch(items, "items", i))
         else:
-            for item in items:
-                append(self, item)
+            _extend(self, items, range(size(items)))
 
     def __iadd__(self: Any, items: Any) -> Any:
         list.extend(self, items)
@@ -273,7 +289,7 @@ class ListMethods:
         return self
 
     def insert(self: Any, index: Any, item: Any) -> None:
-        at = slice_range(slice(index, None), size(self)).start
+        at = slice_range(slice(operator.index(index), None), size(self)).start
         _splice(self, at, at, (item,))
 
     def pop(self: Any, index: Any = -1) -> Any:
@@ -283,7 +299,7 @@ class ListMethods:
         at = position(index, count, "pop index out of range")
         item = fetch(self, "items", at)
         if not is_known(index) or index != -1:
-            _move(self, at + 1, at, count - at - 1)
+            move(self, at + 1, at, count - at - 1)
         resize(self, count - 1)
         return item
 
@@ -306,40 +322,7 @@ class ListMethods:
         return list(self)
 
     def reverse(self: Any) -> None:
-        last = size(self) - 1
-        for i in range((last + 1) // 2):
-            item = fetch(self, "items", i)
-            put(self, "items", i, fetch(self, "items", last - i))
-            put(self, "items", last - i, item)
-
-    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
-        items = list(self)
-        keys = items if key is None else [key(item) for item in items]
-        order = known_order(keys, reverse) if is_known((keys, reverse)) else _stable_order(keys, reverse)
-        for i, source in enumerate(order):
-            put(self, "items", i, fetch(items, "items", source))
-
-
-def _stable_order(keys: list[Any], reverse: Any) -> list[int]:
-    """The permutation that sorts `keys`, by a bottom-up merge."""
-    count = len(keys)
-    order, merged = list(range(count)), [0] * count
-    width = 1
-    while width < count:
-        for low in range(0, count, 2 * width):
-            middle, high = min(low + width, count), min(low + 2 * width, count)
-            left, right = low, middle
-            for out in range(low, high):
-                take_right = left == middle
-                if left < middle and right < high:
-                    a, b = fetch(order, "items", left), fetch(order, "items", right)
-                    first, second = (a, b) if reverse else (b, a)
-                    take_right = bool(fetch(keys, "items", first) < fetch(keys, "items", second))
-                put(merged, "items", out, fetch(order, "items", right if take_right else left))
-                left, right = left + (not take_right), right + take_right
-        order, merged = merged, order
-        width *= 2
-    return order
+        reverse_rows(self, 0, size(self))
 
 
 def unpack(source: Any, before: int, starred: bool, after: int) -> Any:

@@ -22,6 +22,10 @@ def _is_set(value: Any) -> bool:
     return isinstance(value, set | frozenset)
 
 
+def _row_of(self: Any, item: Any) -> Any:
+    return hashing.find(self, frozenset(item) if isinstance(item, set) else item)
+
+
 def _become(self: Any, other: Any) -> Any:
     self.clear()
     self.update(other)
@@ -49,17 +53,17 @@ class SetMethods:
             yield fetch(self, "keys", row)
 
     def __contains__(self: Any, item: Any) -> Any:
-        return hashing.find(self, item) >= 0
+        return _row_of(self, item) >= 0
 
     def add(self: Any, item: Any) -> None:
         hashing.insert(self, item)
 
     def discard(self: Any, item: Any) -> None:
-        if (row := hashing.find(self, item)) >= 0:
+        if (row := _row_of(self, item)) >= 0:
             hashing.remove(self, row)
 
     def remove(self: Any, item: Any) -> None:
-        if (row := hashing.find(self, item)) < 0:
+        if (row := _row_of(self, item)) < 0:
             raise KeyError(item)
         hashing.remove(self, row)
 
