@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import inspect
@@ -9,8 +10,18 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from msc.compiler.frontend import attributes, classes, folding, functions, generators, instances, promotion
+from msc.compiler.frontend import (
+    attributes,
+    classes,
+    folding,
+    functions,
+    generators,
+    instances,
+    local_classes,
+    promotion,
+)
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
+from msc.compiler.frontend.models.stand_ins import stand_in_for
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, split
@@ -41,6 +52,8 @@ def call(cx: Interpreter, callee: Abstract, args: Sequence[Abstract], kwargs: Ke
             return dispatch(cx, callee, lambda option: call(cx, option, args, kwargs))
         case Struct(types.FunctionType):
             return functions.invoke(cx, callee, args, kwargs)
+        case Struct(builtins.type) if local_classes.real(callee):
+            return instances.instantiate(cx, callee, args, kwargs)
         case Struct(types.MethodType, _, [function, receiver]):
             return call(cx, function, [receiver, *args], kwargs)
         case Struct(functools.partial, names, [function, first, *named]):
@@ -78,7 +91,7 @@ def _call_known(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs
 def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> Abstract:
     """Callables that are not functions, but lead to one."""
     if isinstance(function, type):
-        return instances.instantiate(cx, function, args, kwargs)
+        return instances.instantiate(cx, Known(function), args, kwargs)
     if classes.is_generated(function):
         return instances.call_generated(cx, function, args, kwargs)
     if isinstance(function, types.MethodType):
@@ -97,7 +110,7 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
         method = classes.class_attribute(receiver if isinstance(receiver, type) else type(receiver), function.__name__)
         if method is not classes.MISSING and callable(method) and method is not function:
             return call(cx, Known(method), [Known(receiver), *args], kwargs)
-    if (equivalent := functional.equivalent_of(function)) is not None:
+    if (equivalent := functional.equivalent_of(function) or stand_in_for(function)) is not None:
         return _call_known(cx, equivalent, args, kwargs)
     if classes.is_model_class(type(function)) or numeric.lookup(type(function).__call__) is not None:
         return _call_object(cx, Known(function), args, kwargs)

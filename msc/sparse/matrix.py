@@ -33,6 +33,9 @@ class SparseMatrix:
     def _dense_product(self, factor: Array) -> Array:
         return self.entries().dense_product(factor)
 
+    def _times_sparse(self, other: Entries) -> Entries:
+        return self.entries().times(other)
+
     def _times_dense(self, dense: Array) -> Any:
         return self._with_values(self._values() * self.entries().matching(dense))
 
@@ -68,7 +71,9 @@ class SparseMatrix:
         if self._is_sparse(other):
             return self._combined(self.entries().plus(other.entries()))
         if np.ndim(other) == 0:
-            raise TypeError("adding a number to a sparse matrix is not supported; make the matrix dense first")
+            if other != 0:
+                raise NotImplementedError("adding a nonzero number to a sparse matrix is not supported")
+            return self._with_values(self._values().copy())
         own = self.entries()
         return own.dense() + np.broadcast_to(other, own.shape)
 
@@ -84,7 +89,7 @@ class SparseMatrix:
     def multiply(self, other: Any) -> Any:
         """Element by element, by a number, an array or a sparse matrix."""
         if self._is_sparse(other):
-            return self._combined(self.entries().times(other.entries()))
+            return self._combined(self._times_sparse(other.entries()))
         return self._times_dense(np.asarray(other)) if np.ndim(other) else self._with_values(self._values() * other)
 
     def __mul__(self, other: Any) -> Any:
@@ -95,7 +100,7 @@ class SparseMatrix:
 
     def __truediv__(self, other: Any) -> Any:
         if self._is_sparse(other):
-            raise TypeError("dividing by a sparse matrix is not supported")
+            raise NotImplementedError("dividing by a sparse matrix is not supported")
         return self.multiply(1 / other)
 
     def __matmul__(self, other: Any) -> Any:

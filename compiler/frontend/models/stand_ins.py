@@ -1,11 +1,13 @@
-"""SciPy's sparse classes, whose members compiled code takes from classes of the library."""
+"""SciPy's sparse classes and functions, for which compiled code uses those of the library."""
 
 import importlib
+from typing import Any
 
 
-def stand_in_for(cls: type) -> type | None:
-    if not str(cls.__module__).startswith("scipy.sparse."):
+def stand_in_for(item: object) -> Any:
+    """A class whose members stand for those of the class `item`, a function for a function, or None."""
+    if not str(getattr(item, "__module__", "")).startswith(("scipy.sparse.", "scipy._lib._sparse")):
         return None
     # SciPy is optional, and so is the part of the library that imports it.
-    table: dict[type, type] = importlib.import_module("msc.compiler.library.sparse.formats").STAND_INS
-    return table.get(cls)
+    table = importlib.import_module("msc.compiler.library.sparse.formats").STAND_INS
+    return next((stand_in for real, stand_in in table.items() if real is item), None)

@@ -5,29 +5,20 @@ An object keeps SciPy's class and SciPy's own fields, so one that the top level 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, csc_array, csr_array, sparray
+from scipy import sparse
 
+from msc.compiler.library.sparse.arguments import Layout, issparse, read_entries, read_layout
 from msc.parameters import Array
 from msc.sparse import compressed
-from msc.sparse.entries import Entries, Shape, all_below
+from msc.sparse.entries import Entries, Shape
 from msc.sparse.matrix import SparseMatrix
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """The arrays of a compressed matrix, which need no check."""
-
-    indptr: Array
-    indices: Array
-    data: Array
-    shape: Shape
-
-
 class _Array(SparseMatrix):
+    _coo, _csr, _csc = sparse.coo_array, sparse.csr_array, sparse.csc_array
     format: str
     data: Array
     _shape: Shape
@@ -49,14 +40,21 @@ class _Array(SparseMatrix):
         return self.data
 
     def _is_sparse(self, other: object) -> bool:
-        return isinstance(other, sparray)
+        return issparse(other)
 
     def _combined(self, entries: Entries) -> Any:
-        return csr_array(_by_rows(entries.chosen(entries.values != 0)))
+        return self._csr(_by_rows(entries.chosen(entries.values != 0)))
+
+    def _times_sparse(self, other: Entries) -> Entries:
+        """An infinity times an absent entry is NaN."""
+        own = self.entries()
+        left = own.plus(other.with_values(np.zeros_like(other.values)))
+        right = other.plus(own.with_values(np.zeros_like(own.values)))
+        return left.with_values(left.values * right.values)
 
     def _times_dense(self, dense: Array) -> Any:
         own = _copied(self.entries())
-        return coo_array(own.with_values(own.values * own.matching(dense)))
+        return self._coo(own.with_values(own.values * own.matching(dense)))
 
     def toarray(self) -> Array:
         return self.entries().dense()
@@ -65,10 +63,10 @@ class _Array(SparseMatrix):
         return self.toarray()
 
     def tocoo(self) -> Any:
-        return self if self.format == "coo" else coo_array(self.entries())
+        return self if self.format == "coo" else self._coo(self.entries())
 
     def tocsr(self) -> Any:
-        return self if self.format == "csr" else csr_array(_by_rows(self._ordered(self.entries())))
+        return self if self.format == "csr" else self._csr(_by_rows(self._ordered(self.entries())))
 
     def tocsc(self) -> Any:
         return self if self.format == "csc" else self.T.tocsr().T
@@ -80,7 +78,13 @@ class _Array(SparseMatrix):
         return self._with_values(self.data.copy())
 
     def dot(self, other: Any) -> Any:
-        return self * other if not self._is_sparse(other) and np.ndim(other) == 0 else self @ other
+        return self * other if not issparse(other) and np.ndim(other) == 0 else self @ other
+
+    def __truediv__(self, other: Any) -> Any:
+        is_widened = not issparse(other) and np.ndim(other) == 0 and np.can_cast(self.dtype, np.float64)
+        return (
+            self._with_values(self.data.astype(np.float64) * (1 / other)) if is_widened else super().__truediv__(other)
+        )
 
     def __getitem__(self, key: Any) -> Any:
         raise NotImplementedError("subscripts of a sparse array are not supported")
@@ -98,20 +102,20 @@ class _Array(SparseMatrix):
         raise NotImplementedError("the truth value of a sparse array is not supported")
 
     def __imul__(self, other: Any) -> Any:
-        if self._is_sparse(other) or np.ndim(other):
+        if issparse(other) or np.ndim(other):
             return self * other
         self.data[...] *= other
         return self
 
     def __itruediv__(self, other: Any) -> Any:
-        return self.__imul__(1 / other) if not self._is_sparse(other) and np.ndim(other) == 0 else self / other
+        return self.__imul__(1 / other) if not issparse(other) and np.ndim(other) == 0 else self / other
 
 
 class Coo(_Array):
     format = "coo"
 
     def __init__(self, source: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> None:
-        entries = source if isinstance(source, Entries) else _read(source, shape, dtype)
+        entries = source if isinstance(source, Entries) else read_entries(source, shape, dtype)
         entries = _copied(entries) if copy else entries
         self.data = entries.values
         self.coords = entries.rows, entries.columns
@@ -129,10 +133,10 @@ class Coo(_Array):
         return Entries(self.row, self.col, self.data, self.shape)
 
     def _with_values(self, values: Array) -> Any:
-        return coo_array(Entries(self.row.copy(), self.col.copy(), values, self.shape))
+        return self._coo(Entries(self.row.copy(), self.col.copy(), values, self.shape))
 
     def transpose(self) -> Any:
-        return coo_array(self.entries().transposed())
+        return self._coo(self.entries().transposed())
 
     def sum_duplicates(self) -> None:
         own = self.entries().coalesced()
@@ -141,24 +145,24 @@ class Coo(_Array):
 
 class _Compressed(_Array):
     def __init__(self, source: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> None:
-        if isinstance(source, _Layout):
+        if isinstance(source, Layout):
             layout = source
         elif isinstance(source, tuple) and len(source) == 3:
-            layout = _checked_layout(source, shape, dtype, type(self) is csr_array)
+            layout = read_layout(source, shape, dtype, self.format == "csr")
         else:
-            own = source if isinstance(source, sparray) and shape is None else coo_array(source, shape)
-            made = own.tocsr() if type(self) is csr_array else own.tocsc()
-            layout = _Layout(made.indptr, made.indices, np.asarray(made.data, dtype), made.shape)
+            own = source if issparse(source) and shape is None else self._coo(source, shape)
+            made = own.tocsr() if self.format == "csr" else own.tocsc()
+            layout = Layout(made.indptr, made.indices, np.asarray(made.data, dtype), made.shape)
         self.data = layout.data.copy() if copy else layout.data
         self.indices = layout.indices.copy() if copy else layout.indices
         self.indptr = layout.indptr.copy() if copy else layout.indptr
         self._shape = layout.shape
 
     def _with_values(self, values: Array) -> Any:
-        return type(self)(_Layout(self.indptr.copy(), self.indices.copy(), values, self.shape))
+        return type(self)(Layout(self.indptr.copy(), self.indices.copy(), values, self.shape))
 
-    def _turned(self) -> _Layout:
-        return _Layout(self.indptr, self.indices, self.data, (self.shape[1], self.shape[0]))
+    def _turned(self) -> Layout:
+        return Layout(self.indptr, self.indices, self.data, (self.shape[1], self.shape[0]))
 
     def _ordered(self, entries: Entries) -> Entries:
         """Between the compressed formats, SciPy keeps repeated coordinates."""
@@ -175,7 +179,7 @@ class Csr(_Compressed):
         return compressed.product(self.indptr, self.indices, self.data, self.shape, factor)
 
     def transpose(self) -> Any:
-        return csc_array(self._turned())
+        return self._csc(self._turned())
 
 
 class Csc(_Compressed):
@@ -189,61 +193,42 @@ class Csc(_Compressed):
         return super()._combined(entries).tocsc()
 
     def transpose(self) -> Any:
-        return csr_array(self._turned())
+        return self._csr(self._turned())
 
 
 def _copied(entries: Entries) -> Entries:
     return Entries(entries.rows.copy(), entries.columns.copy(), entries.values.copy(), entries.shape)
 
 
-def _by_rows(ordered: Entries) -> _Layout:
-    return _Layout(ordered.row_starts(), ordered.columns, ordered.values, ordered.shape)
+def _by_rows(ordered: Entries) -> Layout:
+    return Layout(ordered.row_starts(), ordered.columns, ordered.values, ordered.shape)
 
 
-def _as_indices(first: Any, second: Any) -> tuple[Array, Array]:
-    """SciPy widens both to int64 if either needs it, and otherwise to int32."""
-    one, other = np.asarray(first), np.asarray(second)
-    dtype = np.int32 if np.can_cast(one.dtype, np.int32) and np.can_cast(other.dtype, np.int32) else np.int64
-    return np.asarray(one, dtype), np.asarray(other, dtype)
+class _Matrix(_Array):
+    """The older classes, whose `*` is the matrix product."""
+
+    _coo, _csr, _csc = sparse.coo_matrix, sparse.csr_matrix, sparse.csc_matrix
+
+    def __mul__(self, other: Any) -> Any:
+        return self @ other if issparse(other) or np.ndim(other) else self.multiply(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return other @ self if np.ndim(other) else self.multiply(other)
+
+    def __add__(self, other: Any) -> Any:
+        return super().__add__(other) if issparse(other) or np.ndim(other) == 0 else self.todense()
+
+    def sum(self, axis: int | None = None) -> Array:
+        return super().sum() if axis is None else self.todense()
+
+    def todense(self) -> Array:
+        raise NotImplementedError("this gives an `np.matrix`, which is not supported; use `csr_array` or `coo_array`")
 
 
-def _size(indices: Array, shape: Any, axis: int) -> int:
-    if shape is None and len(indices) == 0:
-        raise ValueError("cannot infer dimensions from zero sized index arrays")
-    if shape is not None and len(shape) != 2:
-        raise NotImplementedError("only sparse arrays with 2 axes are supported")
-    size = int(indices.max()) + 1 if shape is None else int(shape[axis])
-    if size < 0 or not all_below(indices, size):
-        raise ValueError(f"an index is out of range for axis {axis} of a sparse array")
-    return size
-
-
-def _read(source: Any, shape: Any, dtype: Any) -> Entries:
-    """The entries of a sparse or dense array, of `(data, (row, col))`, or of an empty matrix of a given shape."""
-    if isinstance(source, tuple) and isinstance(source[1], (int, np.integer)):
-        nowhere = np.zeros(0, np.int32)
-        return _read((np.zeros(0, dtype), (nowhere, nowhere)), source, None)
-    if isinstance(source, tuple):
-        (rows, columns), data = _as_indices(source[1][0], source[1][1]), np.asarray(source[0], dtype)
-        if data.ndim != 1 or rows.shape != data.shape or columns.shape != data.shape:
-            raise ValueError("all index and data arrays must have the same length")
-        return Entries(rows, columns, data, (_size(rows, shape, 0), _size(columns, shape, 1)))
-    if not isinstance(source, sparray) and np.ndim(source) != 2:
-        raise NotImplementedError("only sparse arrays with 2 axes are supported")
-    entries: Entries = source.entries() if isinstance(source, sparray) else Entries.of_dense(np.asarray(source))
-    if shape is not None:
-        entries.check_like((shape[0], shape[1]))
-    return entries.with_values(np.asarray(entries.values, dtype))
-
-
-def _checked_layout(source: Any, shape: Any, dtype: Any, by_rows: bool) -> _Layout:
-    (indices, indptr), data = _as_indices(source[1], source[2]), np.asarray(source[0], dtype)
-    major = len(indptr) - 1 if shape is None else int(shape[0 if by_rows else 1])
-    if len(indptr) and len(data) == len(indices):
-        data, indices = data[: indptr[-1]], indices[: indptr[-1]]
-    compressed.check_layout(indptr, indices, data, major)
-    minor = _size(indices, shape, 1 if by_rows else 0)
-    return _Layout(indptr, indices, data, (major, minor) if by_rows else (minor, major))
-
-
-STAND_INS: dict[type, type] = {coo_array: Coo, csr_array: Csr, csc_array: Csc}
+STAND_INS: dict[object, Any] = {
+    sparse.issparse: issparse,
+    **{sparse.coo_array: Coo, sparse.csr_array: Csr, sparse.csc_array: Csc},
+    sparse.coo_matrix: type("CooMatrix", (_Matrix, Coo), {}),
+    sparse.csr_matrix: type("CsrMatrix", (_Matrix, Csr), {}),
+    sparse.csc_matrix: type("CscMatrix", (_Matrix, Csc), {}),
+}
