@@ -7,19 +7,20 @@ import difflib
 import enum
 import functools
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from msc.compiler import library
-from msc.compiler.frontend import classes, folding, handlers, kinds, objects, variables
+from msc.compiler.frontend import classes, folding, functions, handlers, kinds, local_classes, objects, variables
 from msc.compiler.frontend.classes import MISSING, is_numeric
 from msc.compiler.frontend.models import parameters
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, narrow, satisfies, split
 from msc.compiler.frontend.values import (
+    NONE,
     UNBOUND,
     Abstract,
     Heap,
@@ -30,7 +31,7 @@ from msc.compiler.frontend.values import (
     bound_method,
     normalised,
 )
-from msc.compiler.library.python import errors
+from msc.compiler.library.python import errors, namespaces
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -54,20 +55,28 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
         return dispatch(cx, owner, lambda option: get(cx, option, name, missing))
     absent = missing or (lambda: _reject_missing(cx, owner, name))
     match owner:
-        case Struct(builtins.super, _, [Known(after), receiver]):
-            return split(cx, [receiver], lambda own: _of_super(cx, after, own, name, absent))
+        case Struct(builtins.super, _, items):
+            return split(cx, items, lambda after, receiver: _of_super(cx, after, receiver, name, absent))
         case Struct() if handlers.is_caught(owner):
             return handlers.attribute(cx, owner, name, absent)
+        case Struct(builtins.type):
+            return _of_class(cx, owner, name, absent)
+        case Struct(types.FunctionType) if name != "__class__":
+            return functions.closure_attribute(cx, owner, name, absent)
+        case Known(types.FunctionType() as function) if (id(vars(function)), name) in cx.compilation.rebound:
+            return unless_unbound(cx, variables.read_namespace(cx, vars(function), name) or UNBOUND, absent)
         case Static(_, cls) if cls in objects.ITERATORS and name in ("send", "throw", "close", "__next__", "__iter__"):
             cx.move_to_heap(owner)
         case Known(types.ModuleType() as module):
             return variables.read_namespace(cx, vars(module), name) or _of_foreign(cx, module, name, absent)
-        case Known(type() as cls):
-            return _of_class(cx, cls, name, absent)
+        case Known(type()):
+            return _of_class(cx, owner, name, absent)
     if (own := parameters.own_attribute(owner, name)) is not None:
         return own
     if name == "__class__":
         return class_of(cx, owner)
+    if name == "__dict__" and classes.has_instance_dict(classes.type_of(owner)):
+        return cx.run(namespaces.Attributes, owner)
     if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):
         if (found := numeric.getattr(cx, owner, name)) is not None:
             return normalised(found)
@@ -80,6 +89,10 @@ def class_of(cx: Interpreter, value: Abstract) -> Abstract:
     cls = classes.type_of(value)
     if (record := handlers.record_of(value)) is not None and cls is not type:
         return handlers.caught(record, type)
+    if cls is namespaces.Attributes and not cx.frame.in_library:
+        return Known(dict)
+    if local_classes.is_dynamic(cx, cls):
+        return objects.read(cx, value, local_classes.CLASS)
     if not cx.frame.in_library and (cls in objects.ITERATORS or cls.__module__.startswith(library.__name__)):
         cx.error("the type of an iterator or a view is not available in compiled code", "use `isinstance` or `hasattr`")
     return Known(cls)
@@ -90,27 +103,52 @@ def _of_foreign(cx: Interpreter, item: object, name: str, absent: Fallback) -> A
     return absent() if found is MISSING else Known(found)
 
 
-def _class_variable(cx: Interpreter, cls: type, name: str) -> Abstract | None:
-    """A class attribute that compiled code assigns."""
-    for base in cls.__mro__ if cx.compilation.rebound else ():
-        if (cell := cx.compilation.rebound.get((id(base), name))) is not None:
-            return objects.read(cx, Known(cell), "value")
-        if name in vars(base):
-            break
-    return None
+def unless_unbound(cx: Interpreter, value: Abstract, otherwise: Fallback) -> Abstract:
+    if value is UNBOUND:
+        return otherwise()
+    earlier = len(cx.problems)
+    found = cx.fork(satisfies(cx, value, lambda option: option is UNBOUND), otherwise, lambda: narrow(cx, value))
+    cx.forgive(earlier)
+    return found
 
 
-def _of_class(cx: Interpreter, cls: type, name: str, absent: Fallback) -> Abstract:
+def _class_variable(cx: Interpreter, owner: Abstract, name: str, otherwise: Fallback) -> Abstract:
+    """An attribute that compiled code assigns, of a class or of an instance's class."""
+    cls = local_classes.real(owner) or classes.type_of(owner)
+
+    def search(bases: Sequence[type]) -> Abstract:
+        if not bases:
+            return otherwise()
+        own = UNBOUND
+        if local_classes.is_dynamic(cx, bases[0]):
+            own = objects.read(cx, local_classes.namespace_of(cx, owner, bases[0]), name)
+        elif (cell := cx.compilation.rebound.get((id(bases[0]), name))) is not None:
+            own = objects.read(cx, Known(cell), "value")
+        return unless_unbound(cx, own, lambda: otherwise() if name in vars(bases[0]) else search(bases[1:]))
+
+    return search(cls.__mro__) if cx.compilation.rebound or cx.heap.with_attributes else otherwise()
+
+
+def _of_class(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) -> Abstract:
+    cls = local_classes.real(owner)
+    assert cls is not None
     member = classes.class_attribute(cls, name)
     if isinstance(member, classmethod):
-        return bound_method(Known(member.__func__), Known(cls))
-    return _class_variable(cx, cls, name) or _of_foreign(cx, cls, name, absent)
+        return bound_method(Known(member.__func__), owner)
+    if classes.is_model_class(type(member)) and hasattr(member, "__get__"):
+        return cx.call(get(cx, Known(member), "__get__"), [NONE, owner])
+    if member is MISSING and classes.is_model_class(type(cls)) and not hasattr(type, name):
+        return _class_variable(cx, owner, name, lambda: _of_instance(cx, owner, name, absent))
+    return _class_variable(cx, owner, name, lambda: _of_foreign(cx, cls, name, absent))
 
 
-def _of_super(cx: Interpreter, after: type, receiver: Abstract, name: str, absent: Fallback) -> Abstract:
-    is_class = isinstance(receiver, Known) and isinstance(receiver.value, type)
-    cls = receiver.value if is_class and isinstance(receiver, Known) else classes.type_of(receiver)
-    member = classes.class_attribute(cls, name, after)
+def _of_super(cx: Interpreter, after: Abstract, receiver: Abstract, name: str, absent: Fallback) -> Abstract:
+    start, cls = local_classes.real(after), local_classes.real(receiver)
+    is_class = cls is not None and start in cls.__mro__
+    cls = cls if cls is not None and is_class else classes.type_of(receiver)
+    member = classes.class_attribute(cls, name, start)
+    if is_class and isinstance(member, classmethod):
+        return bound_method(Known(member.__func__), receiver)
     return absent() if member is MISSING else _bind(cx, member, receiver, cls, name)
 
 
@@ -119,14 +157,9 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
     member = classes.class_attribute(cls, name)
 
     def from_class() -> Abstract:
-        if (assigned := _class_variable(cx, cls, name)) is not None:
-            return assigned
-        if issubclass(cls, BaseException) and name in errors.ATTRIBUTES and isinstance(member, _SLOTS):
-            return (
-                _of_foreign(cx, owner.value, name, absent)
-                if isinstance(owner, Known)
-                else cx.run(errors.ATTRIBUTES[name], owner)
-            )
+        is_default = issubclass(cls, BaseException) and name in errors.ATTRIBUTES and isinstance(member, _SLOTS)
+        if is_default and not isinstance(owner, Known):
+            return cx.run(errors.ATTRIBUTES[name], owner)
         if member is not MISSING and (isinstance(owner, Known) or not isinstance(member, types.MemberDescriptorType)):
             return _bind(cx, member, owner, cls, name)
         if classes.is_model_class(cls) and (hook := special_method(cx, owner, "__getattr__")) is not None:
@@ -135,13 +168,7 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
 
     if isinstance(member, property) or (hasattr(member, "__set__") and classes.is_model_class(type(member))):
         return from_class()
-    own = _own_field(cx, owner, cls, name)
-    if own is UNBOUND:
-        return from_class()
-    earlier = len(cx.problems)
-    found = cx.fork(satisfies(cx, own, lambda option: option is UNBOUND), from_class, lambda: narrow(cx, own))
-    cx.forgive(earlier)
-    return found
+    return unless_unbound(cx, _own_field(cx, owner, cls, name), lambda: _class_variable(cx, owner, name, from_class))
 
 
 def _own_field(cx: Interpreter, owner: Abstract, cls: type, name: str) -> Abstract:
@@ -162,7 +189,8 @@ def _bind(cx: Interpreter, member: Any, owner: Abstract, cls: type, name: str) -
     if isinstance(member, staticmethod):
         return Known(member.__func__)
     if isinstance(member, classmethod | types.ClassMethodDescriptorType):
-        return bound_method(Known(getattr(member, "__func__", member)), Known(cls))
+        own = class_of(cx, owner) if local_classes.is_dynamic(cx, cls) else Known(cls)
+        return bound_method(Known(getattr(member, "__func__", member)), own)
     if isinstance(member, property) and isinstance(member.fget, types.FunctionType) and not is_foreign(member.fget):
         return cx.call(Known(member.fget), [owner])
     if isinstance(member, functools.cached_property) and classes.is_model_class(cls):
@@ -215,7 +243,11 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         handlers.assign(cx, owner, name, value)
     elif is_numeric(owner):
         split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option), deep=True)
-    elif isinstance(owner, Known) and isinstance(owner.value, types.ModuleType):
+    elif isinstance(owner, Struct) and cls is types.FunctionType:
+        objects.write(cx, functions.namespace_of(cx, owner), name, value)
+    elif (made := local_classes.real(owner)) in cx.compilation.class_statements:
+        objects.write(cx, local_classes.namespace_of(cx, owner, made), name, value)
+    elif isinstance(owner, Known) and isinstance(owner.value, types.ModuleType | types.FunctionType):
         variables.write_namespace(cx, vars(owner.value), name, value)
     elif isinstance(owner, Known) and isinstance(owner.value, type) and classes.is_model_class(owner.value):
         variables.write_namespace(cx, owner.value, name, value)

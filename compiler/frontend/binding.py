@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 
+OTHERS = "**"
+"""As a keyword: the whole dict that `**kwargs` is to be."""
+
+
 def as_rest(items: Abstract) -> Abstract:
     """A last argument that stands for the whole tuple which `*args` is to be."""
     return Struct(tuple, ("*",), (items,))
@@ -76,7 +80,8 @@ class Parameters:
                 case _:
                     variables[self.rest] = make_tuple(rest)
         if self.named is not None:
-            variables[self.named] = literals.new_dict(cx, [(Known(k), v) for k, v in extra.items()], self.named)
+            pairs = [(Known(name), value) for name, value in extra.items()]
+            variables[self.named] = extra.get(OTHERS) or literals.new_dict(cx, pairs, self.named)
         return variables
 
     def _mismatch(self, cx: Interpreter, reason: str) -> None:

@@ -61,7 +61,8 @@ def joined(cx: Interpreter, pieces: Sequence[Abstract], cls: type = str) -> Abst
     for piece, length in zip(merged, lengths):
         copy(cx, ref, at, cx.text(piece).ref, ZERO, length)
         at += length
-    return Text(ref, cls)
+    first = merged[0].value if isinstance(merged[0], Known) else cx.text(merged[0]).prefix
+    return Text(ref, cls, first if cls is str else "")
 
 
 def part_of(cx: Interpreter, text: Text, start: Index, count: Index) -> Text:

@@ -22,7 +22,9 @@ from msc.compiler.frontend import (
     folding,
     generators,
     handlers,
+    instances,
     iteration,
+    local_classes,
     operators,
     promotion,
     storage,
@@ -34,7 +36,6 @@ from msc.compiler.frontend.values import (
     FALSE,
     NONE,
     TRUE,
-    UNBOUND,
     Abstract,
     Array,
     Known,
@@ -52,19 +53,17 @@ from msc.compiler.ir.types import I64
 from msc.compiler.library.python import conversions, formatting
 from msc.compiler.library.python.generators import Generator
 from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.namespaces import Attributes
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 
+_SEEN_AS: dict[type, type] = {Generator: types.GeneratorType, Attributes: dict}
+
+
 def _builtin(*originals: Any) -> Callable[[Callable[..., Abstract]], UnsplitIntrinsic]:
     return lambda run: replaces(*originals)(UnsplitIntrinsic(run))
-
-
-def _name(cx: Interpreter, name: Abstract) -> str:
-    if not isinstance(name, Known):
-        cx.need_constant("the name of an attribute")
-    return str(name.value)
 
 
 @_builtin(len)
@@ -97,6 +96,12 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
             return TRUE
         errors = tuple(cls for cls in listed if issubclass(cls, BaseException) and cx.type_of(value) is not type)
         return python_bool(handlers.matches(cx, record, Known(errors))) if errors else FALSE
+    if isinstance(wanted, Struct) and wanted.cls is type:
+        return dispatch(
+            cx, value, lambda one: python_bool(local_classes.derives(cx, attributes.class_of(cx, one), wanted))
+        )
+    if isinstance(wanted, Tuple) and any(isinstance(item, Struct) for item in wanted.items):
+        return cx.run(any, Tuple(tuple(is_instance.run(cx, value, item) for item in wanted.items)))
     if not isinstance(wanted, Known):
         if tuple_items(wanted) is None and not isinstance(wanted, Union):
             cx.reject(TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union")
@@ -105,7 +110,7 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
     def test(option: Abstract) -> bool:
         if isinstance(option, Known):
             return bool(folding.evaluate(cx, lambda: isinstance(option.value, wanted.value)))
-        cls = types.GeneratorType if classes.type_of(option) is Generator and not cx.frame.in_library else None
+        cls = None if cx.frame.in_library else _SEEN_AS.get(classes.type_of(option))
         answer = bool(folding.evaluate(cx, lambda: issubclass(cls or classes.type_of(option), wanted.value)))
         originals = () if cx.frame.in_library else promotion.original_types(cx, option)
         if any(issubclass(cls, wanted.value) != answer for cls in originals):
@@ -127,9 +132,11 @@ def is_subclass(cx: Interpreter, cls: Abstract, wanted: Abstract, /) -> Abstract
     def test(a: Abstract, b: Abstract) -> Abstract:
         if (record := handlers.record_of(a)) is not None:
             return python_bool(handlers.matches(cx, record, b))
-        if not (isinstance(a, Known) and isinstance(b, Known)):
+        if (cls := local_classes.real(a)) is None or not (isinstance(b, Known) or local_classes.real(b)):
             cx.reject(TypeError, "issubclass() takes classes")
-        return Known(folding.evaluate(cx, lambda: issubclass(a.value, b.value)))
+        if not isinstance(b, Known):
+            return python_bool(local_classes.derives(cx, a, b))
+        return Known(folding.evaluate(cx, lambda: issubclass(cls, b.value)))
 
     return split(cx, [cls, wanted], test, deep=True)
 
@@ -144,38 +151,19 @@ def to_bool(cx: Interpreter, value: Abstract = FALSE, /) -> Abstract:
     return python_bool(operators.truth(cx, value))
 
 
-@_builtin(getattr)
-def get_attribute(cx: Interpreter, owner: Abstract, name: Abstract, default: Abstract | None = None, /) -> Abstract:
-    return attributes.get(cx, owner, _name(cx, name), None if default is None else lambda: default)
-
-
-@_builtin(hasattr)
-def has_attribute(cx: Interpreter, owner: Abstract, name: Abstract, /) -> Abstract:
-    def test(one: Abstract) -> Abstract:
-        member = classes.class_attribute(cx.type_of(one), _name(cx, name))
-        if member is not classes.MISSING and not isinstance(member, types.MemberDescriptorType):
-            return TRUE
-        found = attributes.get(cx, one, _name(cx, name), lambda: UNBOUND)
-        return python_bool(satisfies(cx, found, lambda option: option is not UNBOUND))
-
-    return dispatch(cx, owner, test)
-
-
-@_builtin(setattr, delattr)
-def set_attribute(cx: Interpreter, owner: Abstract, name: Abstract, value: Abstract = UNBOUND, /) -> Abstract:
-    attributes.put(cx, owner, _name(cx, name), value)
-    return NONE
-
-
-@_builtin(object.__setattr__)
-def set_own_attribute(cx: Interpreter, owner: Abstract, name: Abstract, value: Abstract, /) -> Abstract:
-    attributes.put(cx, owner, _name(cx, name), value, hooks=False)
-    return NONE
-
-
 @_builtin(super)
 def explicit_super(cx: Interpreter, after: Abstract, receiver: Abstract, /) -> Abstract:
     return make_struct(super, after=after, receiver=receiver)
+
+
+@_builtin(type.__call__)
+def construct(cx: Interpreter, cls: Abstract, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    return dispatch(cx, cls, lambda one: instances.construct(cx, one, args, kwargs))
+
+
+@_builtin(*(cls.__new__ for cls in (object, tuple, list, dict, set, BaseException, Exception)))
+def new(cx: Interpreter, cls: Abstract, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    return dispatch(cx, cls, lambda one: instances.new(cx, one, args))
 
 
 @_builtin(functools.partial)

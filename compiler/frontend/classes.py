@@ -30,6 +30,9 @@ MISSING: Any = object()
 NATIVE_PACKAGES = frozenset({"numpy", "scipy", "torch", "jax", "pandas", "sklearn"})
 CONTAINERS = (list, dict, set, collections.deque)
 NUMBERS = (int, float, complex, np.number, np.bool_)
+_READABLE = frozenset(
+    {"collections.abc", "colorsys", "graphlib", "collections.ChainMap", "collections.UserDict", "collections.UserList"}
+)
 _IMMUTABLE_TYPE = 1 << 8  # the flag of a class that is written in C
 _PYTHON_NUMBERS = {"b": bool, "i": int, "f": float, "c": complex}
 
@@ -68,7 +71,9 @@ def is_model_class(cls: type) -> bool:
     package = str((stand_in_for(cls) or cls).__module__).partition(".")[0]
     if cls.__flags__ & _IMMUTABLE_TYPE or package.startswith("_cython"):
         return False
-    return package == "__main__" or (package not in sys.stdlib_module_names and package not in NATIVE_PACKAGES)
+    if package in sys.stdlib_module_names and package != "__main__":
+        return is_readable(cls.__module__, cls.__qualname__)
+    return package not in NATIVE_PACKAGES
 
 
 def is_frozen(cls: type) -> bool:
@@ -110,3 +115,14 @@ def instance_fields(item: object) -> dict[str, Any]:
 
 def field_names(cls: type) -> tuple[str, ...]:
     return tuple(field.name for field in dataclasses.fields(cls))
+
+
+def has_instance_dict(cls: type) -> bool:
+    return (
+        cls.__dictoffset__ != 0 and (is_model_class(cls) or cls is types.SimpleNamespace) and not issubclass(cls, type)
+    )
+
+
+def is_readable(module: object, qualified_name: str) -> bool:
+    """Whether a class or function of the standard library is plain Python that msc compiles from its source."""
+    return module in _READABLE or f"{module}.{qualified_name.partition('.')[0]}" in _READABLE

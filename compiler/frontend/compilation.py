@@ -6,7 +6,7 @@ import ast
 import linecache
 import types
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
@@ -16,6 +16,7 @@ from msc.compiler.frontend.history import History
 from msc.compiler.frontend.registry import replacements
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import Sources
+from msc.compiler.frontend.values import Abstract
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.outlining import Finished
@@ -38,6 +39,8 @@ class Compilation:
         """The versions of functions, which later attempts take over while what they assume holds."""
         self.version_count = 0
         self.local_classes: dict[Hashable, type] = {}
+        self.class_statements: dict[type | None, ast.ClassDef] = {}
+        """What made each of those classes."""
         self.raised: set[type] = {ValueError, TypeError, IndexError, KeyError, OverflowError, ZeroDivisionError}
         self.handled: set[type] = set()
         self.trusts_no_stop = False
@@ -49,6 +52,10 @@ class Compilation:
         """For each entry, the positions of the parameters whose lists, dicts or records it may change."""
         self.rebound: dict[tuple[int, str], types.CellType] = {}
         """A persistent cell for each global or class attribute that is assigned, by its namespace and name."""
+        self.supplied: dict[tuple[int, str], Abstract] = {}
+        """The globals whose values the caller supplies at run time, by namespace and name."""
+        self.evaluated: list[tuple[Any, Sequence[Any]]] = []
+        """The calls of `msc.constexpr` functions, each with its arguments."""
         self.memos: dict[int, dict[Any, Any]] = {}
         """The table behind each `functools.cache` function."""
         self._locations: dict[ast.AST, Location] = {}

@@ -66,6 +66,8 @@ def constant(cx: Interpreter, value: Abstract) -> Any:
         case Tuple(items, cls):
             found = [constant(cx, item) for item in items]
             return MISSING if any(item is MISSING for item in found) else tuple.__new__(cls, found)
+        case Struct(builtins.type, _, [Known(cls), *_]):
+            return cls
         case Struct(cls, names, items) if cls is range or classes.is_frozen(cls):
             found = constant(cx, Tuple(items))
             return MISSING if found is MISSING else range(*found) if cls is range else _record(cls, names, found)
@@ -138,6 +140,7 @@ def call_constexpr(
         own = f"the arguments of `{function.__name__}`, which is marked `msc.constexpr`,"
         named = f"the {function.__name__.strip('_').replace('_', ' ')}" if in_library else own
         cx.need_constant(getattr(function, "__msc_subject__", named))
+    cx.compilation.evaluated.append((function, items))
     result = evaluate(cx, lambda: function(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))), strict=True)
     if isinstance(result, np.ndarray) and not in_library:
         return cx.run(np.copy, Known(result))  # each call gives a new array

@@ -6,10 +6,20 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import attempts, branches, exceptions, generators, objects, outlining, statements
+from msc.compiler.frontend import (
+    attempts,
+    attributes,
+    branches,
+    exceptions,
+    generators,
+    local_classes,
+    objects,
+    outlining,
+    statements,
+)
 from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library
@@ -47,7 +57,45 @@ def make_closure(cx: Interpreter, node: ast.AST, defaults: Mapping[str, Abstract
         elif name in variables:
             fields[_COPY + name] = variables[name]
     fields.update((_DEFAULT + name, value) for name, value in defaults.items())
+    if node in cx.heap.with_attributes:
+        fields["__dict__"] = objects.create(cx, SimpleNamespace, node)
     return Struct(FunctionType, tuple(fields), tuple(fields.values()))
+
+
+def scope_of(closure: Struct) -> Scope:
+    first = closure.items[0]
+    assert isinstance(first, Known) and isinstance(first.value, Scope)
+    return first.value
+
+
+def closure_attribute(cx: Interpreter, closure: Struct, name: str, absent: Callable[[], Abstract]) -> Abstract:
+    """Its own attributes come first, then those that `functools.wraps` copies."""
+
+    def inherited() -> Abstract:
+        if "__wrapped__" in closure.names:
+            wrapped = closure["__wrapped__"]
+            return wrapped if name == "__wrapped__" else attributes.get(cx, wrapped, name, absent)
+        if name == "__name__":
+            return Known(scope_of(closure).name)
+        return attributes.unsupported(cx, FunctionType, name) if hasattr(scope_of, name) else absent()
+
+    if name == "__call__":
+        return closure
+    own = objects.read(cx, closure["__dict__"], name) if "__dict__" in closure.names else UNBOUND
+    return attributes.unless_unbound(cx, own, inherited)
+
+
+def namespace_of(cx: Interpreter, closure: Struct) -> Abstract:
+    if "__dict__" not in closure.names:
+        cx.heap.decide(cx.heap.with_attributes, scope_of(closure).node)
+    return closure["__dict__"]
+
+
+def closure_over(definition: Definition, cells: Mapping[str, Abstract], defaults: Mapping[str, Abstract]) -> Struct:
+    """The same function with other cells and defaults."""
+    fields = {f"<{id(definition.scope)}>": Known(definition.scope), "__globals__": Known(definition.globals)}
+    marked = {_CELL + name: cells[name] for name in sorted(cells)} | {_DEFAULT + k: v for k, v in defaults.items()}
+    return Struct(FunctionType, (*fields, *marked), (*fields.values(), *marked.values()))
 
 
 def definition_of(cx: Interpreter, function: Abstract) -> Definition:
@@ -59,13 +107,14 @@ def definition_of(cx: Interpreter, function: Abstract) -> Definition:
         cells = dict(zip(real.__code__.co_freevars, map(Known, real.__closure__ or ())))
         return Definition(scope, real.__globals__, cells, {}, Parameters.of_function(real))
     assert isinstance(function, Struct)
-    own, namespace = (item.value for item in function.items[:2] if isinstance(item, Known))
+    own, namespace = scope_of(function), function["__globals__"]
+    assert isinstance(namespace, Known)
 
     def marked(mark: str) -> dict[str, Abstract]:
         return {name[1:]: item for name, item in zip(function.names, function.items) if name[0] == mark}
 
     parameters = Parameters.of_syntax(own.name, own.arguments, marked(_DEFAULT))
-    return Definition(own, namespace, marked(_CELL), marked(_COPY), parameters)
+    return Definition(own, namespace.value, marked(_CELL), marked(_COPY), parameters)
 
 
 def invoke(cx: Interpreter, function: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
@@ -92,7 +141,8 @@ def inline(
     path = (*caller.path, caller.node)
     frame = Frame(-cx.new_key(path), scope, definition.globals, caller, path, is_library(scope.filename))
     frame.depth, frame.regions, frame.location = caller.depth + 1, cx.regions, caller.location
-    frame.arguments, frame.consumer, frame.cells = tuple(arguments), consumer, dict(definition.cells)
+    frame.arguments, frame.consumer = tuple(arguments), consumer
+    frame.cells = {name: local_classes.cell_for(cx, cell, arguments) for name, cell in definition.cells.items()}
     variables = dict.fromkeys(scope.locals & scope.liveness.at_entry, UNBOUND)
     variables.update(definition.copies)
     variables.update(zip(scope.parameters, arguments))

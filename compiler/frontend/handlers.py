@@ -109,6 +109,11 @@ def _object(cx: Interpreter, record: Operand, among: tuple[type, ...]) -> Abstra
     return found
 
 
+def any_object(cx: Interpreter, record: Operand) -> Abstract:
+    """The exception's object, or None if it has none."""
+    return cx.fork(_payload(cx, record)[1], lambda: None, lambda: _object(cx, record, (BaseException,)))
+
+
 def with_object(
     cx: Interpreter, error: Abstract, use: Callable[[Abstract], Abstract | None], without: Callable[[], Abstract]
 ) -> Abstract:
@@ -116,8 +121,7 @@ def with_object(
     record, cls = record_of(error), classes.type_of(error)
     assert record is not None
     if not exceptions.has_payload(cx, cls):
-        cx.heap.inspected.add(cls)
-        cx.heap.restart()
+        cx.heap.decide(cx.heap.inspected, cls)
     if classes.is_model_class(cls):
         return dispatch(cx, _object(cx, record, (cls,)), use)
     earlier = len(cx.problems)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from msc.compiler.frontend import classes, kinds
 from msc.compiler.frontend.kinds import BOTTOM, Kind
@@ -17,6 +18,7 @@ from msc.compiler.primitives import memory
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
+_Item = TypeVar("_Item")
 COLUMN = "#"
 """Starts the name of a field that holds one value for each row of a container, as a buffer for each operand."""
 
@@ -68,6 +70,9 @@ class HeapPlan:
         """Frozen dataclasses that contain themselves, and so can't be plain values."""
         self.inspected: set[type] = set()
         """The exceptions whose objects travel with them, because a handler looks at more than their text."""
+        self.with_attributes: set[ast.AST] = set()
+        """The closures and local classes that have attributes of their own, and so need a namespace at run time."""
+        self._decisions = 0
         self.changes = 0
         self.initialized = 0
         """How many of the persistent objects have had their fields laid out."""
@@ -91,7 +96,7 @@ class HeapPlan:
         layouts = [(self.root(site), self.layout(site)) for site in sites]
         return (
             len(self.persistent),
-            len(self.boxed) + len(self.inspected),
+            self._decisions,
             [(at, [*own.kinds.items()], len(own.arguments)) for at, own in layouts],
         )
 
@@ -123,8 +128,14 @@ class HeapPlan:
 
     def box(self, cls: type) -> None:
         if cls not in self.boxed and classes.is_model_class(cls):
-            self.boxed.add(cls)
-            self.restart()
+            self.decide(self.boxed, cls)
+
+    def decide(self, chosen: set[_Item], item: _Item) -> NoReturn:
+        """Adds to one of this plan's sets, and analyses again."""
+        assert item not in chosen
+        chosen.add(item)
+        self._decisions += 1
+        self.restart()
 
     def persist(self, item: Any, site: Site | None = None) -> None:
         """Keeps a build-time object in the state. The items of a container go too, and share a layout."""
@@ -154,7 +165,7 @@ class HeapPlan:
             if site not in found:
                 found[site] = dict(self.layout(site).kinds)
                 sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
-        return len(self.persistent), len(self.inspected), [list(layout.items()) for layout in found.values()]
+        return len(self.persistent), self._decisions, [list(layout.items()) for layout in found.values()]
 
     def restart(self, since: int = 0) -> NoReturn:
         self.changes += 1

@@ -10,28 +10,69 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import calls, classes, exceptions, objects
+from msc.compiler.frontend import calls, classes, exceptions, local_classes, objects
 from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import own_nodes
-from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Static, Struct, Tuple
+from msc.compiler.frontend.unions import dispatch, narrow, satisfies
+from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Heap, Known, Static, Struct, Tuple, make_struct
 from msc.compiler.library.python import records
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_BUILT_IN_BASES = (*classes.CONTAINERS, BaseException, types.SimpleNamespace)
+_UNSUPPORTED = {"__del__": "use a `with` block", "__getattribute__": "use `__getattr__` or properties"}
+_BUILT_IN_BASES = (*classes.CONTAINERS, tuple, BaseException, types.SimpleNamespace)
 
 
-def instantiate(cx: Interpreter, cls: Any, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+def instantiate(cx: Interpreter, of: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+    cls = _real(cx, of)
     if issubclass(cls, enum.Enum):
-        return cx.call(Known(records.enum_member), [Known(cls), *args], kwargs)
-    if issubclass(cls, tuple) and classes.is_generated(cls.__new__):
-        fields = dataclasses.replace(Parameters.of_function(cls.__new__), function=cls.__name__)
-        return Tuple(tuple(fields.bind(cx, [NONE, *args], kwargs).values())[1:], cls)
-    if not (classes.is_model_class(cls) or issubclass(cls, _BUILT_IN_BASES) or cls is object):
-        calls.refuse(cx, cls)
+        return cx.call(Known(records.enum_member), [of, *args], kwargs)
+    if (method := _written(type(cls), "__call__")) is not None:
+        return cx.call(method, [of, *args], kwargs)
+    return construct(cx, of, args, kwargs)
+
+
+def _real(cx: Interpreter, of: Abstract) -> type:
+    if (cls := local_classes.real(of)) is None:
+        cx.reject(TypeError, f"'{cx.type_of(of).__name__}' object is not a class")
+    return cls
+
+
+def _written(cls: type, name: str) -> Abstract | None:
+    """A method of the class, if it is written in Python."""
+    method = classes.class_attribute(cls, name)
+    method = getattr(method, "__func__", method)
+    return Known(method) if isinstance(method, types.FunctionType) else None
+
+
+def construct(cx: Interpreter, of: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+    """What `type.__call__` does."""
+    cls = _real(cx, of)
+    if (method := _written(cls, "__new__")) is None:
+        return _initialise(cx, _blank(cx, of, args), args, kwargs)
+
+    def initialise(made: Abstract) -> Abstract:
+        return _initialise(cx, made, args, kwargs) if issubclass(cx.type_of(made), cls) else made
+
+    return dispatch(cx, cx.call(method, [of, *args], kwargs), initialise)
+
+
+def new(cx: Interpreter, of: Abstract, args: Sequence[Abstract]) -> Abstract:
+    """The `__new__` of a built-in class. Any code may see the instance before `__init__` has set its fields."""
+    made = _blank(cx, of, args)
+    if isinstance(made, Heap):
+        for name in sorted(_initialised(cx, made.cls, None)[0]):
+            objects.write(cx, made, name, UNBOUND)
+    return made
+
+
+def _blank(cx: Interpreter, of: Abstract, args: Sequence[Abstract]) -> Abstract:
+    cls = _real(cx, of)
     _check_ordinary(cx, cls)
-    made: Static | Heap
+    if issubclass(cls, tuple):
+        return dispatch(cx, cx.run(tuple, *args), lambda items: _as_instance(cx, items, cls))
+    made: Abstract
     if exceptions.has_payload(cx, cls):
         made = objects.allocate(cx, cls, (*exceptions.PAYLOAD, cls))
     else:
@@ -40,32 +81,60 @@ def instantiate(cx: Interpreter, cls: Any, args: Sequence[Abstract], kwargs: Map
         made = objects.create(cx, cls, on_heap=is_copy)
     if issubclass(cls, BaseException):
         objects.write(cx, made, "args", Tuple(tuple(args)))
-    initializer = classes.class_attribute(cls, "__init__")
-    if initializer is not object.__init__ and (exceptions.has_attributes(cls) or not issubclass(cls, BaseException)):
+    if isinstance(of, Struct):
+        objects.write(cx, made, local_classes.CLASS, of)
+    return made
+
+
+def _as_instance(cx: Interpreter, items: Abstract, cls: type) -> Abstract:
+    return Heap(items.record, cls, items.site) if isinstance(items, Heap) else Tuple(cx.items(items) or (), cls)
+
+
+def _initialise(cx: Interpreter, made: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+    cls = cx.type_of(made)
+    initializer, is_error = classes.class_attribute(cls, "__init__"), issubclass(cls, BaseException)
+    if initializer is not object.__init__ and (exceptions.has_attributes(cls) or not is_error):
         cx.call(Known(initializer), [made, *args], kwargs)
-    elif kwargs or (args and not issubclass(cls, BaseException)):
+    elif (kwargs or (args and not is_error and not issubclass(cls, tuple))) and _written(cls, "__new__") is None:
         cx.reject(TypeError, f"{cls.__name__}() takes no {'keyword ' * bool(kwargs)}arguments")
-    if classes.is_frozen(cls) and isinstance(made, Static) and cls not in cx.heap.boxed:
-        contents = cx.store.entries[made.key]
-        return Struct(cls, tuple(contents), tuple(contents.values()))
+    return _finished(cx, made)
+
+
+def _finished(cx: Interpreter, made: Abstract) -> Abstract:
+    if isinstance(made, Static) and classes.is_frozen(made.cls) and made.cls not in cx.heap.boxed:
+        return make_struct(made.cls, **cx.store.entries[made.key])
     return made
 
 
 def _check_ordinary(cx: Interpreter, cls: type) -> None:
+    if not (classes.is_model_class(cls) or issubclass(cls, _BUILT_IN_BASES) or cls is object):
+        calls.refuse(cx, cls)
     if inspect.isabstract(cls):
         cx.reject(TypeError, f"Can't instantiate abstract class {cls.__name__}")
-    for name in ("__new__", "__del__", "__getattribute__"):
-        method = classes.class_attribute(cls, name)
-        if isinstance(getattr(method, "__func__", method), types.FunctionType):
-            cx.error(f"`{cls.__name__}` defines `{name}`, which is not supported")
-    if isinstance(classes.class_attribute(type(cls), "__call__"), types.FunctionType):
-        cx.error(f"the metaclass of `{cls.__name__}` defines `__call__`, which is not supported")
-    if issubclass(cls, (*classes.NUMBERS, str, bytes, tuple, frozenset)) or hasattr(cls, "__array_interface__"):
-        cx.error(f"making a `{cls.__name__}` is not supported, as it extends an immutable type or an array")
+    for name, instead in _UNSUPPORTED.items():
+        if _written(cls, name) is not None:
+            cx.error(f"`{cls.__name__}` defines `{name}`, which is not supported", instead)
+    if issubclass(cls, (*classes.NUMBERS, str, bytes, frozenset)) or hasattr(cls, "__array_interface__"):
+        message = f"making a `{cls.__name__}` is not supported, as it extends an immutable type or an array"
+        cx.error(message, "keep the value in an attribute")
+
+
+def copy_fields(cx: Interpreter, source: Abstract, target: Abstract, convert: Abstract) -> Abstract:
+    def converted(value: Abstract) -> Abstract:
+        return value if value is UNBOUND else cx.call(convert, [value])
+
+    for name in objects.field_names(cx, source):
+        value = objects.read(cx, source, name)
+        objects.write(cx, target, name, dispatch(cx, value, converted) if name.isidentifier() else value)
+    return _finished(cx, target)
 
 
 def call_generated(cx: Interpreter, method: Any, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
-    """A method that `dataclasses` wrote."""
+    """A method that `dataclasses` or `namedtuple` wrote."""
+    if method.__name__ == "__new__":
+        cls = _real(cx, args[0])
+        parameters = dataclasses.replace(Parameters.of_function(method), function=cls.__name__)
+        return Tuple(tuple(parameters.bind(cx, args, kwargs).values())[1:], cls)
     if method.__name__ != "__init__":
         if method.__name__ not in records.GENERATED:
             cx.error(f"can't read the source of `{method.__qualname__}`", "define it with a plain `def`, in a file")
@@ -74,12 +143,10 @@ def call_generated(cx: Interpreter, method: Any, args: Sequence[Abstract], kwarg
     bound = Parameters.of_function(method).bind(cx, args, kwargs)
     fields = dataclasses.fields(owner)
     for field in fields:
-        value = bound.pop(field.name, None)
-        left_out = value is None or (isinstance(value, Known) and repr(type(value.value)).endswith("FACTORY_CLASS'>"))
-        if left_out and field.default_factory is not dataclasses.MISSING:
-            value = cx.call(Known(field.default_factory))
-        elif left_out and field.default is not dataclasses.MISSING:
+        if (value := bound.pop(field.name, None)) is None and field.default is not dataclasses.MISSING:
             value = Known(field.default)
+        elif field.default_factory is not dataclasses.MISSING:
+            value = _or_made(cx, value, Known(field.default_factory))
         if value is not None:
             objects.write(cx, args[0], field.name, value)
     if hasattr(owner, "__post_init__"):
@@ -87,9 +154,22 @@ def call_generated(cx: Interpreter, method: Any, args: Sequence[Abstract], kwarg
     return NONE
 
 
+def _or_made(cx: Interpreter, value: Abstract | None, factory: Abstract) -> Abstract:
+    def is_left_out(one: Abstract) -> bool:
+        return isinstance(one, Known) and type(one.value).__module__ == dataclasses.__name__
+
+    if value is None:
+        return cx.call(factory)
+    return cx.fork(satisfies(cx, value, is_left_out), lambda: cx.call(factory), lambda: narrow(cx, value))
+
+
 def always_has(cx: Interpreter, cls: type, name: str) -> bool:
     """Whether the field is set before any code can read it. Other fields of a heap object carry a tag."""
-    if cls is types.CellType or (objects.columns_of(cls) and not classes.is_model_class(cls)):
+    if (
+        cls is types.CellType
+        or not name.isidentifier()
+        or (objects.columns_of(cls) and not classes.is_model_class(cls))
+    ):
         return True
     return name in _initialised(cx, cls, None)[0] or (issubclass(cls, BaseException) and name == "args")
 

@@ -16,6 +16,7 @@ from msc.compiler.frontend import (
     calls,
     classes,
     exceptions,
+    functions,
     instances,
     iteration,
     kinds,
@@ -27,9 +28,10 @@ from msc.compiler.frontend import (
 )
 from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.outlining import Outlines
+from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
-from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Text
+from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Struct, Text
 from msc.compiler.ir.nodes import Operand
 
 
@@ -177,6 +179,12 @@ class Interpreter:
 
     def iterator_for(self, iterable: Abstract) -> Abstract:
         return iteration.iterator_for(self, iterable)
+
+    def scope_of(self, closure: Struct) -> Scope:
+        return functions.scope_of(closure)
+
+    def copy_fields(self, source: Abstract, target: Abstract, convert: Abstract) -> Abstract:
+        return instances.copy_fields(self, source, target, convert)
 
     def type_of(self, value: Abstract) -> type:
         return classes.type_of(value)

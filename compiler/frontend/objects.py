@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import types
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
@@ -12,11 +12,12 @@ from msc.compiler.builder import zero
 from msc.compiler.frontend import classes, kinds
 from msc.compiler.frontend.heap import COLUMN
 from msc.compiler.frontend.packing import pack_filled, read_field
-from msc.compiler.frontend.values import UNBOUND, Abstract, Heap, Known, Site, Static, Tuple
+from msc.compiler.frontend.values import UNBOUND, Abstract, Heap, Known, Site, Static, Struct, Tuple
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
+IDENTITY = "<identity>"
 ITERATORS = (types.GeneratorType, enumerate, zip, reversed)
 """These exist only at build time, as they are inlined into the loop that consumes them.
 
@@ -69,11 +70,30 @@ def new_cell(cx: Interpreter, name: str, value: Abstract) -> Abstract:
     return cell
 
 
+def field_names(cx: Interpreter, owner: Abstract) -> list[str]:
+    """Of the fields that an instance may hold, without those by which the library keeps a container."""
+    names: Iterable[str]
+    match owner := cx.heap.resolve(cx, owner):
+        case Static(key):
+            names = cx.store.entries[key]
+        case Heap(_, _, site):
+            names = cx.heap.layout(site).kinds
+        case Known(item):
+            names = classes.instance_fields(item)
+        case _:
+            names = owner.names if isinstance(owner, Struct) else ()
+    counters = _counters(classes.type_of(owner))
+    internal = {IDENTITY, *counters, *(["_slots"] if counters else [])}
+    return [name for name in names if name not in internal and not name.startswith(COLUMN)]
+
+
 def read(cx: Interpreter, owner: Abstract, name: str) -> Abstract:
     """A field that the object holds itself, which may be `UNBOUND` on some paths or all."""
     owner = cx.heap.resolve(cx, owner)
     if isinstance(owner, Static):
         return cx.store.get(owner.key, name)
+    if isinstance(owner, Struct):
+        return owner[name] if name in owner.names else UNBOUND
     if isinstance(owner, Heap):
         return read_field(cx, owner.record, owner.site, name)
     assert isinstance(owner, Known)

@@ -13,6 +13,7 @@ import numpy as np
 from msc.compiler.frontend import attributes, classes, folding, handlers, local_classes, promotion, storage
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
+from msc.compiler.frontend.sources import is_foreign, is_standard
 from msc.compiler.frontend.unions import dispatch, satisfies, split
 from msc.compiler.frontend.values import (
     NONE,
@@ -73,6 +74,13 @@ def _is_own(member: object) -> bool:
     return isinstance(member, types.FunctionType) and member.__module__ != "enum"
 
 
+def _fold(cx: Interpreter, op: Operator, *operands: Abstract) -> Abstract:
+    known = [operand.value for operand in operands if isinstance(operand, Known)]
+    if len(known) < len(operands):
+        cx.need_constant(f"the operands of `{op.__name__}`")
+    return Known(folding.evaluate(cx, lambda: op(*known)))
+
+
 def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
     if isinstance(a, Union) or isinstance(b, Union):
         if op in (operator.eq, operator.ne) and _are_symbols(a, b):
@@ -80,7 +88,7 @@ def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
             return python_bool(same if op is operator.eq else cx.builder.apply("invert", same))
         return split(cx, [a, b], lambda x, y: binary(cx, op, x, y))
     if isinstance(a, Known) and isinstance(b, Known) and _is_inert(a) and _is_inert(b):
-        return Known(folding.evaluate(cx, lambda: op(a.value, b.value)))
+        return _fold(cx, op, a, b)
     if _is_arithmetic(a, b) or _is_arithmetic(b, a):
         x, y = _as_number(a), _as_number(b)
         result = split(cx, [x, y], lambda x, y: numeric.binary(cx, op, x, y), deep=True)
@@ -88,7 +96,9 @@ def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
             return promotion.follow(cx, [x, y], normalised(result), weak=True)
     name = op.__name__.rstrip("_")
     attempts = [(a, f"__{name}__", b), (b, f"__{_SWAPPED.get(name, 'r' + name)}__", a)]
-    if classes.type_of(b) is not classes.type_of(a) and issubclass(classes.type_of(b), classes.type_of(a)):
+    if classes.type_of(b) is classes.type_of(a):
+        attempts = attempts if name in _SWAPPED else attempts[:1]
+    elif issubclass(classes.type_of(b), classes.type_of(a)):
         overridden = classes.class_attribute(classes.type_of(b), attempts[1][1])
         attempts = attempts[:: 1 if overridden is classes.class_attribute(classes.type_of(a), attempts[1][1]) else -1]
     return _try_methods(cx, attempts, lambda: _no_method(cx, op, a, b))
@@ -167,7 +177,7 @@ def unary(cx: Interpreter, op: Operator, value: Abstract) -> Abstract:
     if isinstance(value, Union):
         return dispatch(cx, value, lambda option: unary(cx, op, option))
     if isinstance(value, Known) and _is_inert(value):
-        return Known(folding.evaluate(cx, lambda: op(value.value)))
+        return _fold(cx, op, value)
     if is_numeric(value):
         return promotion.follow(cx, [value], normalised(numeric.unary(cx, op, value)), weak=True)
     if (method := attributes.special_method(cx, value, f"__{op.__name__}__")) is None:
@@ -217,6 +227,8 @@ def identical(cx: Interpreter, a: Abstract, b: Abstract) -> Operand:
         return FALSE
     if classes.is_frozen(classes.type_of(a)):
         cx.heap.box(classes.type_of(a))
+    if is_standard(cx.filename):
+        return FALSE  # it asks only to save an `==`
     cx.error(f"`is` between two values of type `{classes.type_of(a).__name__}` is not supported", "compare with `==`")
 
 
@@ -225,6 +237,8 @@ def contains(cx: Interpreter, container: Abstract, item: Abstract) -> Operand:
         return truth(cx, dispatch(cx, container, lambda option: python_bool(contains(cx, option, item))))
     if (folded := folding.try_call(cx, operator.contains, [container, item], {})) is not None:
         return truth(cx, folded)
+    if isinstance(container, Known) and isinstance(container.value, enum.Flag) and _is_inert(container):
+        return truth(cx, dispatch(cx, item, lambda one: _fold(cx, operator.contains, container, one)))
     if is_numeric(container):
         return truth(cx, cx.run(np.any, binary(cx, operator.eq, container, item)))
     method = attributes.special_method(cx, container, "__contains__")
@@ -249,7 +263,11 @@ def getitem(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
     if isinstance(owner, Known) and isinstance(owner.value, enum.EnumMeta):
         return cx.run(records.enum_member_named, owner, key)
     if isinstance(owner, Known) and isinstance(owner.value, type):
-        return owner  # a generic alias such as `Stack[int]`
+        hook = getattr(classes.class_attribute(owner.value, "__class_getitem__"), "__func__", None)
+        if isinstance(hook, types.FunctionType) and not is_foreign(hook):
+            return cx.run(hook, owner, key)
+        if not hasattr(type(owner.value), "__getitem__"):
+            return owner  # a generic alias such as `Stack[int]`
     return split(cx, [key], lambda option: cx.call(_subscript(cx, owner, "__getitem__"), [option]))
 
 

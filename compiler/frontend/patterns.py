@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import collections
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import attributes, expressions, operators, statements, variables
-from msc.compiler.frontend.unions import dispatch
-from msc.compiler.frontend.values import FALSE, TRUE, Abstract, Known, Slice, make_tuple, python_bool
+from msc.compiler.frontend import attributes, expressions, local_classes, operators, statements, variables
+from msc.compiler.frontend.unions import dispatch, narrow, satisfies
+from msc.compiler.frontend.values import FALSE, TRUE, UNBOUND, Abstract, Known, Slice, make_tuple, python_bool
 from msc.compiler.library.python import dicts
 
 if TYPE_CHECKING:
@@ -72,14 +71,15 @@ def _structure(cx: Interpreter, pattern: ast.pattern, subject: Abstract) -> list
     def has(key: Abstract) -> Test:
         return lambda: python_bool(operators.contains(cx, subject, key))
 
+    cls = cx.type_of(subject)
     match pattern:
-        case ast.MatchSequence(parts) if issubclass(cx.type_of(subject), list | tuple | range | collections.deque):
+        case ast.MatchSequence(parts) if issubclass(cls, Sequence) and not issubclass(cls, str | bytes | bytearray):
             star = next((at for at, part in enumerate(parts) if isinstance(part, ast.MatchStar)), len(parts))
             compare, wanted = (operator.eq, len(parts)) if star == len(parts) else (operator.ge, len(parts) - 1)
             middle = Slice(Known(star), Known(star + 1 - len(parts) or None), Known(None))
             keys = [middle if at == star else Known(at - len(parts) * (at > star)) for at in range(len(parts))]
             return [lambda: operators.binary(cx, compare, cx.run(len, subject), Known(wanted)), *map(item, parts, keys)]
-        case ast.MatchMapping(nodes, parts, rest) if issubclass(cx.type_of(subject), dict):
+        case ast.MatchMapping(nodes, parts, rest) if issubclass(cls, Mapping):
             names = [expressions.evaluate(cx, key) for key in nodes]
             others: Test = lambda: cx.run(dicts.without, subject, make_tuple(names))  # noqa: E731
             return [*map(has, names), *map(item, parts, names), lambda: _capture(cx, rest, others)]
@@ -90,17 +90,22 @@ def _structure(cx: Interpreter, pattern: ast.pattern, subject: Abstract) -> list
 
 def _instance(cx: Interpreter, pattern: ast.MatchClass, subject: Abstract) -> list[Test]:
     cls = expressions.evaluate(cx, pattern.cls)
-    if not isinstance(cls, Known):
+    if (real := local_classes.real(cls)) is None:
         cx.need_constant("the class of a pattern")
 
     def field(inner: ast.pattern, name: str | None) -> Test:
         if name is None:
             return lambda: _matches(cx, inner, subject)
-        exists = cx.run(hasattr, subject, Known(name))
-        return lambda: cx.branch(exists, lambda: _matches(cx, inner, attributes.get(cx, subject, name)), lambda: FALSE)
 
-    positional = getattr(cls.value, "__match_args__", (None,) if cls.value in _MATCH_THEMSELVES else ())
+        def test() -> Abstract:
+            found = attributes.get(cx, subject, name, lambda: UNBOUND)
+            is_missing = satisfies(cx, found, lambda option: option is UNBOUND)
+            return cx.fork(is_missing, lambda: FALSE, lambda: _matches(cx, inner, narrow(cx, found)))
+
+        return test
+
+    positional = getattr(real, "__match_args__", (None,) if issubclass(real, _MATCH_THEMSELVES) else ())
     if len(pattern.patterns) > len(positional):
-        cx.reject(TypeError, f"{cls.value.__name__}() accepts {len(positional)} positional sub-patterns")
+        cx.reject(TypeError, f"{real.__name__}() accepts {len(positional)} positional sub-patterns")
     fields = [*map(field, pattern.patterns, positional), *map(field, pattern.kwd_patterns, pattern.kwd_attrs)]
     return [lambda: cx.run(isinstance, subject, cls), *fields]

@@ -28,7 +28,13 @@ def replacements() -> dict[int, Any]:
     library = msc.compiler.library.python
     names = [f"{library.__name__}.{module.name}" for module in pkgutil.iter_modules(library.__path__)]
     modules = map(
-        importlib.import_module, [*names, "msc.compiler.frontend.builtin_calls", "msc.compiler.frontend.models.cells"]
+        importlib.import_module,
+        [
+            *names,
+            "msc.compiler.frontend.builtin_calls",
+            "msc.compiler.frontend.attribute_calls",
+            "msc.compiler.frontend.models.cells",
+        ],
     )
     members = (member for module in modules for member in vars(module).values())
     return {id(original): stand_in for member in members for original, stand_in in _entries(member)}

@@ -22,6 +22,7 @@ from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import DType
 from msc.compiler.ir.values import Value
 from msc.compiler.library.python.iterators import Resumable
+from msc.compiler.library.python.namespaces import Attributes
 from msc.compiler.primitives import control
 from msc.runtime import schema
 
@@ -37,6 +38,10 @@ def _plain(cx: Interpreter, value: Abstract) -> Abstract:
         return _plain(cx, Known(value.value.value))
     if isinstance(value, Known) and isinstance(value.value, np.ndarray):
         return cx.capture(value.value)
+    if isinstance(value, Static | Heap) and value.cls is Attributes:
+        if isinstance(value, Heap):
+            cx.error("an export can't return `vars(...)` from inside a list or dict", "use `dict(vars(...))`")
+        return cx.run(Attributes.copy, value)
     return cx.heap.resolve(cx, value)
 
 
@@ -109,7 +114,7 @@ def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 
             return schema.FixedDictType(fixed, each(values))
         return schema.DictType(common(rows), common(values))
     if (classes.is_model_class(cls) or cls is types.SimpleNamespace) and not issubclass(cls, type):
-        fields = _fields(cx, value)
+        fields = {name: item for name, item in _fields(cx, value).items() if name.isidentifier()}
         return schema.RecordType(cls.__name__, tuple(fields), each(list(fields.values())))
     listable = issubclass(cls, (range, collections.deque, *objects.ITERATORS))
     cx.error(f"an export can't return a `{cls.__name__}`", "return `list(...)` of it" if listable else None)

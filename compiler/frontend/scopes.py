@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -39,6 +40,9 @@ class Scope:
         self.nonlocals: set[str] = set()
         self.is_generator = False
 
+        self.in_methods: set[str] = set()
+        """The names that the methods of its classes mention."""
+
         read: set[str] = set()
         for part in own_nodes(self.body):
             self._note(part, read)
@@ -49,7 +53,7 @@ class Scope:
         self.locals = frozenset(bound - self.globals - self.nonlocals)
         wanted = {name for child in self.children.values() for name in child.free}
         self.free: frozenset[str] = frozenset((read | wanted | self.nonlocals) - self.locals - self.globals)
-        self.by_reference: frozenset[str] = frozenset(
+        self.by_reference: frozenset[str] = frozenset(self.in_methods).union(
             name
             for child in self.children.values()
             for name in (child.by_reference & child.free if child.immediate else child.free)
@@ -60,6 +64,9 @@ class Scope:
         match node:
             case ast.Name(name):
                 read.update((name, "__class__") if name == "super" else (name,))
+            case ast.ClassDef():
+                self.in_methods |= names_in_methods(node)
+                read |= self.in_methods
             case ast.Global(names):
                 self.globals.update(names)
             case ast.Nonlocal(names):
@@ -118,6 +125,12 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
             stack += (part for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load))
         else:
             stack += ast.iter_child_nodes(node)
+
+
+def names_in_methods(definition: ast.ClassDef) -> set[str]:
+    """The variables of enclosing scopes that its functions may use."""
+    methods = (node for node in own_nodes(definition.body) if isinstance(node, ast.FunctionDef | ast.Lambda))
+    return {name for method in methods for name in Scope(copy.deepcopy(method), "").free} - {"__class__"}
 
 
 def yields_in(roots: Iterable[ast.AST]) -> tuple[ast.AST, ...]:

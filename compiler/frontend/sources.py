@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import linecache
+import sys
 import sysconfig
 import warnings
 from pathlib import Path
 from types import CodeType, FunctionType
 
 import msc.compiler.library
-from msc.compiler.frontend.classes import NATIVE_PACKAGES
+from msc.compiler.frontend.classes import NATIVE_PACKAGES, is_readable
 from msc.compiler.frontend.scopes import Scope
 
 _LIBRARY = Path(msc.compiler.library.__file__).parent
@@ -19,20 +20,25 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def is_library(filename: str) -> bool:
-    """Whether the file is msc's own, which errors never point into."""
-    return filename.startswith(_OWN_FOLDERS)
+    """Whether the file is msc's or Python's own, which errors never point into."""
+    return filename.startswith(_OWN_FOLDERS) or is_standard(filename)
+
+
+def is_standard(filename: str) -> bool:
+    return filename.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages" not in filename
 
 
 def is_numpy_library(filename: str) -> bool:
     """Whether the file is of the part of the library whose loops mostly run over axes."""
-    return is_library(filename) and "/library/python/" not in filename
+    return filename.startswith(_OWN_FOLDERS) and "/library/python/" not in filename
 
 
 def is_foreign(function: FunctionType) -> bool:
     """Whether the function is a thin layer over native code, so that reading its source would get nowhere."""
     filename = function.__code__.co_filename
-    standard = filename.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages" not in filename
-    return standard or str(function.__globals__.get("__name__")).partition(".")[0] in NATIVE_PACKAGES
+    if is_standard(filename):
+        return not is_readable(function.__module__, function.__qualname__)
+    return str(function.__globals__.get("__name__")).partition(".")[0] in NATIVE_PACKAGES
 
 
 class Sources:
@@ -75,6 +81,8 @@ def _spans(body: ast.expr, code: CodeType) -> bool:
 
 
 def _definitions_by_line(filename: str) -> dict[int, list[ast.FunctionDef | ast.Lambda]]:
+    if filename.startswith("<frozen "):
+        filename = sys.modules[filename.removeprefix("<frozen ")[:-1]].__file__ or filename
     linecache.checkcache(filename)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -3,27 +3,54 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import classes, expressions, functions, iteration, operators, storage, variables
-from msc.compiler.frontend.binding import Parameters, as_rest
+from msc.compiler.frontend import (
+    classes,
+    expressions,
+    functions,
+    iteration,
+    literals,
+    local_classes,
+    loops,
+    operators,
+    storage,
+    variables,
+)
+from msc.compiler.frontend.binding import OTHERS, Parameters, as_rest
 from msc.compiler.frontend.buffers import index_of
+from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch
-from msc.compiler.frontend.values import NONE, Abstract, Known, Slice, Struct, Union, make_struct
-from msc.compiler.library.python import builtin_functions
+from msc.compiler.frontend.values import (
+    NONE,
+    Abstract,
+    Known,
+    Slice,
+    Struct,
+    Union,
+    make_struct,
+    make_tuple,
+    python_bool,
+)
+from msc.compiler.ir.index import ZERO
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.library.python import builtin_functions, namespaces
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_MAX_OPTIONAL = 4
+_MAX_SPREAD = 6
+"""How many items a `*` may pass to a built-in function."""
+_Finish = Callable[[Sequence[Abstract]], Abstract]
 
 
 def call(cx: Interpreter, node: ast.Call) -> Abstract:
     callee, args, kwargs = expressions.evaluate(cx, node.func), list[Abstract](), dict[str, Abstract]()
-    spread: tuple[int, Abstract] | None = None
+    rest: Abstract | None = None  # a list of all the arguments from the first `*` of unknown size on
     table: Abstract | None = None
     for arg in node.args:
         value = expressions.evaluate(cx, arg.value if isinstance(arg, ast.Starred) else arg)
@@ -31,18 +58,22 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
         whole = builtin_functions.UNSTARRED.get(id(callee.value)) if isinstance(callee, Known) else None
         if items is None and whole is not None and len(node.args) == 1:
             callee, items = Known(whole), [value]
-        if items is None:
-            cx.at(arg)
-            items = cx.items(value := cx.run(list, value))
-        if items is None and spread is not None:
-            cx.need_constant("the number of items that a second `*` passes")
-        spread = (len(args), value) if items is None else spread
-        args += items or ()
+        if items is not None and rest is None:
+            args += items
+            continue
+        cx.at(arg)
+        if rest is not None:
+            cx.run(list.extend, rest, value if items is None else make_tuple(items))
+        elif (items := cx.items(rest := cx.run(list, value))) is not None:
+            args, rest = [*args, *items], None
     for keyword in node.keywords:
         value = expressions.evaluate(cx, keyword.value)
+        if keyword.arg is None and (isinstance(value, Union) or not issubclass(cx.type_of(value), dict)):
+            cx.at(keyword.value)
+            value = cx.run(namespaces.as_keywords, value)
         named = [(keyword.arg, value)] if keyword.arg else _keywords(cx, value)
-        if named is None and (table or spread):
-            cx.need_constant("the keys that `**` passes")
+        if named is None and table:
+            cx.need_constant("the keys that a second `**` passes")
         table = value if named is None else table
         for name, item in named or ():
             if name in kwargs:
@@ -51,20 +82,24 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
     cx.at(node)
     if isinstance(callee, Known) and callee.value is super and not args:
         return make_struct(super, after=variables.load(cx, "__class__"), receiver=cx.frame.arguments[0])
-    if spread is not None:
-        at, rows = spread
-        return dispatch(cx, callee, lambda one: _with_items(cx, one, args[:at], rows, args[at:], kwargs))
-    if table is not None:
-        return dispatch(cx, callee, lambda one: _with_table(cx, one, args, kwargs, table))
-    return cx.call(callee, args, kwargs)
+    if rest is None and table is None:
+        return cx.call(callee, args, kwargs)
+
+    def spread(one: Abstract) -> Abstract:
+        def finish(given: Sequence[Abstract]) -> Abstract:
+            return cx.call(one, given, kwargs) if table is None else _with_table(cx, one, given, kwargs, table)
+
+        return finish(args) if rest is None else _with_items(cx, one, args, rest, finish)
+
+    return dispatch(cx, callee, spread)
 
 
 def _keywords(cx: Interpreter, mapping: Abstract) -> list[tuple[str, Abstract]] | None:
-    if isinstance(mapping, Union) or not issubclass(cx.type_of(mapping), dict):
-        cx.error("`**` in a call takes a dict")
     keys, values = (storage.static_rows(cx, mapping, column) for column in ("#keys", "#values"))
     if keys is None or values is None:
         return None
+    if not all(issubclass(cx.type_of(key), str) for key in keys):
+        cx.reject(TypeError, "keywords must be strings")
     return [(key.value, value) for key, value in zip(keys, values) if isinstance(key, Known)]
 
 
@@ -81,7 +116,7 @@ def _parameters(cx: Interpreter, callee: Abstract) -> tuple[Parameters, int] | N
             inner = callee["__func__"]
         case Known(types.MethodType() as method):
             inner = Known(method.__func__)
-        case Known(type() as cls) if not issubclass(cls, BaseException):
+        case _ if (cls := local_classes.real(callee)) and not issubclass(cls, BaseException):
             inner = Known(cls.__new__ if issubclass(cls, tuple) else classes.class_attribute(cls, "__init__"))
         case _:
             inner = Known(classes.class_attribute(cx.type_of(callee), "__call__"))
@@ -92,38 +127,50 @@ def _parameters(cx: Interpreter, callee: Abstract) -> tuple[Parameters, int] | N
 
 
 def _with_items(
-    cx: Interpreter,
-    callee: Abstract,
-    before: Sequence[Abstract],
-    items: Abstract,
-    after: Sequence[Abstract],
-    kwargs: Mapping[str, Abstract],
+    cx: Interpreter, callee: Abstract, before: Sequence[Abstract], items: Abstract, finish: _Finish
 ) -> Abstract:
-    if (found := _parameters(cx, callee)) is None or (found[0].rest and after):
-        cx.need_constant("the number of items that `*` passes")
-    parameters, count = found[0], index_of(cx, cx.run(len, items))
-    room = len(parameters.positional) - found[1] - len(before) - len(after)
-    if room < 0 and parameters.rest:
+    found = _parameters(cx, callee)
+    if found is None:
+        loops.prefer_unrolled(cx, 256)
+    takes_rest = found is not None and found[0].rest is not None
+    room = _MAX_SPREAD if found is None else len(found[0].positional) - found[1] - len(before)
+    if room < 0 and takes_rest:
         kept = max(len(before) + room, 0)
         before, items, room = before[:kept], cx.run(list.__add__, cx.new_list(before[kept:]), items), 0
+    count, refusals = index_of(cx, cx.run(len, items)), list[Problem]()
 
     def first(number: int) -> list[Abstract]:
         return [*before, *(operators.getitem(cx, items, Known(at)) for at in range(number))]
 
+    def exactly(number: int) -> Abstract:
+        """Most numbers of arguments never occur, so one that the library can't take doesn't fail the build."""
+        since = len(cx.problems)
+        try:
+            return finish(first(number))
+        except Unreachable:
+            refused = [problem for problem in cx.problems[since:] if not problem.raises and found is None]
+            if not refused:
+                raise
+        refusals.extend(refused)
+        del cx.problems[since:]
+        cx.throw(RuntimeError, refused[0].diagnostic.message)
+
     def at_least(number: int) -> Abstract:
-        if number >= room and parameters.rest:
+        if number >= room and takes_rest:
             rest = cx.run(tuple, operators.getitem(cx, items, Slice(Known(room), NONE, NONE)))
-            return cx.call(callee, [*first(room), as_rest(rest)], kwargs)
-        if number > room:
-            cx.throw(TypeError, f"{parameters.function}() was given too many positional arguments")
-        return cx.fork(
-            cx.builder.apply("equal", count, number),
-            lambda: cx.call(callee, [*first(number), *after], kwargs),
-            lambda: at_least(number + 1),
-        )
+            return finish([*first(room), as_rest(rest)])
+        if number > room and found is None:
+            cx.throw(RuntimeError, f"msc can't spread more than {_MAX_SPREAD} items into a built-in function")
+        if number > room and found is not None:
+            cx.throw(TypeError, f"{found[0].function}() was given too many positional arguments")
+        return cx.fork(cx.builder.apply("equal", count, number), lambda: exactly(number), lambda: at_least(number + 1))
 
     earlier = len(cx.problems)
-    result = at_least(0)
+    try:
+        result = at_least(0)
+    except Unreachable:
+        cx.problems[earlier:] = refusals[-1:] or cx.problems[earlier:]
+        raise
     cx.forgive(earlier)
     return result
 
@@ -134,29 +181,36 @@ def _with_table(
     match callee:
         case Struct(types.MethodType, _, [Known(str.format), template]) if not args and not kwargs:
             return cx.run(str.format_map, template, cx.run(dict, table))
-    if (found := _parameters(cx, callee)) is None or found[0].named:
+        case Known(builtins.dict) | Struct(types.MethodType, _, [Known(dict.update), _]):
+            made = cx.call(callee, args, kwargs)
+            cx.run(dict.update, made if isinstance(callee, Known) else callee["__self__"], table)
+            return made
+    if (found := _parameters(cx, callee)) is None:
         cx.need_constant("the keys that `**` passes")
-    parameters = found[0]
-    open_names = parameters.positional[max(found[1] + len(args), parameters.positional_only) :]
-    names = [name for name in (*open_names, *parameters.keyword_only) if name not in kwargs]
-    if len(parameters.defaults.keys() & names) > _MAX_OPTIONAL:
-        cx.need_constant(f"the keys that `**` passes to a function with more than {_MAX_OPTIONAL} defaults")
+    parameters, function = found[0], found[0].function
+    by_name = parameters.positional[parameters.positional_only :] + parameters.keyword_only
+    filled = {*parameters.positional[: found[1] + len(args)], *kwargs}
+    given, count = dict(kwargs), ZERO
 
-    def choose(at: int, taken: Mapping[str, Abstract]) -> Abstract:
-        if at == len(names):
-            all_taken = cx.builder.apply("equal", index_of(cx, cx.run(len, table)), len(taken))
-            cx.builder.check(all_taken, "TypeError", f"{parameters.function}() got an unexpected keyword argument")
-            return cx.call(callee, args, {**kwargs, **taken})
-        name = names[at]
-
-        def absent() -> Abstract:
+    def value_of(name: str, present: Operand) -> Abstract:
+        def default() -> Abstract:
             if name not in parameters.defaults:
-                cx.throw(TypeError, f"{parameters.function}() missing a required argument: '{name}'")
-            return choose(at + 1, taken)
+                cx.throw(TypeError, f"{function}() missing a required argument: '{name}'")
+            return parameters.defaults[name]
 
-        def present() -> Abstract:
-            return choose(at + 1, {**taken, name: operators.getitem(cx, table, Known(name))})
+        return cx.fork(present, lambda: operators.getitem(cx, table, Known(name)), default)
 
-        return cx.fork(operators.contains(cx, table, Known(name)), present, absent)
-
-    return choose(0, {})
+    for name in by_name:
+        present = operators.contains(cx, table, Known(name))
+        if name in filled:
+            message = f"{function}() got multiple values for argument '{name}'"
+            cx.builder.check(cx.builder.apply("invert", present), "TypeError", message)
+        else:
+            given[name], count = value_of(name, present), count + index_of(cx, python_bool(present))
+    if parameters.named is None:
+        all_taken = cx.builder.apply("equal", index_of(cx, cx.run(len, table)), count)
+        cx.builder.check(all_taken, "TypeError", f"{function}() got an unexpected keyword argument")
+    else:
+        others = literals.new_dict(cx, [(Known(name), given.pop(name)) for name in kwargs if name not in by_name])
+        given[OTHERS] = cx.run(namespaces.other_keywords, others, table, Known(by_name))
+    return cx.call(callee, args, given)

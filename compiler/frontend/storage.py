@@ -270,8 +270,8 @@ def identity(cx: Interpreter, owner: Abstract) -> Abstract:
         cx.move_to_heap(target)
     if not isinstance(target, Heap):
         cx.error(f"a `{cx.type_of(owner).__name__}` made at run time can't be a key")
-    cx.heap.widen(cx, target.site, "<identity>", kinds.INT)
-    ((slot, _),) = cx.heap.layout(target.site).slots()["<identity>"]
+    cx.heap.widen(cx, target.site, objects.IDENTITY, kinds.INT)
+    ((slot, _),) = cx.heap.layout(target.site).slots()[objects.IDENTITY]
 
     def assign() -> list[Operand]:
         counter = builder.global_ref(cx.compilation.constants.identities)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MethodType
 from typing import Any
 
@@ -56,6 +56,8 @@ class Text(Abstract):
 
     ref: Operand
     cls: type = str
+    prefix: str = field(default="", compare=False)
+    """What a `str` is known to start with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,7 +162,7 @@ def tuple_items(value: Abstract) -> tuple[Abstract, ...] | None:
     return None
 
 
-def make_struct(cls: type, **fields: Abstract) -> Struct:
+def make_struct(cls: type, /, **fields: Abstract) -> Struct:
     return Struct(cls, tuple(fields), tuple(fields.values()))
 
 

@@ -65,13 +65,12 @@ def store(cx: Interpreter, name: str, value: Abstract) -> None:
 def read_namespace(cx: Interpreter, namespace: dict[str, Any], name: str) -> Abstract | None:
     if (cell := cx.compilation.rebound.get((id(namespace), name))) is not None:
         return objects.read(cx, Known(cell), "value")
-    return Known(namespace[name]) if name in namespace else None
+    supplied = cx.compilation.supplied.get((id(namespace), name))
+    return supplied or (Known(namespace[name]) if name in namespace else None)
 
 
 def write_namespace(cx: Interpreter, namespace: dict[str, Any] | type, name: str, value: Abstract) -> None:
     """Assigns a global or a class attribute. From then on it is a cell that lasts from call to call."""
-    if any(namespace is cls for cls in cx.compilation.local_classes.values()):
-        cx.error("a class that is defined in a function can't be changed", "define it at the file's top level")
     cell = cx.compilation.rebound.get((id(namespace), name))
     if cell is None:
         cell = cx.compilation.rebound[id(namespace), name] = types.CellType()

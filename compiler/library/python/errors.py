@@ -1,4 +1,4 @@
-"""The attributes that every exception has, for one that has no object or hasn't set them."""
+"""The attributes that every exception has, and the errors of attributes that an object lacks."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -31,3 +31,30 @@ ATTRIBUTES: Mapping[str, Callable[[Any], Any]] = {
     "__cause__": lambda error: None,
     "__repr__": lambda error: partial(_text, error),
 }
+"""For an exception that has no object, or hasn't set them."""
+
+
+def raise_missing(owner: Any, name: str) -> None:
+    subject = f"type object '{owner.__name__}'" if isinstance(owner, type) else f"'{type(owner).__name__}' object"
+    raise AttributeError(f"{subject} has no attribute '{name}'")
+
+
+def refuse_special_name(name: str) -> None:
+    if name.startswith("__"):
+        raise RuntimeError(f"msc can't look up the attribute '{name}' by a name that is known only at run time")
+
+
+def attribute_or(owner: Any, name: str, default: Any) -> Any:
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        return default
+
+
+def ask_hook(owner: Any, name: str, *default: Any) -> Any:
+    try:
+        return owner.__getattr__(name)
+    except AttributeError:
+        if not default:
+            raise
+        return default[0]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from msc.compiler.frontend.reflection import each_option
+from msc.compiler.frontend.reflection import each_option, wrapping
 from msc.compiler.frontend.storage import identity
 from msc.compiler.library.python.marks import replaces
 
@@ -26,7 +26,7 @@ def reduce(function: Any, items: Any, /, *initial: Any) -> Any:
 
 @replaces(functools.wraps)
 def wraps(wrapped: Any) -> Any:
-    return lambda wrapper: wrapper
+    return functools.partial(wrapping, wrapped)
 
 
 def call_cached(memo: Any, limit: int | None, function: Any, /, *args: Any, **kwargs: Any) -> Any:
