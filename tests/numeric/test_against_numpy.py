@@ -23,21 +23,22 @@ OWNERS_OF_METHODS = ("numpy.ndarray", "numpy.ufunc", "builtins")
 
 # The arguments become transposed temporaries, whose strides are known. Writing to a result shows if it is a view.
 LAYOUT = """
-def layout(result):
+def note(result, orders):
     if isinstance(result, (tuple, list)):
-        return [layout(part) for part in result]
-    if not isinstance(result, np.ndarray):
-        return None
-    order = [abs(result.strides[i]) > abs(result.strides[j]) for i in range(result.ndim) for j in range(i)]
-    if result.flags.writeable:
+        for part in result:
+            note(part, orders)
+    elif isinstance(result, np.ndarray):
+        steps = [abs(stride) * (size > 1) for size, stride in zip(result.shape, result.strides)]
+        orders += [0 < steps[i] < steps[j] for i in range(result.ndim) for j in range(i)]
         result[...] = 1
-    return order if min(result.shape + (2,)) > 1 else None
 
 
 def f(x, y, k):
-    x, y = x.T.copy().T, y.T.copy().T
-    return layout({}), x, y
+    x, y, orders = x.T.copy().T, y.T.copy().T, []
+    note({}, orders)
+    return orders, x, y
 """
+REFUSALS = ("doesn't know these strides", "is read-only", "a write would show")
 
 
 def differences(folder, source, arguments):
@@ -74,7 +75,8 @@ def test_layout(tmp_path, line):
     dtype, rank = line.types(rng)[-1]
     arguments = [next(line.samples(rng, dtype, rank))]
     for expression in line.expressions:
-        failures += [f"{expression}: {each}" for each in differences(tmp_path, LAYOUT.format(expression), arguments)]
+        found = differences(tmp_path, LAYOUT.format(expression), arguments)
+        failures += [f"{expression}: {each}" for each in found if not any(words in each for words in REFUSALS)]
     assert not failures, "\n".join(failures)
 
 

@@ -75,7 +75,7 @@ def order_certainty(b: Builder, array: Array) -> Operand | None:
     return all_of(b, flags) if flags else None
 
 
-def _is_in_c_order(array: Array) -> bool:
+def is_in_c_order(array: Array) -> bool:
     return kept_order(len(array.shape), [array]) == c_order(len(array.shape))
 
 
@@ -84,7 +84,7 @@ def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand
     flags, long_axes = [order_certainty(b, array) for array in arrays], sum(size != 1 for size in shape)
     unsure = dict.fromkeys(flag for flag in flags if flag is not None)
     sure = (array for array, flag in zip(arrays, flags) if flag is None)
-    if not unsure or any(len(_long_axes(array)) == long_axes and _is_in_c_order(array) for array in sure):
+    if not unsure or any(len(_long_axes(array)) == long_axes and is_in_c_order(array) for array in sure):
         return None
     return all_of(b, unsure)
 

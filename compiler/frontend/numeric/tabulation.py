@@ -153,6 +153,11 @@ def unless_reordered(cx: Context, result: Abstract, *sources: Abstract) -> Abstr
 
 
 @intrinsic
+def is_in_c_order(cx: Context, a: Abstract) -> Abstract:
+    return Known(layout.is_in_c_order(as_array(cx, a)))
+
+
+@intrinsic
 def in_order_of(cx: Context, result: Abstract, source: Abstract, count: Abstract = NONE) -> Abstract:
     if not isinstance(result, Array) or not is_array(source):
         return result

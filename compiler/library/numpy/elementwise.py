@@ -144,7 +144,7 @@ def sinc(x: Like) -> Like:
 def i0(x: Like) -> Like:
     """The power series, whose terms are all positive; 512 of them suffice until the result overflows."""
     quarter_square = np.square(np.asarray(x, np.float64)) / 4
-    total = np.ones(np.shape(x))
+    total = np.ones_like(x, np.float64)
     for k in range(int(np.minimum(24 + np.nanmax(np.append(np.abs(x), 0.0)), 512)), 0, -1):
         total[...] = 1 + total * (quarter_square / (k * k))
     return total.astype(inexact(np.asarray(x).dtype))

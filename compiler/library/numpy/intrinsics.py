@@ -127,6 +127,11 @@ def empty_in_order_of(arrays: Like, shape: Shape, dtype: DType) -> Array:
     return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
 
 
+def is_in_c_order(a: Array) -> bool:
+    """Whether the axes are taken to lie in memory in their own order, which is known while building."""
+    return list(map(abs, a.strides)) == sorted(map(abs, a.strides), reverse=True)
+
+
 def in_order_of(result: Like, source: Like, count: int | None = None) -> Like:
     """`result`, copied if need be so that its leading axes lie in memory as the first `count` of `source` do."""
     return result

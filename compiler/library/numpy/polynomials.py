@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import one_of
+from msc.compiler.library.numpy.arguments import as_inexact, one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, require, restride
 from msc.compiler.library.numpy.marks import implements
 
@@ -45,7 +45,7 @@ def correlate(a: Like, v: Like, mode: str = "valid") -> Like:
 @implements("numpy.polyval")
 def polyval(p: Like, x: Like) -> Like:
     p, x = np.asarray(p), np.asarray(x)
-    y = np.zeros(x.shape, np.promote_types(p.dtype, x.dtype))
+    y = np.zeros_like(x, np.promote_types(p.dtype, x.dtype))
     for k in range(len(p)):
         y[...] = y * x + p[k]
     return y[()]
@@ -147,3 +147,29 @@ def polydiv(u: Like, v: Like) -> tuple[Like, Like]:
     while len(rest) > 1 and abs(rest[0]) <= 1e-8:
         rest = rest[1:]
     return quotient, rest
+
+
+@implements("numpy.roots")
+def roots(p: Like) -> Like:
+    """The eigenvalues of the companion matrix."""
+    leading = np.trim_zeros(as_inexact(np.atleast_1d(p)), "f")
+    coefficients = np.trim_zeros(leading, "b")
+    if len(coefficients) < 2:
+        return np.zeros(len(leading) - len(coefficients))
+    companion = np.eye(len(coefficients) - 1, k=-1, dtype=coefficients.dtype)
+    companion[0] = -coefficients[1:] / coefficients[0]
+    return np.pad(np.linalg.eigvals(companion), (0, len(leading) - len(coefficients)))
+
+
+@implements("numpy.poly")
+def poly(seq_of_zeros: Like) -> Like:
+    given = np.atleast_1d(seq_of_zeros)
+    zeros = np.linalg.eigvals(given) if given.ndim == 2 else as_inexact(given)
+    if len(zeros) == 0:
+        return 1.0
+    result = np.zeros(len(zeros) + 1, zeros.dtype)
+    result[0] = 1
+    for zero in zeros:
+        result[1:] -= zero * result[:-1]
+    is_real = zeros.dtype.kind == "c" and np.all(np.sort(zeros) == np.sort(zeros.conj()))
+    return result.real.copy() if is_real else result

@@ -20,7 +20,7 @@ def nonzero(a: Like) -> tuple[Array, ...]:
 
 @implements("numpy.argwhere")
 def argwhere(a: Like) -> Like:
-    return np.stack(nonzero(a), axis=1)
+    return np.stack(nonzero(a)).T
 
 
 def bisect(items: Array, value: Like, right: bool) -> int:

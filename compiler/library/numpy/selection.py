@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import along, deliver, flat, many_axes, on_axis, one_axis, replaced, within
-from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.intrinsics import Array, Like, in_order_of, require
 from msc.compiler.library.numpy.marks import implements
 
 Out = Array | None
@@ -90,7 +90,7 @@ def choose(a: Like, choices: Like, out: Out = None, mode: str = "raise") -> Like
     result = np.where(which == 0, choices[0], choices[0])
     for k in range(1, len(choices)):
         result = np.where(which == k, choices[k], result)
-    return deliver(result[()], out)
+    return deliver(result.copy()[()], out)
 
 
 @implements("numpy.select")
@@ -100,7 +100,7 @@ def select(condlist: Like, choicelist: Like, default: Like = 0) -> Like:
     result = np.asarray(default, np.result_type(*choicelist, default))
     for k in range(len(condlist) - 1, -1, -1):
         result = np.where(condlist[k], choicelist[k], result)
-    return result
+    return result.copy()
 
 
 @implements("numpy.piecewise")
@@ -152,7 +152,7 @@ def call_vectorized(self: Like, *args: Like) -> Like:
     result = np.empty(arrays[0].shape, dtype)
     for index in np.ndindex(result.shape):
         result[index] = self.pyfunc(*[a[index].item() for a in arrays])
-    return result
+    return in_order_of(result, arrays[0])
 
 
 @dataclass(frozen=True)

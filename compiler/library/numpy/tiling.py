@@ -11,7 +11,17 @@ from msc.compiler.library.numpy.arguments import (
     product,
     replaced,
 )
-from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, in_order_of, peek, poke, require, tabulate
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Like,
+    Shape,
+    in_order_of,
+    is_in_c_order,
+    peek,
+    poke,
+    require,
+    tabulate,
+)
 from msc.compiler.library.numpy.marks import implements
 
 
@@ -24,7 +34,8 @@ def tile(A: Like, reps: Like) -> Like:
     a = np.array(A, copy=None, ndmin=len(as_tuple(reps)))
     counts = (1,) * (a.ndim - len(as_tuple(reps))) + as_tuple(reps)
     tiles = tabulate(_interleaved(counts, a.shape), lambda *index: peek(a, *index[1::2]), a.dtype)
-    return tiles.reshape(tuple([counts[k] * a.shape[k] for k in range(a.ndim)]))
+    result = tiles.reshape(tuple([counts[k] * a.shape[k] for k in range(a.ndim)]))
+    return result if is_in_c_order(a) or product(counts) != 1 else in_order_of(result, a)
 
 
 @implements("numpy.repeat", "numpy.ndarray.repeat")

@@ -8,9 +8,9 @@ import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, require
 from msc.compiler.library.numpy.linalg.householder import make_reflector
-from msc.compiler.library.numpy.linalg.matrices import rotate_rows
+from msc.compiler.library.numpy.linalg.matrices import BLOCK, EPSILON, rotate_rows
+from msc.compiler.library.numpy.linalg.postponed import Postponed
 
-_EPSILON = 2.0**-52
 _MAX_SWEEPS = 75
 
 
@@ -21,18 +21,21 @@ def bidiagonalise(a: Array) -> tuple[Array, Array, Array]:
     """
     n, rest = len(a), max(len(a) - 1, 0)
     taus, right, right_taus = np.empty(n, a.dtype), np.zeros((rest, rest), a.dtype), np.empty(rest, a.dtype)
-    for k in range(n):
-        v = a[k:, k].copy()
-        tau = taus[k] = make_reflector(v)
-        a[k:, k], v[0] = v, 1
-        if k < rest:
-            w = tau.conj() * (v.conj() @ a[k:, k + 1 :])
-            u = (a[k, k + 1 :] - w).conj()
-            tau = right_taus[k] = make_reflector(u)
-            right[k:, k], u[0] = u, 1
-            block = a[k + 1 :, k + 1 :]  # both reflections reach it in one pass
-            z = tau * (block @ u - v[1:] * (w @ u))
-            block -= v[1:, None] * w + z[:, None] * u.conj()
+    for start in range(0, n, BLOCK):
+        stop = min(start + BLOCK, n)
+        owed = Postponed.of(a, 2 * (stop - start))
+        for k in range(start, stop):
+            count = 2 * (k - start)
+            v = owed.column(count, k)
+            tau = taus[k] = make_reflector(v)
+            a[k:, k], v[0] = v, 1
+            if k < rest:
+                owed.note(count, v, tau.conj() * owed.transposed.times(count, k + 1, v.conj()))
+                u = owed.transposed.column(count + 1, k)[1:].conj()
+                tau = right_taus[k] = make_reflector(u)
+                right[k:, k], u[0] = u, 1
+                owed.note(count + 1, tau * owed.times(count + 1, k + 1, u), u.conj())
+        owed.settle(stop)
     return taus, right, right_taus
 
 
@@ -76,7 +79,7 @@ def _sweep(d: Array, e: Array, left: Array | None, right: Array | None, low: int
 def diagonalise(d: Array, e: Array, left: Array | None, right: Array | None) -> None:
     """Turns `d` into the singular values, with any signs."""
     high, sweeps = len(d) - 1, 0
-    negligible = _EPSILON * (np.abs(d) + np.abs(e)).max(initial=0) / 2
+    negligible = EPSILON * (np.abs(d) + np.abs(e)).max(initial=0) / 2
     while high > 0:
         low = high
         while low > 0 and abs(e[low]) > negligible and abs(d[low - 1]) > negligible:

@@ -8,6 +8,8 @@ from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, make_reflector
 from msc.compiler.library.numpy.linalg.matrices import (
+    BLOCK,
+    EPSILON,
     adjoint,
     ascending,
     from_lower_triangle,
@@ -16,9 +18,9 @@ from msc.compiler.library.numpy.linalg.matrices import (
     rotate_rows,
     square_copy,
 )
+from msc.compiler.library.numpy.linalg.postponed import Postponed
 from msc.compiler.library.numpy.marks import implements
 
-_EPSILON = 2.0**-52
 _MAX_SWEEPS = 60
 
 
@@ -30,13 +32,20 @@ class EighResult(NamedTuple):
 def _tridiagonalise(a: Array) -> Array:
     """Leaves a real subdiagonal in `a`, with the reflectors below it. Returns their taus."""
     taus = np.empty(max(len(a) - 1, 0), a.dtype)
-    for k in range(len(taus)):
-        tau = taus[k] = make_reflector(a[k + 1 :, k])
-        v, rest = a[k + 1 :, k].copy(), a[k + 1 :, k + 1 :]
-        v[0] = 1
-        w = tau * (rest @ v)
-        w -= 0.5 * tau * (w.conj() @ v) * v
-        rest -= v[:, None] * w.conj() + w[:, None] * v.conj()
+    for start in range(0, len(taus), BLOCK):
+        stop = min(start + BLOCK, len(taus))
+        owed = Postponed.of(a, 2 * (stop - start))
+        for k in range(start, stop):
+            count = 2 * (k - start)
+            a[k:, k] = owed.column(count, k)
+            tau = taus[k] = make_reflector(a[k + 1 :, k])
+            v = a[k + 1 :, k].copy()
+            v[0] = 1
+            w = tau * owed.times(count, k + 1, v)
+            w -= 0.5 * tau * (w.conj() @ v) * v
+            owed.note(count, v, w.conj())
+            owed.note(count + 1, w, v.conj())
+        owed.settle(stop)
     return taus
 
 
@@ -64,10 +73,10 @@ def _sweep(d: Array, e: Array, rows: Array | None, low: int, high: int) -> None:
 def _diagonalise(d: Array, e: Array, rows: Array | None) -> None:
     """Turns the diagonal `d` into the eigenvalues. `e` is the subdiagonal, with a 0 at its end."""
     low, sweeps = 0, 0
-    negligible = _EPSILON**2 * (np.abs(d) + np.abs(e)).max(initial=0)
+    negligible = EPSILON**2 * (np.abs(d) + np.abs(e)).max(initial=0)
     while low < len(d):
         high = low
-        while high < len(d) - 1 and not abs(e[high]) <= _EPSILON * (abs(d[high]) + abs(d[high + 1])) + negligible:
+        while high < len(d) - 1 and not abs(e[high]) <= EPSILON * (abs(d[high]) + abs(d[high + 1])) + negligible:
             high += 1
         if high == low:
             low, sweeps = low + 1, 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import one_of
-from msc.compiler.library.numpy.intrinsics import Array, Like
+from msc.compiler.library.numpy.intrinsics import Array, Like, in_order_of
 from msc.compiler.library.numpy.linalg.matrices import BLOCK, adjoint, result_dtype, working_copy
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.python.marks import outlined
@@ -85,5 +85,5 @@ def qr(a: Like, mode: str = "reduced") -> Like:
         if mode != "r":
             q[index] = np.eye(m, k)
             apply_reflectors(work[index], taus, q[index])
-    r = np.triu(work[..., :k, :]).astype(result_dtype(a))
+    r = np.triu(in_order_of(work, a)[..., :k, :]).astype(result_dtype(a))
     return r if mode == "r" else QRResult(q.astype(result_dtype(a)), r)

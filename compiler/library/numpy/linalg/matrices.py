@@ -3,9 +3,10 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import inexact, real_dtype
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, peek, poke, require
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, in_order_of, peek, poke, require
 from msc.compiler.library.numpy.sorting import merge_sort
 
+EPSILON = 2.0**-52
 BLOCK = 48
 """How many columns are factored one at a time before a matrix product updates the rest."""
 
@@ -31,6 +32,11 @@ def square_copy(a: Like) -> Array:
     work = working_copy(a)
     require(work.shape[-1] == work.shape[-2], np.linalg.LinAlgError, "Last 2 dimensions of the array must be square")
     return work
+
+
+def stacked_as(result: Like, a: Like) -> Like:
+    """NumPy lays out the results for a stack of matrices in the order of the stack."""
+    return in_order_of(result, a, -2)
 
 
 def adjoint(a: Array) -> Like:

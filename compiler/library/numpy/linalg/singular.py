@@ -8,6 +8,7 @@ from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.linalg.bidiagonal import bidiagonalise, diagonalise
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, triangularise
 from msc.compiler.library.numpy.linalg.matrices import (
+    EPSILON,
     adjoint,
     ascending,
     from_lower_triangle,
@@ -17,8 +18,6 @@ from msc.compiler.library.numpy.linalg.matrices import (
     working_copy,
 )
 from msc.compiler.library.numpy.marks import implements
-
-_EPSILON = 2.0**-52
 
 
 class SVDResult(NamedTuple):
@@ -93,7 +92,7 @@ def lstsq(a: Like, b: Like, rcond: float | None = None) -> tuple[Like, Like, Lik
     m, n = work.shape
     require(len(columns) == m, np.linalg.LinAlgError, "Incompatible dimensions")
     u, values, vh = svd(work, False)
-    inverses = _inverted(values, _EPSILON * max(m, n) if rcond is None else _EPSILON / 2 if rcond < 0 else rcond)
+    inverses = _inverted(values, EPSILON * max(m, n) if rcond is None else EPSILON / 2 if rcond < 0 else rcond)
     x, rank = adjoint(vh) @ (inverses[:, None] * (adjoint(u) @ columns)), np.count_nonzero(inverses)
     residuals = np.square(np.abs(columns - work @ x)).sum(0)[: columns.shape[1] if rank == n and m > n else 0]
     dtype = np.promote_types(result_dtype(a), result_dtype(b))
