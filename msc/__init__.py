@@ -1,17 +1,40 @@
-"""What a model file imports from msc. It stays light: the compiler is imported only by `build`."""
+"""What a model file imports from msc. It stays light: the compiler is imported only when it is needed."""
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-__all__ = ["build", "constexpr", "export", "load"]
+from msc.jitted import infer, jit
+
+if TYPE_CHECKING:
+    from msc import nn, sparse
+    from msc.parameters import Parameter, ParameterTuple
+
+__all__ = ["Parameter", "ParameterTuple", "build", "constexpr", "export", "infer", "jit", "load", "nn", "sparse"]
 __version__ = "0.1.0"
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+_HOMES = {
+    **dict.fromkeys(("Parameter", "ParameterTuple"), "msc.parameters"),
+}
+
+
+def __getattr__(name: str) -> object:
+    """What needs NumPy is imported when it is first used."""
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name in ("nn", "sparse"):
+        return importlib.import_module(f"msc.{name}")
+    raise AttributeError(f"module 'msc' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def export(signature: str) -> Callable[[_Function], _Function]:

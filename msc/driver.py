@@ -21,7 +21,7 @@ from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.types import is_counted
 from msc.compiler.ir.verifier import verify
 from msc.faults import blaming
-from msc.passes.analysis.aliasing import written_slots
+from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.machine import machine_for
 from msc.passes.options import Options
 from msc.runtime.cache import cached
@@ -40,9 +40,17 @@ class Compilation:
     `progress` is told of each step as it starts.
     """
 
-    def __init__(self, path: Path, settings: Settings, progress: Callable[[str], None] = lambda step: None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        progress: Callable[[str], None] = lambda step: None,
+        analysis: Analysis | None = None,
+    ) -> None:
         self.path, self.settings, self.progress = path, settings, progress
         self.options = _options(settings)
+        if analysis is not None:
+            self.analysis = analysis
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -145,8 +153,9 @@ class Compilation:
     def exports(self) -> tuple[ExportSpec, ...]:
         """The signatures, each with the array arguments that it may write to."""
         with self._step("aliasing", self.typed):
+            aliasing = Aliasing(self.typed)
             return tuple(
-                dataclasses.replace(export, written_slots=written_slots(self.typed, export.entry))
+                dataclasses.replace(export, written_slots=aliasing.written_slots(export.entry))
                 for export in self.analysis.exports
             )
 

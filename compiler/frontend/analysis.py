@@ -40,7 +40,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class _Unit:
+class Unit:
     """One root function, with those that it calls."""
 
     functions: tuple[Function, ...]
@@ -52,30 +52,30 @@ def analyse(path: Path | str, export_specs: Sequence[str] = ()) -> Analysis:
     path, before = Path(path).absolute(), set(sys.modules)
     with loading.imported(path) as python_module:
         requests = find_requests(python_module, export_specs)
-        module, exports, warnings = with_deep_stack(lambda: _translate(requests))
+        module, exports, warnings = with_deep_stack(lambda: translate(requests))
         files = [path, *loading.modules_beside(path, set(sys.modules) - before).values()]
     sources = {str(file.relative_to(path.parent)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     return Analysis(module, exports, warnings, python_module, {r.name: r.function for r in requests}, sources)
 
 
-def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
+def translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
     compilation, entries = Compilation(), [Entry(request) for request in requests]
     heap = compilation.heap
     names = [f"{re.sub('[^A-Za-z0-9_]', '_', request.name)}_{at}" for at, request in enumerate(requests)]
     roots: dict[str, tuple[Location | None, _Emit]] = {
         name: (request.location, entry.emit) for name, request, entry in zip(names, requests, entries)
     }
-    units: dict[str, _Unit] = {}
+    units: dict[str, Unit] = {}
     assumed: dict[str, object] = {}
     # What one export learns about the objects that they all share, the others must be told.
     while stale := [name for name in roots if assumed.get(name) != heap.shared_state()]:
         for name in stale:
-            units[name] = _settle(compilation, name, *roots[name])
+            units[name] = settle(compilation, name, *roots[name])
             assumed[name] = heap.shared_state()
         if heap.persistent:
             roots[_INITIALIZER] = requests[0].location, persistence.initialize
     if errors := [error for unit in units.values() for error in unit.errors]:
-        raise ModelError(list({(error.message, error.location): error for error in reversed(errors)}.values())[::-1])
+        raise ModelError(distinct(errors))
     functions = {function.name: function for unit in units.values() for function in unit.functions}
     module = Module(
         functions, tuple(names), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
@@ -87,12 +87,17 @@ def _translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, .
     return module, exports, tuple(compilation.warnings)
 
 
-def _settle(compilation: Compilation, name: str, location: Location | None, emit: _Emit) -> _Unit:
+def distinct(errors: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """The first of each message at each place."""
+    return list({(error.message, error.location): error for error in reversed(errors)}.values())[::-1]
+
+
+def settle(compilation: Compilation, name: str, location: Location | None, emit: _Emit) -> Unit:
     """Interprets one root again and again, until an attempt changes no decision that it relied on."""
     heap = compilation.heap
     for _ in range(_MAX_ATTEMPTS):
         if name != _INITIALIZER and heap.initialized < len(heap.persistent):
-            _settle(compilation, _INITIALIZER, location, persistence.initialize)
+            settle(compilation, _INITIALIZER, location, persistence.initialize)
             heap.initialized = len(heap.persistent)
         changes, cx = heap.changes, interpreter.Interpreter(compilation, name, location)
         try:
@@ -108,6 +113,6 @@ def _settle(compilation: Compilation, name: str, location: Location | None, emit
             continue
         body = cx.builder.close(cx.builder.scope)
         functions = (Function(name, body), *cx.outlines.reachable_from(body))
-        return _Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
+        return Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
     message = f"the types of the objects here are still changing after {_MAX_ATTEMPTS} rounds of analysis"
     raise ModelError(Diagnostic(message, location))

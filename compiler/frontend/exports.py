@@ -52,19 +52,28 @@ def find_requests(module: types.ModuleType, specs: Sequence[str]) -> list[Reques
     return requests
 
 
+def request_for(function: Any, text: str) -> Request:
+    """For a callable that need not be a global of any file. Raises ValueError if `text` isn't a list of types."""
+    module = types.ModuleType("model")
+    vars(module).update(getattr(inspect.unwrap(function), "__globals__", {}))
+    resolver = _Records(module)
+    parameters = _parameters(function, parse_types(text, resolve_name=resolver.named))
+    return Request("inferred", function, parameters, resolver.classes, location_of(function))
+
+
 def _marked(module: types.ModuleType) -> Iterator[tuple[str, str]]:
     for name, item in list(vars(module).items()):
         if callable(item):
             yield from ((name, text) for text in reversed(getattr(item, "__dict__", {}).get("__msc_exports__", ())))
 
 
-def _location(function: Any) -> Location | None:
+def location_of(function: Any) -> Location | None:
     code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
     return None if code is None else Location(code.co_filename, code.co_firstlineno, 1)
 
 
 def _request(module: types.ModuleType, marked: str | None, text: str) -> Request:
-    place = _location(vars(module)[marked]) if marked else None
+    place = location_of(vars(module)[marked]) if marked else None
     resolver = _Records(module)
     try:
         if marked is None:
@@ -83,7 +92,7 @@ def _request(module: types.ModuleType, marked: str | None, text: str) -> Request
     if not callable(function):
         raise ModelError(Diagnostic(f"can't export `{signature.path}`: it is not callable"))
     parameters = _parameters(function, signature.types)
-    return Request(signature.name, function, parameters, resolver.classes, _location(function))
+    return Request(signature.name, function, parameters, resolver.classes, location_of(function))
 
 
 def _parameters(function: Any, given: Sequence[schema.Type]) -> tuple[schema.Parameter, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from msc.compiler.frontend import classes, loops, objects, storage, tables
@@ -18,14 +18,15 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 
-def initialize(cx: Interpreter) -> None:
+def initialize(cx: Interpreter, value_of: Callable[[Any], Abstract] = Known) -> None:
+    """`value_of` gives what stands for a build-time object that a field holds."""
     (state,) = cx.builder.emit(memory.STATE, [], [RECORD])
     homes = list(cx.heap.persistent.values())
     made = [objects.allocate(cx, type(home.item), home.site) for home in homes]
     for home, owner in zip(homes, made):
         cx.builder.set_field(state, home.slot, owner.record)
     for home, owner in zip(homes, made):
-        fields: dict[str, Abstract] = {name: Known(item) for name, item in classes.instance_fields(home.item).items()}
+        fields = {name: value_of(item) for name, item in classes.instance_fields(home.item).items()}
         for name, value in (fields or ({"value": UNBOUND} if isinstance(home.item, types.CellType) else {})).items():
             objects.write(cx, owner, name, value)
     # Keys may hash by their fields, so containers come last.

@@ -171,7 +171,3 @@ def _candidates(maker: Op, value: Value) -> list[Operand]:
     if maker.primitive in (control.IF, control.TRY):
         return [region.yields[maker.results.index(value)] for region in maker.regions]
     return []
-
-
-def written_slots(module: Module, entry: str) -> frozenset[int]:
-    return Aliasing(module).written_slots(entry)
