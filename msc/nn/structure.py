@@ -24,6 +24,8 @@ def named_parameters(cell: object) -> tuple[tuple[str, Parameter], ...]:
     for name, path, item in walk(cell, _members):
         if isinstance(item, Parameter) and found.setdefault(name, (path, item))[1] is not item:
             raise ValueError(f"two different parameters are named `{name}`: `{found[name][0]}` and `{path}`")
+    for name, (_, parameter) in found.items():
+        parameter.name = parameter.name or name  # one in a plain list or dict was never adopted
     return tuple((name, parameter) for name, (_, parameter) in found.items())
 
 

@@ -64,9 +64,6 @@ class SparseMatrix:
     def __neg__(self) -> Any:
         return self._with_values(-self._values())
 
-    def __abs__(self) -> Any:
-        return self._with_values(np.abs(self._values()))
-
     def __add__(self, other: Any) -> Any:
         if self._is_sparse(other):
             return self._combined(self.entries().plus(other.entries()))

@@ -35,8 +35,9 @@ class _Tensor(SparseMatrix):
     def astype(self, dtype: DTypeLike) -> Any:
         return self._with_values(self.values.astype(dtype))
 
-    def abs(self) -> Any:
-        return abs(self)
+    def __abs__(self) -> Any:
+        own = self.entries().coalesced()
+        return self._combined(own.with_values(np.abs(own.values)))
 
     def to_dense(self) -> Array:
         return self.entries().dense()

@@ -77,6 +77,16 @@ class _Array(SparseMatrix):
     def copy(self) -> Any:
         return self._with_values(self.data.copy())
 
+    def astype(self, dtype: Any) -> Any:
+        made = self._with_values(self.data.astype(dtype))
+        if made.dtype != self.dtype:
+            made.sum_duplicates()
+        return made
+
+    def __abs__(self) -> Any:
+        self.sum_duplicates()
+        return self._with_values(np.abs(self.data))
+
     def dot(self, other: Any) -> Any:
         return self * other if not issparse(other) and np.ndim(other) == 0 else self @ other
 
@@ -160,6 +170,11 @@ class _Compressed(_Array):
 
     def _with_values(self, values: Array) -> Any:
         return type(self)(Layout(self.indptr.copy(), self.indices.copy(), values, self.shape))
+
+    def sum_duplicates(self) -> None:
+        own = self.entries() if self.format == "csr" else self.entries().transposed()
+        layout = _by_rows(own.coalesced())
+        self.data, self.indices, self.indptr = layout.data, layout.indices, layout.indptr
 
     def _turned(self) -> Layout:
         return Layout(self.indptr, self.indices, self.data, (self.shape[1], self.shape[0]))
