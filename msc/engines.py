@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import msc
 from msc.compiler.ir.nodes import Module
+from msc.compiler.vm.host import Host
 from msc.compiler.vm.machine import ModelRaised, VirtualMachine
 from msc.faults import blaming
 from msc.outcomes import Function
@@ -17,26 +18,35 @@ from msc.runtime.schema import ExportSpec
 Engine = Mapping[str, Function]
 
 
-def on_vm(module: Module, exports: Sequence[ExportSpec]) -> Engine:
+def on_vm(module: Module, exports: Sequence[ExportSpec], links: Sequence[Path] = ()) -> Engine:
     """The exports of `module`, from any stage. They take, return and raise what the loader's functions would."""
+    host = Host(module, links)
     with blaming("vm", module):
-        machine = VirtualMachine(module)
+        machine = VirtualMachine(module, host=host)
 
     def run(entry: str, words: list[wire.Word]) -> Sequence[wire.Word]:
-        with blaming("vm", module, passing=(ModelRaised,)):
-            return machine.call(entry, words)
+        try:
+            with blaming("vm", module, passing=(ModelRaised,)):
+                return machine.call(entry, words)
+        except ModelRaised as raised:
+            texts = raised.kind, raised.message, raised.place
+            original = host.callbacks.original(tuple(text.encode(errors="backslashreplace") for text in texts))
+            raise wire.EntryError(
+                wire.exception_for(*texts) if original is None else original, raised.outputs
+            ) from None
 
     def call(name: str, /, *args: Any, **kwargs: Any) -> object:
-        try:
-            return wire.call([export for export in exports if export.name == name], run, args, kwargs)
-        except ModelRaised as raised:
-            raise wire.exception_for(raised.kind, raised.message, raised.place) from None
+        return wire.call([export for export in exports if export.name == name], run, args, kwargs)
 
     return {export.name: functools.partial(call, export.name) for export in exports}
 
 
-def in_library(directory: Path, exports: Sequence[ExportSpec]) -> Engine:
+def in_library(directory: Path, exports: Sequence[ExportSpec], callbacks: Engine | None = None) -> Engine:
+    """Of `callbacks`, those that the library calls are connected."""
     library = msc.load(directory)
+    wanted = {callback["name"] for callback in library.__msc__.manifest.get("callbacks", ())}
+    if functions := {name: function for name, function in (callbacks or {}).items() if name in wanted}:
+        library.__msc__.connect(**functions)
     return {export.name: getattr(library, export.name) for export in exports}
 
 

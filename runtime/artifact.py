@@ -3,35 +3,38 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Final
 
 from msc.runtime import weights as weights_file
-from msc.runtime.archives import static_library
+from msc.runtime.archives import renamed, static_library
 from msc.runtime.bindings.build_systems import write_build_files
 from msc.runtime.bindings.example import write_example
 from msc.runtime.bindings.header import write_header
 from msc.runtime.bindings.interface import design_interface
 from msc.runtime.bindings.names import file_stem
 from msc.runtime.bindings.stub import write_stub
-from msc.runtime.bindings.tables import write_tables
+from msc.runtime.bindings.tables import level_symbol, write_tables
 from msc.runtime.ir_arrays import EXTRA_NAME, INDEX_NAME, ir_array_files
-from msc.runtime.linking import EXTENSION_NAME, extension_module, link_library
+from msc.runtime.linked import compile_links, explain
+from msc.runtime.linking import EXTENSION_NAME, LinkError, Pieces, extension_module, link_library
 from msc.runtime.loader._format import FORMAT_VERSION, MANIFEST_NAME, digest_of
-from msc.runtime.manifest import ArtifactError, read_manifest
+from msc.runtime.manifest import ArtifactError, check_files, read_manifest
 from msc.runtime.program import Program
 from msc.runtime.publishing import replacing
-from msc.runtime.schema import MAX_RANK, array_types
+from msc.runtime.schema import MAX_RANK, array_types, with_closures
 from msc.runtime.schema_json import export_to_json
 from msc.runtime.sources import LOADER_FOLDER, fill_template, runtime_digest
-from msc.runtime.weights import Weights, plan_weights, raw_bytes
+from msc.runtime.weights import Weights, distinct_globals, plan_weights, raw_bytes
 
-__all__ = ["ArtifactError", "check_destination", "is_artifact", "write_artifact"]
+__all__ = ["ArtifactError", "check_destination", "copy_artifact", "is_artifact", "write_artifact"]
 
 _LOADER_MARK: Final = b'"""A model compiled by msc.'
 
@@ -63,7 +66,7 @@ def check_destination(directory: Path) -> None:
 def write_artifact(directory: Path, program: Program) -> None:
     """Writes the whole artifact or changes nothing. The same program always gives the same bytes."""
     check_destination(directory)
-    for export in program.exports:
+    for export in with_closures(program.exports):
         if any(len(array.dims) > MAX_RANK for array in array_types(export.result)):
             raise ArtifactError(f"{export.name} returns an array with more than {MAX_RANK} axes")
     try:
@@ -72,6 +75,18 @@ def write_artifact(directory: Path, program: Program) -> None:
             manifest["files"] = {name: _write(draft / name, chunks) for name, chunks in sorted(files.items())}
             manifest["manifest_sha256"] = digest_of(manifest)
             _write(draft / MANIFEST_NAME, [json.dumps(manifest, indent=1).encode(), b"\n"])
+    except OSError as fault:
+        raise ArtifactError(f"cannot write {directory}: {fault.strerror or fault}") from fault
+
+
+def copy_artifact(source: Path, directory: Path) -> None:
+    """Copies the whole artifact or changes nothing, as it does if `source` is damaged."""
+    check_destination(directory)
+    try:
+        with replacing(directory.resolve(), _own_files) as draft:
+            for name in (MANIFEST_NAME, *read_manifest(source).files):
+                shutil.copy(source / name, draft / name)
+            check_files(draft)
     except OSError as fault:
         raise ArtifactError(f"cannot write {directory}: {fault.strerror or fault}") from fault
 
@@ -97,25 +112,21 @@ def _write(path: Path, chunks: Iterable[bytes | memoryview]) -> dict[str, Any]:
 
 def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryview]], dict[str, Any]]:
     """Every file but the manifest, and the manifest but for those files' hashes."""
-    stem, interface = file_stem(program.name), design_interface(program.name, program.exports)
+    stem, interface = file_stem(program.name), design_interface(program)
     library, header = f"lib{stem}.so", write_header(interface)
     with ThreadPoolExecutor(2) as background:
         extension = background.submit(extension_module, program.target)  # slow only while the cache is cold
-        weights = plan_weights(program.globals)
+        globals_, positions = distinct_globals([level.globals for level in program.levels])
+        weights, objects = plan_weights(globals_), _objects(program)
         ir_arrays = background.submit(ir_array_files, program.ir_arrays, weights)
-        manifest = _manifest(program, library, interface.prefix, weights)
-        tables = write_tables(program, interface, weights, manifest["build_id"])
-        code = link_library(
-            program.target,
-            library,
-            program.objects,
-            tables,
-            header,
-            interface.prefix,
-            program.keep_symbols,
-            program.device,
-        )
-    archives = {f"lib{stem}.a": [static_library(program, tables, header, interface.prefix)]} if program.static else {}
+        manifest = _manifest(program, library, interface.prefix, weights, objects)
+        tables = write_tables(program, interface, weights, positions, manifest["build_id"])
+        pieces = Pieces(program.target, program.device, interface.prefix, objects, tables, header)
+        try:
+            code = link_library(pieces, library, program.keep_symbols)
+        except LinkError as fault:
+            raise explain(fault) if program.linked else fault from None
+    archives = {f"lib{stem}.a": [static_library(pieces)]} if program.static else {}
     texts = {
         **write_build_files(interface.prefix, next(iter(archives), library), program.target),
         f"{stem}.h": header,
@@ -130,7 +141,17 @@ def _contents(program: Program) -> tuple[Mapping[str, Iterable[bytes | memoryvie
     return {**encoded, **binaries, **ir_arrays.result(), weights_file.FILE_NAME: weights.chunks()}, manifest
 
 
-def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> dict[str, Any]:
+def _objects(program: Program) -> dict[str, bytes]:
+    objects: dict[str, bytes] = {}
+    for level, compiled in enumerate(program.levels):
+        own = {f"model{level}_{at}.o": code for at, code in enumerate(compiled.objects)}
+        objects |= renamed(program.target, own, functools.partial(level_symbol, level)) if level else own
+    return objects | compile_links(program.target, program.links)
+
+
+def _manifest(
+    program: Program, library: str, prefix: str, weights: Weights, objects: Mapping[str, bytes]
+) -> dict[str, Any]:
     manifest: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "compiler_version": program.compiler_version,
@@ -139,9 +160,16 @@ def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> 
         "symbol_prefix": prefix,
         "target": program.target,
         "device": program.device,
-        "cpu": program.cpu,
+        "cpu": ",".join(level.cpu for level in program.levels),
         "options": dict(sorted(program.options.items())),
         "exports": [export_to_json(export) for export in program.exports],
+        "closures": [call.entry for call in with_closures(program.exports)[len(program.exports) :]],
+        "callbacks": [export_to_json(callback) for callback in program.callbacks],
+        "named_parameters": [
+            {"name": each.parameter[0], "dtype": each.data.dtype.name, "shape": list(each.parameter[1])}
+            for each in program.parameters
+            if each.parameter
+        ],
         "parameters": [
             {
                 "name": global_.name,
@@ -156,8 +184,9 @@ def _manifest(program: Program, library: str, prefix: str, weights: Weights) -> 
         "sources": dict(sorted(program.sources.items())),
     }
     # The library carries this too, so it must cover all that goes into the library.
-    settings = (program.state_slots, program.state_pointers, program.initializer, program.cpu_features)
+    features = [level.cpu_features for level in program.levels]
+    settings = (program.state_slots, program.state_pointers, program.initializer, features)
     build = hashlib.sha256(repr((digest_of(manifest), runtime_digest(), settings, weights.header)).encode())
     embedded = (raw_bytes(global_) for global_, offset in zip(weights.globals, weights.offsets) if offset is None)
-    build.update(b"".join(program.objects) + b"".join(embedded))
+    build.update(b"".join(objects.values()) + b"".join(embedded))
     return manifest | {"build_id": build.hexdigest()}

@@ -1,17 +1,19 @@
-"""The user's cache folder, where the runtime is kept once it has been compiled for a target."""
+"""The user's cache folder, which keeps the compiled runtime, machine code and whole artifacts."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
 import os
+import shutil
 import sys
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
-KEPT_ENTRIES: Final = 64
+KEPT_ENTRIES: Final = 256
+KEPT_BYTES: Final = 256 << 20
 _DIGEST_SIZE: Final = 32
 
 
@@ -44,6 +46,24 @@ def cached(key: str, make: Callable[[], bytes]) -> bytes:
         draft = entry.with_name(f"draft-{uuid.uuid4().hex}")
         draft.write_bytes(hashlib.sha256(content).digest() + content)
         draft.replace(entry)
-        for stale in sorted(entry.parent.iterdir(), key=os.path.getmtime)[:-KEPT_ENTRIES]:
-            stale.unlink()
+        evict(entry.parent, KEPT_ENTRIES, KEPT_BYTES)
     return content
+
+
+def evict(folder: Path, entries: int, size: int) -> None:
+    """Removes the files or folders in `folder` that were used longest ago, until it is within both bounds."""
+    for count, entry in enumerate(sorted(folder.iterdir(), key=os.path.getmtime, reverse=True)):
+        size -= sum(path.stat().st_size for path in (entry, *entry.rglob("*")))
+        if count >= entries or (count and size < 0):
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+def version_of(distribution: str) -> str:
+    """Read from the name of its record, as importing `importlib.metadata` alone takes longer than linking."""
+    prefix = f"{distribution.replace('-', '_')}-"
+    records = (name for folder in sys.path if os.path.isdir(folder) for name in os.listdir(folder))
+    if (found := next((name for name in records if name.startswith(prefix)), None)) is not None:
+        return found
+    import importlib.metadata
+
+    return importlib.metadata.version(distribution)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 import importlib.util
 import os
 import re
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from msc.runtime.cache import cache_folder, cached
+from msc.runtime.cache import cache_folder, cached, version_of
 from msc.runtime.sources import C_FOLDER, extension_sources, library_sources, runtime_digest
 from msc.runtime.targets import ZIG_TARGETS
 
@@ -58,19 +58,22 @@ def run_zig(target: str, arguments: Sequence[str], inputs: Mapping[str, bytes], 
         return (folder / output).read_bytes()
 
 
-def link_library(
-    target: str,
-    name: str,
-    objects: Sequence[bytes],
-    tables: str,
-    header: str,
-    prefix: str,
-    keep_symbols: bool,
-    device: str | None = None,
-) -> bytes:
-    """The shared library `name`, which shows only the symbols that start with `prefix`."""
-    inputs = {f"model{index}.o": code for index, code in enumerate(objects)}
-    inputs |= {"runtime.o": runtime_object(target, device), "tables.c": tables.encode()}
+@dataclass(frozen=True)
+class Pieces:
+    """What a model's library is made of besides the runtime: `objects` by file name, and generated C."""
+
+    target: str
+    device: str | None
+    prefix: str
+    objects: Mapping[str, bytes]
+    tables: str
+    header: str
+
+
+def link_library(pieces: Pieces, name: str, keep_symbols: bool) -> bytes:
+    """The shared library `name`, which shows only the symbols that start with the prefix."""
+    target, device, prefix = pieces.target, pieces.device, pieces.prefix
+    inputs = {**pieces.objects, "runtime.o": runtime_object(target, device), "tables.c": pieces.tables.encode()}
     arguments = ["-shared", *inputs, *([] if keep_symbols else ["-s"])]
     if target.endswith("macos"):
         arguments += ["-install_name", f"@rpath/{name}", "-Wl,-dead_strip"]
@@ -80,7 +83,7 @@ def link_library(
         # Never unloaded, because workers run its code and results call it to be freed.
         arguments += ["-Wl,--version-script=visible.map,--gc-sections,-z,nodelete,-z,defs"]
         arguments += ["-Xlinker", "-soname", "-Xlinker", name]
-    return run_zig(target, arguments, {**inputs, "interface.h": header.encode()}, "library.so")
+    return run_zig(target, arguments, {**inputs, "interface.h": pieces.header.encode()}, "library.so")
 
 
 def extension_module(target: str) -> bytes:
@@ -98,7 +101,7 @@ def _compile_once(target: str, sources: Sequence[Path], flags: Sequence[str], ou
     digest = runtime_digest()
     unit = "".join(f'#include "{source.relative_to(C_FOLDER)}"\n' for source in sources)
     arguments = [*flags, f"-DMSC_RUNTIME_ID=0x{digest[:16]}u", "unit.c"]
-    key = repr((digest, importlib.metadata.version("ziglang"), target, _C_FLAGS, arguments, output))
+    key = repr((digest, version_of("ziglang"), target, _C_FLAGS, arguments, output))
     return cached(key, lambda: run_zig(target, arguments, {"unit.c": unit.encode()}, output))
 
 

@@ -29,6 +29,15 @@ class StoredGlobal:
 
 
 @dataclass(frozen=True)
+class StoredParameter:
+    """An `msc.Parameter`, which the host can read and replace."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class StoredFile:
     size: int
     sha256: str
@@ -49,6 +58,8 @@ class Manifest:
     globals: tuple[StoredGlobal, ...]
     sources: Mapping[str, str]
     files: Mapping[str, StoredFile]
+    callbacks: tuple[ExportSpec, ...] = ()
+    parameters: tuple[StoredParameter, ...] = ()
 
 
 def read_manifest(directory: Path | str) -> Manifest:
@@ -62,9 +73,16 @@ def read_manifest(directory: Path | str) -> Manifest:
             globals=tuple(StoredGlobal(**entry) for entry in data["parameters"]),
             sources=data["sources"],
             files={name: StoredFile(**entry) for name, entry in data["files"].items()},
+            callbacks=tuple(map(export_from_json, data.get("callbacks", ()))),
+            parameters=tuple(
+                StoredParameter(entry["name"], entry["dtype"], tuple(entry["shape"]))
+                for entry in data.get("named_parameters", ())
+            ),
         )
     except ImportError as fault:
         raise ArtifactError(str(fault)) from None
+    except (LookupError, TypeError, ValueError, AttributeError) as fault:
+        raise ArtifactError(f"the manifest of {directory} is not one that msc wrote: {fault!r}") from None
 
 
 def check_files(directory: Path | str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,11 +14,15 @@ from msc.runtime.schema import ExportSpec
 
 @dataclass(frozen=True, eq=False)
 class Global:
-    """An array captured at build time. Each context gets its own copy of one that is `writable`."""
+    """An array captured at build time. Each context gets its own copy of one that is `writable`.
+
+    A `parameter`, given as its name and shape, is a writable one that the host may read and replace.
+    """
 
     name: str
     data: NDArray[Any]
     writable: bool = False
+    parameter: tuple[str, tuple[int, ...]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +64,15 @@ class Program:
     keep_symbols: bool = False
     static: bool = False  # whether to add a static library
     device: str | None = None  # "cuda" or "cuda-emulated"
+    callbacks: tuple[ExportSpec, ...] = ()  # the host's functions that the code calls; an `entry` is a key in hex
+    linked: tuple[ExportSpec, ...] = ()  # the C functions that it calls; see `linked.py`
+    links: tuple[Path, ...] = ()  # the sources, objects and archives that define those
+    newer: tuple[Program, ...] = ()  # the same model for later processors, oldest first
+
+    @property
+    def levels(self) -> tuple[Program, ...]:
+        return self, *self.newer
+
+    @property
+    def parameters(self) -> tuple[Global, ...]:
+        return tuple(sorted((each for each in self.globals if each.parameter), key=lambda each: each.parameter or ()))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Final, TypeAlias
 
@@ -137,11 +137,47 @@ class RecordType:
 
 
 @dataclass(frozen=True)
+class SparseType(RecordType):
+    """One of SciPy's sparse arrays, as the record of its parts. Make one with `sparse_type`."""
+
+    dims: tuple[Dim, ...]
+
+    @property
+    def format(self) -> str:
+        return self.name.removesuffix("_array")
+
+    def __str__(self) -> str:
+        values = self.items[0]
+        assert isinstance(values, ArrayType)
+        return f"{self.format}[{values.dtype}, {_joined(self.dims)}]"
+
+
+@dataclass(frozen=True)
 class UnionType:
     options: tuple[Type, ...]
 
     def __str__(self) -> str:
         return " | ".join(map(str, self.options))
+
+
+@dataclass(frozen=True)
+class HandleType:
+    """What the closure that `entry` calls has captured. It is that entry's first parameter."""
+
+    entry: str
+
+    def __str__(self) -> str:
+        return "handle"
+
+
+@dataclass(frozen=True)
+class ClosureType:
+    """A function as a result. What crosses is its handle, and `call` is the export that takes that."""
+
+    call: ExportSpec
+
+    def __str__(self) -> str:
+        return f"Callable[[{_joined(self.call.types[1:])}], {self.call.result}]"
 
 
 Type: TypeAlias = (
@@ -156,6 +192,8 @@ Type: TypeAlias = (
     | FixedDictType
     | RecordType
     | UnionType
+    | HandleType
+    | ClosureType
 )
 
 NONE: Final = NoneType()
@@ -165,6 +203,17 @@ FLOAT: Final = PythonType("float")
 COMPLEX: Final = PythonType("complex")
 STR: Final = PythonType("str")
 BYTES: Final = PythonType("bytes")
+
+SPARSE_INDICES: Final[Mapping[str, tuple[str, str]]] = MappingProxyType(
+    {"csr": ("indices", "indptr"), "csc": ("indices", "indptr"), "coo": ("row", "col")}
+)
+"""The index arrays of each sparse format."""
+
+
+def sparse_type(format_: str, dtype: str, dims: tuple[Dim, ...], indices: Iterable[str] = ("i32", "i32")) -> SparseType:
+    arrays = (ArrayType(each, (Dim(),)) for each in (dtype, *indices))
+    keys = ("data", *SPARSE_INDICES[format_], "shape")
+    return SparseType(f"{format_}_array", keys, (*arrays, TupleType((INT, INT))), dims)
 
 
 def children(type_: Type) -> tuple[Type, ...]:
@@ -180,6 +229,21 @@ def children(type_: Type) -> tuple[Type, ...]:
             return options
         case _:
             return ()
+
+
+def rebuilt(type_: Type, change: Callable[[Type], Type]) -> Type:
+    """`type_` with `change` applied to every type within it, each after its children."""
+    inner = tuple(rebuilt(child, change) for child in children(type_))
+    match type_:
+        case TupleType() | FixedDictType() | RecordType():
+            type_ = replace(type_, items=inner)
+        case ListType() | SetType():
+            type_ = replace(type_, item=inner[0])
+        case DictType():
+            type_ = DictType(*inner)
+        case UnionType():
+            type_ = UnionType(inner)
+    return change(type_)
 
 
 def walk(*types: Type) -> Iterator[Type]:
@@ -211,11 +275,15 @@ class Signature:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter of an export; `default` is the source text of a literal that a caller may leave it at."""
+    """A parameter of an export; `default` is the source text of a literal that a caller may leave it at.
+
+    One of a callback's may be passed `by_keyword`.
+    """
 
     name: str
     type: Type
     default: str | None = None
+    by_keyword: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}: {self.type}" + ("" if self.default is None else f" = {self.default}")
@@ -243,3 +311,21 @@ class ExportSpec:
 
     def __str__(self) -> str:
         return f"{self.name}({_joined(self.parameters)}) -> {self.result}"
+
+
+def with_closures(exports: Iterable[ExportSpec]) -> tuple[ExportSpec, ...]:
+    """The exports, followed by the call of each closure that they, or those closures, return."""
+    found = list(exports)
+    for export in found:
+        calls = (type_.call for type_ in walk(export.result) if isinstance(type_, ClosureType))
+        found += [call for call in dict.fromkeys(calls) if call not in found]
+    return tuple(found)
+
+
+def with_written_slots(export: ExportSpec, slots_of: Callable[[str], frozenset[int]]) -> ExportSpec:
+    """Fills that field, in the closures that the export returns too. `slots_of` takes the name of an entry."""
+
+    def fill(type_: Type) -> Type:
+        return ClosureType(with_written_slots(type_.call, slots_of)) if isinstance(type_, ClosureType) else type_
+
+    return replace(export, written_slots=slots_of(export.entry), result=rebuilt(export.result, fill))

@@ -10,6 +10,10 @@ from msc.runtime.schema import ExportSpec, Parameter, Type
 Json: TypeAlias = dict[str, Any]
 
 
+def _dims_to_json(dims: tuple[schema.Dim, ...]) -> list[Json]:
+    return [{key: value for key, value in vars(dim).items() if value is not None} for dim in dims]
+
+
 def type_to_json(type_: Type) -> Json:
     items = [type_to_json(child) for child in schema.children(type_)]
     match type_:
@@ -20,8 +24,9 @@ def type_to_json(type_: Type) -> Json:
         case schema.ScalarType(dtype):
             return {"kind": "scalar", "dtype": dtype}
         case schema.ArrayType(dtype, dims):
-            axes = [{key: value for key, value in vars(dim).items() if value is not None} for dim in dims]
-            return {"kind": "array", "dtype": dtype, "dims": axes}
+            return {"kind": "array", "dtype": dtype, "dims": _dims_to_json(dims)}
+        case schema.SparseType(name, keys, _, dims):
+            return {"kind": "sparse", "name": name, "keys": list(keys), "items": items, "dims": _dims_to_json(dims)}
         case schema.TupleType():
             return {"kind": "tuple", "items": items}
         case schema.ListType(_, frozen):
@@ -36,10 +41,15 @@ def type_to_json(type_: Type) -> Json:
             return {"kind": "fixed_dict", "keys": list(keys), "items": items}
         case schema.RecordType(name, keys):
             return {"kind": "record", "name": name, "keys": list(keys), "items": items}
+        case schema.HandleType(entry):
+            return {"kind": "handle", "entry": entry}
+        case schema.ClosureType(call):
+            return {"kind": "closure", "call": export_to_json(call)}
 
 
 def type_from_json(data: Json) -> Type:
     items = tuple(type_from_json(item) for item in data.get("items", ()))
+    dims = tuple(schema.Dim(**dim) for dim in data.get("dims", ()))
     match data["kind"]:
         case "none":
             return schema.NONE
@@ -48,7 +58,9 @@ def type_from_json(data: Json) -> Type:
         case "scalar":
             return schema.ScalarType(data["dtype"])
         case "array":
-            return schema.ArrayType(data["dtype"], tuple(schema.Dim(**dim) for dim in data["dims"]))
+            return schema.ArrayType(data["dtype"], dims)
+        case "sparse":
+            return schema.SparseType(data["name"], tuple(data["keys"]), items, dims)
         case "tuple":
             return schema.TupleType(items)
         case "list":
@@ -63,6 +75,10 @@ def type_from_json(data: Json) -> Type:
             return schema.FixedDictType(tuple(data["keys"]), items)
         case "record":
             return schema.RecordType(data["name"], tuple(data["keys"]), items)
+        case "handle":
+            return schema.HandleType(data["entry"])
+        case "closure":
+            return schema.ClosureType(export_from_json(data["call"]))
         case kind:
             raise ValueError(f"unknown kind of type {kind!r}")
 
@@ -72,7 +88,7 @@ def export_to_json(export: ExportSpec) -> Json:
         "name": export.name,
         "signature": str(export),
         "entry": export.entry,
-        "parameters": [{"name": p.name, "type": type_to_json(p.type), "default": p.default} for p in export.parameters],
+        "parameters": [vars(parameter) | {"type": type_to_json(parameter.type)} for parameter in export.parameters],
         "result": type_to_json(export.result),
         "written_slots": sorted(export.written_slots),
         "updated": list(export.updated),
@@ -83,7 +99,7 @@ def export_from_json(data: Json) -> ExportSpec:
     return ExportSpec(
         name=data["name"],
         entry=data["entry"],
-        parameters=tuple(Parameter(p["name"], type_from_json(p["type"]), p["default"]) for p in data["parameters"]),
+        parameters=tuple(Parameter(**p | {"type": type_from_json(p["type"])}) for p in data["parameters"]),
         result=type_from_json(data["result"]),
         written_slots=frozenset(data["written_slots"]),
         updated=tuple(data["updated"]),

@@ -26,7 +26,6 @@ _TOKEN: Final = re.compile(
     re.VERBOSE,
 )
 _PYTHON_NAMES: Final = ("bool", "int", "float", "complex", "str", "bytes")
-_UNSUPPORTED: Final = ("bf16", "bfloat16", "csr", "coo")
 
 
 class SignatureError(ValueError):
@@ -144,8 +143,10 @@ class _Parser:
             return self._fixed_dict()
         token = self._next
         name = self.name("a type")
-        if name in _UNSUPPORTED:
+        if name in ("bf16", "bfloat16"):
             raise self._error(f"{name} is not supported in signatures yet", token)
+        if name in schema.SPARSE_INDICES and self._accept("["):
+            return self._sparse(name)
         if name in ("list", "set", "dict", "tuple"):
             return self._container(name, token)
         return self._array(name, token) if self._accept("[") else self._named(name, token)
@@ -198,13 +199,24 @@ class _Parser:
         hint = f"did you mean {near[0]}?" if near else "an array is written like f32[n, 3]"
         raise self._error(f"unknown type {name!r}; {hint}", token)
 
-    def _array(self, name: str, token: _Token) -> Type:
+    def _dtype(self, name: str, token: _Token) -> str:
         dtype = _dtype_named(name)
         if dtype is None:
             usual = {"int": "i64", "float": "f64", "complex": "c128"}.get(name)
             hint = f"write {usual}[...]" if usual else f"the dtypes are {' '.join(schema.NUMPY_NAMES)}"
             raise self._error(f"{name!r} is not an array dtype; {hint}", token)
-        dims = self.sequence(self._dim, "]")
+        return dtype
+
+    def _sparse(self, format_: str) -> Type:
+        token = self._next
+        dtype = self._dtype(self.name("a dtype"), token)
+        dims = self.sequence(self._dim, "]") if self._accept(",") else ()
+        if len(dims) != 2:
+            raise self._error(f"give a dtype and two sizes, as in {format_}[f32, m, n]", token)
+        return schema.sparse_type(format_, dtype, dims)
+
+    def _array(self, name: str, token: _Token) -> Type:
+        dtype, dims = self._dtype(name, token), self.sequence(self._dim, "]")
         if len(dims) > schema.MAX_RANK:
             raise self._error(f"an array has at most {schema.MAX_RANK} axes", token)
         return schema.ArrayType(dtype, dims)

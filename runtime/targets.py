@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import platform
+import sys
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Final
@@ -19,6 +21,10 @@ _V2: Final = ("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cx16")
 _V3: Final = (*_V2, "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe")
 _V4: Final = (*_V3, "avx512f", "avx512dq", "avx512cd", "avx512bw", "avx512vl")
 _LEVELS: Final[Mapping[str, tuple[str, ...]]] = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
+
+
+def host_target() -> str:
+    return f"{platform.machine().replace('arm64', 'aarch64')}-{'macos' if sys.platform == 'darwin' else 'linux'}"
 
 
 def required_features(cpu: str, features: Iterable[str]) -> list[str]:

@@ -55,6 +55,22 @@ def raw_bytes(global_: Global) -> memoryview:
     return data.reshape(-1).view(np.uint8).data
 
 
+def distinct_globals(levels: Sequence[Sequence[Global]]) -> tuple[list[Global], list[list[int]]]:
+    """Every level's globals with equal data kept once, and for each level the position of each of its own in those."""
+    kept, positions = list(levels[0]), [list(range(len(levels[0])))]
+    for level in levels[1:]:
+        known = {_fingerprint(global_): at for at, global_ in enumerate(kept)}
+        positions.append([])
+        for global_ in level:
+            positions[-1].append(at := known.get(_fingerprint(global_), len(kept)))
+            kept += [global_] * (at == len(kept))
+    return kept, positions
+
+
+def _fingerprint(global_: Global) -> bytes:
+    return hashlib.sha256(raw_bytes(global_)).digest()
+
+
 def plan_weights(globals_: Sequence[Global], embedding: bool = True) -> Weights:
     entries: dict[str, Any] = {"__metadata__": {}}
     digest = hashlib.sha256()

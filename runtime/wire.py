@@ -5,6 +5,7 @@ A word is a Python or NumPy scalar, or a flat array for a ref. Arguments are che
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -14,8 +15,8 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from msc.runtime import schema
-from msc.runtime.loader._arguments import bind, numpy_dtype, option_of
-from msc.runtime.loader._outcomes import Classes, write_back
+from msc.runtime.loader._arguments import bind, numpy_dtype, option_of, sparse_class
+from msc.runtime.loader._outcomes import Classes, sparse_result, write_back
 from msc.runtime.schema import ExportSpec, Type
 from msc.runtime.schema_json import export_to_json, type_to_json
 
@@ -25,11 +26,23 @@ Runner: TypeAlias = Callable[[str, list[Word]], Sequence[Word]]
 _MODULE = "msc.model"
 
 
-def call(specs: Sequence[ExportSpec], run: Runner, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None) -> Any:
-    """Calls the export that has the signatures `specs`, with `run` standing for its entry functions.
+class EntryError(Exception):
+    """How a runner says that the model raised `error`, after it had output the words `outputs`."""
 
-    An exception from `run` may carry the words output before it as its attribute `outputs`.
-    """
+    def __init__(self, error: BaseException, outputs: Sequence[Word]) -> None:
+        self.error, self.outputs = error, outputs
+
+
+class Bits(int):
+    """A word that is a number's bits, as in the native engine, rather than its value."""
+
+    @staticmethod
+    def of(word: Word) -> int:
+        return int.from_bytes(np.asarray(word).tobytes().ljust(8, b"\0"), "little", signed=True)
+
+
+def call(specs: Sequence[ExportSpec], run: Runner, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None) -> Any:
+    """Calls the export that has the signatures `specs`, with `run` standing for its entry functions."""
     bound = bind([export_to_json(spec) for spec in specs], args, kwargs or {})
     spec = specs[bound.signature]
     encoder = _Encoder(spec.written_slots)
@@ -40,17 +53,36 @@ def call(specs: Sequence[ExportSpec], run: Runner, args: Sequence[Any], kwargs: 
         for argument in encoder.arrays:
             if argument.written and not np.may_share_memory(argument.flat, argument.given):
                 argument.given[...] = argument.flat.reshape(argument.given.shape)
-        decoder = _Decoder(iter(outputs), encoder.arrays)
+        decoder = _Decoder(iter(outputs), encoder.arrays, run)
         if outputs:
             write_back(bound.given, spec.updated, [decoder.value(spec.types[at]) for at in spec.updated])
         return decoder
 
     try:
         outputs = run(spec.entry, encoder.words)
-    except Exception as raised:
-        after_updates(getattr(raised, "outputs", ()))
-        raise
-    return after_updates(outputs).value(spec.result)
+    except EntryError as raised:
+        after_updates(raised.outputs)
+        error = raised.error
+    else:
+        return after_updates(outputs).value(spec.result)
+    raise error
+
+
+def _call_closure(spec: ExportSpec, run: Runner, handle: Word, /, *args: Any, **kwargs: Any) -> Any:
+    return call([spec], run, (handle, *args), kwargs)
+
+
+def decode(types: Sequence[Type], words: Sequence[Word]) -> list[Any]:
+    """Values that were written as results are, and hold no closure."""
+    decoder = _Decoder(iter(words), (), None)
+    return [decoder.value(type_) for type_ in types]
+
+
+def encode(type_: Type, value: Any) -> list[Word]:
+    """The words of a value that has its exact type, as of an argument."""
+    encoder = _Encoder(frozenset())
+    encoder.sequence([type_], [value], [""], slot=0)
+    return encoder.words
 
 
 def exception_for(kind: str, message: str, place: str) -> BaseException:
@@ -107,6 +139,8 @@ class _Encoder:
                 self.words.append(np.frombuffer(bytearray(value.encode() if name == "str" else value), np.uint8))
             case schema.PythonType() | schema.ScalarType():
                 self.words += (value.real, value.imag) if np.iscomplexobj(value) else (value,)
+            case schema.HandleType():
+                self.words.append(value)
             case schema.ArrayType():
                 flat = np.require(value, requirements=("C", "A")).reshape(-1)
                 self.arrays.append(_ArrayArgument(label, value, flat, slot in self._written_slots))
@@ -132,8 +166,8 @@ class _Encoder:
 
 
 class _Decoder:
-    def __init__(self, words: Iterator[Word], arguments: Sequence[_ArrayArgument]) -> None:
-        self._words, self._arguments = words, arguments
+    def __init__(self, words: Iterator[Word], arguments: Sequence[_ArrayArgument], run: Runner | None) -> None:
+        self._words, self._arguments, self._run = words, arguments, run
         self._classes = Classes(_MODULE)
         self._copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
 
@@ -155,6 +189,8 @@ class _Decoder:
                 return tuple(self.value(item) for item in items)
             case schema.FixedDictType(keys, items):
                 return {key: self.value(item) for key, item in zip(keys, items, strict=True)}
+            case schema.SparseType(items=items):
+                return sparse_result(sparse_class(type_to_json(type_)), *[self.value(item) for item in items])
             case schema.RecordType(name, keys, items):
                 return self._classes.record(name, keys)(*[self.value(item) for item in items])
             case schema.ListType(item, frozen):
@@ -166,13 +202,21 @@ class _Decoder:
                 return {self.value(key): self.value(item) for _ in range(self._integer())}
             case schema.UnionType(options):
                 return self.value(options[self._integer()])
+            case schema.HandleType():
+                return next(self._words)
+            case schema.ClosureType(spec):
+                assert self._run is not None
+                return functools.partial(_call_closure, spec, self._run, next(self._words))
 
     def _integer(self) -> int:
         return int(next(self._words))
 
     def _scalar(self, dtype: np.dtype[Any]) -> Any:
+        if dtype.kind == "c":
+            part = np.finfo(dtype).dtype
+            return dtype.type(complex(self._scalar(part), self._scalar(part)))
         word = next(self._words)
-        return dtype.type(complex(word, next(self._words)) if dtype.kind == "c" else word)
+        return np.array([word], np.int64).view(dtype)[0] if isinstance(word, Bits) else dtype.type(word)
 
     def _array(self, dtype: np.dtype[Any], rank: int) -> NDArray[Any]:
         flat, offset = next(self._words), self._integer()

@@ -1,19 +1,35 @@
-"""Reads an export's arguments from the words of the wire format."""
+"""Reads an export's arguments, or a callback's result, from the words of the wire format."""
 
 from __future__ import annotations
 
+import importlib
+import types
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from msc.compiler.builder import as_index
 from msc.compiler.frontend import classes, kinds, loops, objects
-from msc.compiler.frontend.values import NONE, Abstract, Array, Heap, Known, Scalar, Static, Struct, Text, Tuple
+from msc.compiler.frontend.boundary import closure_site
+from msc.compiler.frontend.buffers import index_of
+from msc.compiler.frontend.values import (
+    NONE,
+    Abstract,
+    Array,
+    Heap,
+    Known,
+    Scalar,
+    Static,
+    Struct,
+    Text,
+    Tuple,
+    tuple_items,
+)
+from msc.compiler.frontend.words import Words
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.types import BOOL, F64, I64, SIZE, TEXT, Declared, DType, Ref
+from msc.compiler.ir.types import BOOL, F64, I64, MAX_SIZE, RECORD, SIZE, TEXT, DType, Ref
 from msc.compiler.library.python import encoding
-from msc.compiler.primitives import control
 from msc.runtime import schema
 
 if TYPE_CHECKING:
@@ -28,20 +44,22 @@ _CONTAINERS: dict[type, tuple[type, Callable[..., None]]] = {
 
 
 class ArgumentReader:
-    def __init__(self, cx: Interpreter, records: Mapping[str, type]) -> None:
+    def __init__(self, cx: Interpreter, records: Mapping[str, type], words: Words | None = None) -> None:
         self._cx, self._records = cx, records
-        self._position = 0
+        self._words, self._are_arguments = words or Words(cx.builder), words is None
+        self._position, self._label = 0, ""
+        self._unchecked: set[str] = set()
+        """The named sizes that came from a sparse array, which the runtime doesn't compare."""
         self.sizes: dict[str, Index] = {}
         """The named sizes that have been read."""
 
-    def read_all(self, types: Sequence[schema.Type]) -> list[Abstract]:
+    def read_all(self, wanted: Sequence[schema.Type], labels: Sequence[str] = ()) -> list[Abstract]:
+        """`labels` are what errors call the values."""
         values = []
-        for self._position, type_ in enumerate(types):
-            values.append(self._read(type_, len(schema.array_types(*types[: self._position])), (self._position,)))
+        for self._position, type_ in enumerate(wanted):
+            self._label = labels[self._position] if labels else ""
+            values.append(self._read(type_, len(schema.array_types(*wanted[: self._position])), (self._position,)))
         return values
-
-    def _word(self, declared: Declared, **attributes: int) -> Operand:
-        return self._cx.builder.emit(control.INPUT, [], [declared], attributes=attributes)[0]
 
     def _read(self, type_: schema.Type, slot: int, where: tuple[int, ...]) -> Abstract:
         """`slot` is that of the first array in the type, and `where` its path in the signature."""
@@ -54,7 +72,7 @@ class ArgumentReader:
             case schema.NoneType():
                 return NONE
             case schema.PythonType("str" | "bytes" as name):
-                raw = Text(self._word(TEXT), bytes)
+                raw = Text(self._words.read(TEXT), bytes)
                 return raw if name == "bytes" else cx.run(encoding.decode, raw)
             case schema.PythonType(name):
                 return self._scalar(PYTHON_DTYPES[name], python=True)
@@ -62,8 +80,12 @@ class ArgumentReader:
                 return self._scalar(DType(name), python=False)
             case schema.ArrayType():
                 return self._array(type_, slot)
+            case schema.HandleType(entry):
+                return Heap(self._words.read(RECORD), types.CellType, closure_site(entry))
+            case schema.SparseType():
+                return self._sparse(type_, *map(child, range(len(inner))))
             case schema.UnionType():
-                return self._one_of(self._word(I64), 0, [partial(child, at) for at in range(len(inner))])
+                return self._one_of(self._words.read(I64), 0, [partial(child, at) for at in range(len(inner))])
             case schema.TupleType():
                 return Tuple(tuple(map(child, range(len(inner)))))
             case schema.FixedDictType(keys):
@@ -75,7 +97,7 @@ class ArgumentReader:
             case schema.RecordType(name, keys):
                 return self._record(self._records[name], keys, tuple(map(child, range(len(inner)))), where)
         cls, add = _CONTAINERS[type(type_)]
-        count, container = as_index(self._word(SIZE)), self._new(cls, where, on_heap=True)
+        count, container = as_index(self._words.read(SIZE)), self._new(cls, where, on_heap=True)
 
         def read_item(_: Index) -> None:
             outer = dict(self.sizes)
@@ -101,15 +123,19 @@ class ArgumentReader:
     def _scalar(self, dtype: DType, python: bool) -> Scalar:
         if dtype.is_complex:
             return Scalar(
-                self._cx.builder.apply("complex", self._word(dtype.part), self._word(dtype.part)), dtype, python
+                self._cx.builder.apply("complex", self._words.read(dtype.part), self._words.read(dtype.part)),
+                dtype,
+                python,
             )
-        return Scalar(self._word(dtype), dtype, python)
+        return Scalar(self._words.read(dtype), dtype, python)
 
     def _array(self, type_: schema.ArrayType, slot: int) -> Array:
         dtype, builder = DType(type_.dtype), self._cx.builder
-        ref, shape = self._word(Ref(dtype), slot=slot), []
+        ref, shape = self._words.read(Ref(dtype), slot=slot), []
         for dim in type_.dims:
-            size = as_index(self._word(SIZE))
+            size = as_index(self._words.read(SIZE))
+            if dim.name in self._unchecked:
+                self._check_size(size, dim, len(shape))
             if dim.size is not None:
                 size = Index.of(dim.size)
             elif dim.name is not None:
@@ -118,10 +144,38 @@ class ArgumentReader:
                 # The runtime has checked this; saying it again lets the passes know.
                 builder.check(builder.apply("less_equal", size, dim.bound), "ValueError", "a size is over its bound")
             shape.append(size)
-        return Array(ref, dtype, ZERO, tuple(shape), kinds.contiguous_strides(tuple(shape)), True, self._word(BOOL))
+        return Array(
+            ref, dtype, ZERO, tuple(shape), kinds.contiguous_strides(tuple(shape)), True, self._words.read(BOOL)
+        )
+
+    def _sparse(self, type_: schema.SparseType, *parts: Abstract) -> Abstract:
+        cx, (data, first, second, shape) = self._cx, parts
+        for axis, (dim, item) in enumerate(zip(type_.dims, tuple_items(shape) or ())):
+            self._check_size(size := index_of(cx, item), dim, axis)
+            if dim.name is not None:
+                self._unchecked.add(dim.name)
+                self.sizes.setdefault(dim.name, size)
+        arrays = Tuple((data, Tuple((first, second))) if type_.format == "coo" else (data, first, second))
+        return cx.call(Known(getattr(importlib.import_module("scipy.sparse"), type_.name)), [arrays], {"shape": shape})
+
+    def _check_size(self, size: Index, dim: schema.Dim, axis: int) -> None:
+        builder = self._cx.builder
+
+        def require(comparison: str, limit: Index | int, rule: str) -> None:
+            message = f"{self._label} has size {{}} on axis {axis}, {rule}"
+            builder.check(builder.apply(comparison, size, limit), "ValueError", message, size, limit)
+
+        require("greater_equal", 0, "which must be at least {}")
+        require("less_equal", MAX_SIZE if dim.bound is None else dim.bound, "which must be at most {}")
+        if dim.size is not None:
+            require("equal", dim.size, "which must be {}")
+        if dim.name in self.sizes:
+            require("equal", self.sizes[dim.name], f"but {dim.name} is {{}}")
 
     def _new(self, cls: type, where: tuple[int, ...], on_heap: bool = False) -> Static | Heap:
         cx = self._cx
+        if not self._are_arguments:
+            return objects.create(cx, cls, where, on_heap)
         made = objects.allocate(cx, cls, (cx.name, where)) if on_heap else objects.create(cx, cls, where)
         if isinstance(made, Heap):
             cx.heap.layout(made.site).arguments.add((cx.name, self._position))

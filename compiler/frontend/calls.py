@@ -10,6 +10,7 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from msc.callbacks import Callback
 from msc.compiler.frontend import (
     attributes,
     classes,
@@ -73,6 +74,8 @@ def _call_object(cx: Interpreter, callee: Abstract, args: Sequence[Abstract], kw
 def _call_known(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> Abstract:
     if isinstance(function, Intrinsic):
         return _call_intrinsic(cx, function, args, kwargs)
+    if isinstance(function, Callback):
+        return cx.call_host(function, args, kwargs)
     if getattr(function, "__msc_constexpr__", False) is True and not isinstance(function, types.MethodType):
         return folding.call_constexpr(cx, function, args, kwargs)
     if folding.is_pure(function) and (folded := folding.try_call(cx, function, args, kwargs)) is not None:
@@ -165,7 +168,7 @@ def refuse(cx: Interpreter, function: Any) -> NoReturn:
     if (source := _CHANGING.get(module) or _CHANGING.get(module.rpartition(".")[0])) is not None:
         cx.error(
             f"`{_name(function)}` can't be compiled: it uses {source}, and msc never freezes that into a constant",
-            "pass the value in as an argument, or compute it at the file's top level if once is enough",
+            "pass the value in, get it from an `msc.callback`, or compute it at the top level if once is enough",
         )
     cx.error(
         f"`{_name(function)}` is not supported",

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
+from msc.compiler.frontend.boundary import Boundary
 from msc.compiler.frontend.constants import Constants
 from msc.compiler.frontend.heap import HeapPlan
 from msc.compiler.frontend.history import History
@@ -27,6 +28,7 @@ class Compilation:
         self.sources = Sources()
         self.heap = HeapPlan()
         self.constants = Constants()
+        self.boundary = Boundary()
         self.replacements = replacements()
         self.warnings: dict[Diagnostic, None] = {}
         self.recursive: set[Scope] = set()
@@ -47,6 +49,8 @@ class Compilation:
         """Whether a generator's code has relied on which kinds of `StopIteration` are among those raised."""
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
+        self.failed: set[str] = set()
+        """The entries that have an error, and are analysed once more to find the others."""
         self.exact_types: set[str] = set()
         self.updated: defaultdict[str, set[int]] = defaultdict(set)
         """For each entry, the positions of the parameters whose lists, dicts or records it may change."""

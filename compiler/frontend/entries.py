@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import attempts, exceptions, generators, results
+from msc.compiler.frontend import attempts, closures, exceptions, generators, objects, result_types
 from msc.compiler.frontend.arguments import ArgumentReader
+from msc.compiler.frontend.boundary import Boundary
 from msc.compiler.frontend.exports import Request
+from msc.compiler.frontend.results import ResultWriter
 from msc.compiler.frontend.values import Abstract, Known, Struct, Tuple, Union
 from msc.compiler.ir.nodes import Operand
 from msc.runtime import schema
@@ -16,22 +19,28 @@ if TYPE_CHECKING:
 
 
 class Entry:
-    """`result` is None's type until `emit` finds a path that returns."""
+    """`result` is None's type until `emit` finds a path that returns.
+
+    A request without a function is for a returned closure, which its first argument holds.
+    """
 
     def __init__(self, request: Request) -> None:
-        self._request = request
+        self.request = request
         self.result: schema.Type = schema.NONE
         self.updated: tuple[int, ...] = ()
 
     def emit(self, cx: Interpreter) -> None:
-        request, self.result = self._request, schema.NONE
+        request, self.result = self.request, schema.NONE
         reader = ArgumentReader(cx, request.records)
-        arguments = reader.read_all([parameter.type for parameter in request.parameters])
+        labels = [f"{request.name}(): argument '{parameter.name}'" for parameter in request.parameters]
+        arguments = reader.read_all([parameter.type for parameter in request.parameters], labels)
         cx.arguments_read = True
         self.updated = tuple(sorted(cx.compilation.updated[cx.name]))
 
         def call() -> Abstract:
-            return generators.leaving_none_waiting(cx, lambda: cx.call(Known(request.function), arguments))
+            is_closure = request.function is None
+            callee = objects.read(cx, arguments[0], "value") if is_closure else Known(request.function)
+            return generators.leaving_none_waiting(cx, lambda: cx.call(callee, arguments[is_closure:]))
 
         def hand_back(exception: Operand | None = None) -> None:
             for position in self.updated:
@@ -42,8 +51,32 @@ class Entry:
         value = attempts.protect(cx, set(), call, hand_back) if self.updated else call()
         hand_back()
         names = {cx.builder.facts.simplify(size): name for name, size in reversed(reader.sizes.items())}
-        self.result = results.type_of(cx, value, {size: name for size, name in names.items() if size.constant is None})
-        results.write(cx, value, self.result)
+        self.result = result_types.type_of(
+            cx, value, {size: name for size, name in names.items() if size.constant is None}
+        )
+        ResultWriter(cx).write(value, self.result)
+
+
+def with_closures(entries: Mapping[str, Entry], boundary: Boundary, earlier: Mapping[str, Entry]) -> dict[str, Entry]:
+    """`entries`, and one for each closure that they or those closures now return. Those of `earlier` are kept."""
+    exits = {each.call.entry: each for each in boundary.exits.values()}
+    found = list(entries.items())
+    for _, entry in found:
+        for name in (type_.call.entry for type_ in schema.walk(entry.result) if isinstance(type_, schema.ClosureType)):
+            call, location = exits[name].call, exits[name].location
+            found.append(
+                (
+                    name,
+                    earlier.get(name) or Entry(Request(call.name, None, call.parameters, boundary.records, location)),
+                )
+            )
+    return dict(found)
+
+
+def spec_of(name: str, entries: Mapping[str, Entry]) -> schema.ExportSpec:
+    entry = entries[name]
+    result = closures.resolved(entry.result, lambda inner: spec_of(inner, entries))
+    return schema.ExportSpec(entry.request.name, name, entry.request.parameters, result, updated=entry.updated)
 
 
 def _write_argument(cx: Interpreter, parameter: schema.Parameter, value: Abstract) -> None:
@@ -52,4 +85,4 @@ def _write_argument(cx: Interpreter, parameter: schema.Parameter, value: Abstrac
             f"this may change an object inside the argument `{parameter.name}`, which is not supported",
             "pass that object as an argument of its own, or change a copy and return that",
         )
-    results.write(cx, value, parameter.type)
+    ResultWriter(cx).write(value, parameter.type)

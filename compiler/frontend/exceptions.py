@@ -23,21 +23,12 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import RECORD
 from msc.compiler.ir.values import FALSE
 from msc.compiler.primitives import control
+from msc.runtime.loader._outcomes import kind_text
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 PAYLOAD: Site = ("exception",)
-
-
-def kind_text(cls: type) -> str:
-    """The class and its bases up to the first built-in one."""
-    names = []
-    for base in cls.__mro__:
-        names += [base.__name__] if issubclass(base, BaseException) else []
-        if base.__module__ == "builtins":
-            break
-    return " ".join(names)
 
 
 def names_under(cls: type) -> set[str]:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
 import inspect
 import types
-import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from msc.compiler.diagnostics import Diagnostic, Location, ModelError
 from msc.compiler.frontend.attributes import suggestion
-from msc.compiler.ir.types import DType
+from msc.compiler.frontend.declared_types import Annotations
 from msc.runtime import schema
 from msc.runtime.signatures import SignatureError, parse_signature, parse_types
 
@@ -56,7 +52,7 @@ def request_for(function: Any, text: str) -> Request:
     """For a callable that need not be a global of any file. Raises ValueError if `text` isn't a list of types."""
     module = types.ModuleType("model")
     vars(module).update(getattr(inspect.unwrap(function), "__globals__", {}))
-    resolver = _Records(module)
+    resolver = Annotations(vars(module))
     parameters = _parameters(function, parse_types(text, resolve_name=resolver.named))
     return Request("inferred", function, parameters, resolver.classes, location_of(function))
 
@@ -74,7 +70,7 @@ def location_of(function: Any) -> Location | None:
 
 def _request(module: types.ModuleType, marked: str | None, text: str) -> Request:
     place = location_of(vars(module)[marked]) if marked else None
-    resolver = _Records(module)
+    resolver = Annotations(vars(module))
     try:
         if marked is None:
             signature = parse_signature(text, resolve_name=resolver.named)
@@ -110,61 +106,3 @@ def _literal(default: Any) -> str | None:
     except (ValueError, SyntaxError):
         return None
     return text
-
-
-class _Records:
-    """Reads the types of dataclasses and named tuples from their annotations."""
-
-    def __init__(self, module: types.ModuleType) -> None:
-        self._module = module
-        self._open: list[type] = []
-        self.classes: dict[str, type] = {}
-
-    def named(self, name: str) -> schema.Type | None:
-        cls = vars(self._module).get(name)
-        return self._record(cls) if isinstance(cls, type) else None
-
-    def _record(self, cls: type) -> schema.Type | None:
-        if not (dataclasses.is_dataclass(cls) or hasattr(cls, "_fields")):
-            return None
-        if cls in self._open:
-            raise TypeError(f"`{cls.__name__}` contains itself, which an argument can't")
-        names = getattr(cls, "_fields", None) or tuple(field.name for field in dataclasses.fields(cls))
-        annotations = {name: a for base in reversed(cls.__mro__) for name, a in inspect.get_annotations(base).items()}
-        self.classes[cls.__name__] = cls
-        self._open.append(cls)
-        items = tuple(self._annotation(annotations.get(name), f"{cls.__name__}.{name}") for name in names)
-        self._open.pop()
-        return schema.RecordType(cls.__name__, tuple(names), items)
-
-    def _annotation(self, annotation: Any, field: str) -> schema.Type:
-        annotation = getattr(annotation, "__forward_arg__", annotation)
-        origin, args = typing.get_origin(annotation), typing.get_args(annotation)
-        if isinstance(annotation, str):
-            try:
-                return parse_types(annotation, resolve_name=self.named)[0]
-            except SignatureError:
-                try:
-                    return self._annotation(eval(annotation, vars(self._module)), field)
-                except (NameError, AttributeError, SyntaxError):
-                    pass
-        if annotation in (bool, int, float, complex, str, bytes):
-            return schema.PythonType(annotation.__name__)
-        if annotation is type(None):
-            return schema.NONE
-        if isinstance(annotation, type) and issubclass(annotation, np.number | np.bool_):
-            return schema.ScalarType(str(DType.of(annotation)))
-        if origin in _GENERICS and args and ... not in args:
-            return _GENERICS[origin](*(self._annotation(arg, field) for arg in args))
-        if isinstance(annotation, type) and (record := self._record(annotation)) is not None:
-            return record
-        raise TypeError(f'`{field}` needs an annotation that msc can read, such as `float` or "f32[n]"')
-
-
-_GENERICS: dict[Any, typing.Callable[..., schema.Type]] = {
-    list: schema.ListType,
-    set: schema.SetType,
-    dict: schema.DictType,
-    tuple: lambda *items: schema.TupleType(items),
-    **dict.fromkeys((typing.Union, types.UnionType), lambda *options: schema.UnionType(options)),
-}

@@ -159,7 +159,7 @@ class HeapPlan:
     def shared_state(self) -> object:
         """All that one entry's code assumes about objects that outlive a call, in a form to compare."""
         sites = [home.site for home in self.persistent.values()]
-        sites += [site for site in self._layouts if site[0] == "exception"]
+        sites += [site for site in self._layouts if site[0] in ("exception", "closure")]
         found: dict[Site, dict[str, Kind]] = {}
         for site in map(self.root, sites):
             if site not in found:

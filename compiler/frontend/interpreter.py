@@ -9,10 +9,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from msc.callbacks import Callback
 from msc.compiler.builder import Builder
 from msc.compiler.diagnostics import Diagnostic, Location, Note
 from msc.compiler.frontend import (
     branches,
+    callbacks,
     calls,
     classes,
     exceptions,
@@ -168,6 +170,9 @@ class Interpreter:
         """Calls a library function or a builtin."""
         return calls.call(self, Known(function), args, {})
 
+    def call_host(self, callback: Callback, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
+        return callbacks.call(self, callback, args, kwargs)
+
     def fork(self, condition: Operand, then: branches.Path, otherwise: branches.Path) -> Abstract:
         return branches.fork(self, condition, then, otherwise)
 
@@ -182,6 +187,9 @@ class Interpreter:
 
     def scope_of(self, closure: Struct) -> Scope:
         return functions.scope_of(closure)
+
+    def namespace_of(self, closure: Struct) -> Abstract:
+        return functions.namespace_of(self, closure)
 
     def copy_fields(self, source: Abstract, target: Abstract, convert: Abstract) -> Abstract:
         return instances.copy_fields(self, source, target, convert)

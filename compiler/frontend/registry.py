@@ -32,6 +32,8 @@ def replacements() -> dict[int, Any]:
         [
             *names,
             "msc.compiler.frontend.builtin_calls",
+            "msc.compiler.frontend.closures",
+            "msc.compiler.frontend.callbacks",
             "msc.compiler.frontend.attribute_calls",
             "msc.compiler.frontend.models.cells",
         ],

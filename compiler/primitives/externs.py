@@ -2,6 +2,8 @@
 
 `extern {name}` calls `msc_rt_<name>(context, operands...)`, passing refs and records as blocks and bools as int32_t.
 A counted result is owned, and NULL means that an exception is pending. A function with no result returns a status.
+
+Those that reach the host have no meaning of their own, and a `signature` attribute says what they call.
 """
 
 import sys
@@ -14,7 +16,7 @@ import numpy as np
 
 from msc.compiler.ir.nodes import Effect, Op, Primitive
 from msc.compiler.ir.types import F32, F64, I64, TEXT, Ref, Type
-from msc.compiler.primitives.rules import require, require_signature
+from msc.compiler.primitives.rules import require, require_signature, types_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Extern:
     operands: tuple[Type, ...]
     results: tuple[Type, ...]
     effects: Effect
-    evaluate: Callable[..., Any]
+    evaluate: Callable[..., Any] | None = None
 
 
 def _text(string: str) -> Any:
@@ -53,18 +55,44 @@ EXTERNS: Mapping[str, Extern] = {
     "parse_float": Extern((TEXT,), (F64,), Effect.READ, lambda text: np.float64(float(text.tobytes()))),
     # switch_line(table, slot): adds the nanoseconds since table[1] to the slot table[0], and starts on `slot`.
     "switch_line": Extern((Ref(I64), I64), (), Effect.IO | Effect.READ | Effect.WRITE, _switch_line),
+    # A callback: begin(key), send its arguments as the words of a result, run, and receive as from an argument.
+    "begin_callback": Extern((I64,), (), Effect.IO),
+    "send_word": Extern((I64,), (), Effect.IO),
+    "run_callback": Extern((), (), Effect.IO | Effect.READ | Effect.RAISE),
+    "receive_word": Extern((), (I64,), Effect.IO),
 }
+
+SEND_ARRAY, RECEIVE_ARRAY = "send_array", "receive_array"
+LINKED = "linked_"
+"""Starts the name of a user's C function. `runtime/linked.py` gives the operands."""
+
+
+def extern_of(op: Op) -> Extern:
+    """Those that take or give any ref have the op's own types."""
+    name, operands, results = op.attributes.get("name", ""), types_of(op.operands), types_of(op.results)
+    if name == SEND_ARRAY:
+        return Extern(operands[:1], (), Effect.IO | Effect.READ)
+    if name == RECEIVE_ARRAY:
+        return Extern((), results[:1], Effect.IO | Effect.ALLOCATE)
+    if name.startswith(LINKED):
+        return Extern(operands, results[:1], Effect.READ | Effect.ALLOCATE | Effect.RAISE)
+    require(name in EXTERNS, "names a function of the runtime")
+    return EXTERNS[name]
 
 
 def _check(op: Op) -> None:
-    require(op.attributes.get("name") in EXTERNS, "names a function of the runtime")
-    extern = EXTERNS[op.attributes["name"]]
+    extern = extern_of(op)
     require_signature(op, extern.operands, extern.results)
 
 
-EXTERN = Primitive(
-    "extern",
-    _check,
-    lambda op: EXTERNS[op.attributes["name"]].effects,
-    lambda op, *operands: EXTERNS[op.attributes["name"]].evaluate(*operands),
-)
+def _evaluate(op: Op, *operands: Any) -> Any:
+    evaluate = extern_of(op).evaluate
+    assert evaluate is not None, "the machine hands this one to its host"
+    return evaluate(*operands)
+
+
+EXTERN = Primitive("extern", _check, lambda op: extern_of(op).effects, _evaluate)
+
+
+def is_for_host(op: Op) -> bool:
+    return op.primitive is EXTERN and extern_of(op).evaluate is None

@@ -13,15 +13,18 @@ from msc.compiler.ir.nodes import Op, Operand
 from msc.compiler.ir.types import I64, MAX_SIZE, DType, Type
 from msc.compiler.ir.values import Const, Global, Value
 from msc.compiler.primitives import memory
+from msc.compiler.primitives.externs import is_for_host
 from msc.compiler.vm.exceptions import Undefined
+from msc.compiler.vm.host import Host
 
 _POISONED_BYTES = 1 << 26  # beyond this, touching every page would cost more than it is likely to find
 
 
 class Heap:
-    """One context's state record and its own copies of the writable globals."""
+    """One context's state record and its own copies of the writable globals, and the host that it calls."""
 
-    def __init__(self, state: Iterable[Type] = ()) -> None:
+    def __init__(self, state: Iterable[Type] = (), host: Host | None = None) -> None:
+        self.host = host
         self.state = [type_.numpy.type(0) if isinstance(type_, DType) else None for type_ in state]
         self._globals: dict[Global, npt.NDArray[Any]] = {}
 
@@ -74,6 +77,8 @@ class Environment(dict[Value, Any]):
             answer: Any = self.heap.global_ref(op.attributes["array"])
         elif op.primitive is memory.STATE:
             answer = self.heap.state
+        elif self.heap.host is not None and is_for_host(op):
+            answer = self.heap.host.evaluate(op, list(map(self.typed, op.operands)))
         else:
             assert op.primitive.evaluate is not None
             answer = op.primitive.evaluate(op, *map(self.typed, op.operands))

@@ -10,6 +10,7 @@ from msc.compiler.ir.nodes import Function, Module
 from msc.compiler.vm.environment import Environment, Heap
 from msc.compiler.vm.exceptions import ModelRaised, Undefined, Unwinding
 from msc.compiler.vm.frames import Boundary, Frame, Running
+from msc.compiler.vm.host import Host
 from msc.compiler.vm.plans import Plans
 
 __all__ = ["ModelRaised", "VirtualMachine"]
@@ -24,10 +25,10 @@ class VirtualMachine:
     after `release`, is a `CompilerFault`.
     """
 
-    def __init__(self, module: Module, recursion_limit: int = RECURSION_LIMIT) -> None:
+    def __init__(self, module: Module, recursion_limit: int = RECURSION_LIMIT, host: Host | None = None) -> None:
         self.module = module
         self.recursion_limit = recursion_limit
-        self._heap = Heap(module.state)
+        self._heap = Heap(module.state, host or Host(module))
         self._plans = Plans()
         if module.initializer is not None:
             self.call(module.initializer, ())

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, functions, iteration, objects, results, storage
+from msc.compiler.frontend import attributes, classes, functions, iteration, objects, result_types, results, storage
 from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.interpreter import Interpreter
 from msc.compiler.frontend.unions import dispatch
@@ -61,7 +61,7 @@ class Writer:
             case Known(item):
                 return self._known(item)
             case Scalar() | Array() | Text():
-                results.write(cx, value, type_ := results.type_of(cx, value))
+                results.ResultWriter(cx).write(value, type_ := result_types.type_of(cx, value))
                 return Leaf(type_)
             case Tuple(items, cls):
                 return self._compound(functools.partial(tuple.__new__, cls), items)

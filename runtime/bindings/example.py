@@ -17,13 +17,14 @@ _Lines: TypeAlias = Iterator[str]
 
 
 def write_example(interface: Interface, stem: str) -> str:
+    exports = [f for f in interface.functions if not any(isinstance(t, schema.HandleType) for t in f.export.types)]
     return fill_template(
         "example.c.in",
         stem=stem,
         library_flag=shlex.quote(f"-l{stem}"),
         prefix=interface.prefix,
-        functions="\n\n".join("\n".join(_caller(interface, function)) for function in interface.functions),
-        calls="\n".join(f"    example_call_{function.name}(context);" for function in interface.functions),
+        functions="\n\n".join("\n".join(_caller(interface, function)) for function in exports),
+        calls="\n".join(f"    example_call_{function.name}(context);" for function in exports),
     )
 
 
@@ -65,8 +66,8 @@ def _caller_body(function: CFunction) -> _Lines:
 
 def _named_sizes(function: CFunction) -> Mapping[str, int]:
     sizes: dict[str, int] = {}
-    for array in schema.array_types(*function.export.types):
-        for dim in array.dims:
+    for type_ in schema.walk(*function.export.types):
+        for dim in type_.dims if isinstance(type_, schema.ArrayType | schema.SparseType) else ():
             if dim.name is not None:
                 sizes[dim.name] = min(sizes.get(dim.name, SAMPLE_SIZE), _sample_size(dim))
     return sizes
@@ -84,6 +85,14 @@ def _fill(place: str, value: CValue, sizes: Mapping[str, int]) -> _Lines:
     if isinstance(type_, schema.ArrayType):
         shape = ", ".join(str(sizes[dim.name] if dim.name else _sample_size(dim)) for dim in type_.dims) or "0"
         yield f"{place} = example_array(MSC_{dtype}, {len(type_.dims)}, (const int64_t[]){{{shape}}});"
+    elif isinstance(type_, schema.SparseType):
+        rows, columns = (sizes[dim.name] if dim.name else _sample_size(dim) for dim in type_.dims)
+        for key, (path, member) in zip(type_.keys, members[:-1]):
+            count = 0 if key != "indptr" else 1 + (rows if type_.format == "csr" else columns)
+            dtype = (dtype_of(member.type) or "").upper()
+            yield f"{place}.{path} = example_array(MSC_{dtype}, 1, (const int64_t[]){{{count}}});"
+            yield from [f"memset({place}.{path}.data, 0, {count} * sizeof(int32_t));"] * bool(count)
+        yield f"{place}.shape.item0 = {rows}, {place}.shape.item1 = {columns};"
     elif value.spelling in ("bool", "int64_t", "float", "double"):
         yield f"{place} = 1;"
     elif dtype:
@@ -108,6 +117,8 @@ def _show(place: str, value: CValue, depth: int) -> _Lines:
     type_, dtype = value.type, dtype_of(value.type)
     if type_ == schema.NONE:
         yield _put("None")
+    elif isinstance(type_, schema.ClosureType):
+        yield _put(str(type_))
     elif isinstance(type_, schema.ArrayType):
         yield f"example_show_array(&{place});"
     elif dtype:

@@ -78,6 +78,11 @@ class _StubWriter:
                 return " | ".join(inner)
             case schema.FixedDictType():
                 return f"_b.dict[_b.str, {inner[0] if len(set(inner)) == 1 else '_t.Any'}]"
+            case schema.HandleType() | schema.SparseType():
+                return "_t.Any"
+            case schema.ClosureType(call):
+                taken = ", ".join(self._annotation(each, False) for each in call.types[1:])
+                return f"_t.Callable[[{taken}], {self._annotation(call.result, True)}]"
             case schema.RecordType():
                 return self._record(type_, inner) if is_result else "_t.Any"
 

@@ -62,4 +62,13 @@ msc_block *msc_rt_format_float32(msc_context *, float number);
 double msc_rt_parse_float(msc_context *, msc_block *text);
 int32_t msc_rt_switch_line(msc_context *, msc_block *table, int64_t slot);
 
+/* A call of the host's function: begin, send the arguments as a result's words, run, and receive what it gave as an
+   argument's words. */
+int32_t msc_rt_begin_callback(msc_context *, int64_t key);
+int32_t msc_rt_send_word(msc_context *, uint64_t word);
+int32_t msc_rt_send_array(msc_context *, msc_block *);
+int32_t msc_rt_run_callback(msc_context *);
+uint64_t msc_rt_receive_word(msc_context *);
+msc_block *msc_rt_receive_array(msc_context *);
+
 #endif

@@ -18,9 +18,14 @@ msc_status msc_api_create(const msc_options *, msc_session **, msc_error *);
 void msc_api_destroy(msc_session *);
 void msc_api_statistics(msc_session *, msc_statistics *);
 
-/* `arguments` points to the C value of each parameter. */
-msc_status msc_api_call(msc_session *, const msc_export *, const void *const *arguments, void *result, msc_error *);
+/* `arguments` points to the C value of each parameter. With `into`, the arrays in `result` are buffers to fill. */
+msc_status msc_api_call(msc_session *, const msc_export *, const void *const *arguments, void *result, bool into,
+                        msc_error *);
 /* Frees what a result holds, and zeroes it. */
 void msc_api_release(const msc_type *, void *result);
+
+void msc_api_connect(msc_session *, int32_t callback, msc_any_function, void *user);
+msc_status msc_api_parameter(msc_session *, const char *name, const msc_array *, bool write, msc_error *);
+msc_status msc_api_checkpoint(msc_session *, const char *path, bool load, msc_error *);
 
 #endif

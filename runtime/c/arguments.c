@@ -140,14 +140,14 @@ static msc_status check_written(msc_session *session, const msc_argument *argume
     return MSC_OK;
 }
 
-static msc_status make_block(msc_session *session, msc_argument *argument) {
+static msc_status make_block(msc_session *session, msc_argument *argument, bool may_borrow) {
     const msc_array *array = &argument->array;
     int64_t item = msc_itemsize(array->dtype), bytes = item * msc_array_size(array);
     uintptr_t alignment = (uintptr_t)(msc_is_complex(array->dtype) ? item / 2 : item);
     if (argument->on_device && !msc_is_contiguous(array)) {
         return msc_refuse(session, "ValueError", argument->type, "is on the GPU, and so must be C-contiguous");
     }
-    bool in_place = argument->type->kind == MSC_KIND_ARRAY && !argument->on_device && array->data &&
+    bool in_place = may_borrow && argument->type->kind == MSC_KIND_ARRAY && !argument->on_device && array->data &&
                     msc_is_contiguous(array) && ((uintptr_t)array->data & (alignment - 1)) == 0;
     msc_arena *arena = &session->arena;
     argument->block = in_place ? msc_arena_borrow(arena, array->data, bytes) : msc_arena_take(arena, bytes);
@@ -155,6 +155,15 @@ static msc_status make_block(msc_session *session, msc_argument *argument) {
     if (!in_place && !argument->on_device) msc_gather(argument->block->data, array);
     ((uint64_t *)session->call.inputs.items)[argument->word] = (uintptr_t)argument->block;
     return MSC_OK;
+}
+
+msc_status msc_call_keep_arguments(msc_session *session) {
+    msc_argument *arguments = session->call.arguments.items;
+    msc_status status = check_named_sizes(session);
+    for (int64_t index = 0; !status && index < session->call.arguments.count; index++) {
+        status = make_block(session, &arguments[index], false);
+    }
+    return status;
 }
 
 msc_status msc_call_run(msc_session *session) {
@@ -169,13 +178,13 @@ msc_status msc_call_run(msc_session *session) {
     for (int64_t index = 0; !status && index < call->arguments.count; index++) {
         call->on_device |= arguments[index].on_device;
         if (arguments[index].type->written) status = check_written(session, &arguments[index]);
-        if (!status) status = make_block(session, &arguments[index]);
+        if (!status) status = make_block(session, &arguments[index], true);
     }
     if (status) return status;
 
     session->context.input = call->inputs.items;
     session->context.depth_left = session->recursion_limit;
-    status = msc_device_run(session, call->export->entry) ? MSC_RAISED : MSC_OK;
+    status = msc_device_run(session, session->level->entries[call->export->entry]) ? MSC_RAISED : MSC_OK;
 
     for (int64_t index = 0; index < call->arguments.count; index++) {
         const msc_argument *argument = &arguments[index];

@@ -30,6 +30,7 @@ typedef struct msc_call {
     msc_vector arguments;       /* of msc_argument */
     msc_vector output_blocks;   /* of msc_block *, each retained */
     msc_vector sizes;           /* the value of each named size, and the argument that gave it */
+    int64_t words_received, arrays_received; /* of a callback's result */
 } msc_call;
 
 /* Appends an item of `size` bytes and returns it; or NULL, with MemoryError pending. */
@@ -49,14 +50,27 @@ msc_status msc_call_add_text(struct msc_session *, const msc_type *, msc_text, v
 msc_status msc_call_add_array(struct msc_session *, const msc_type *, void *data, int32_t rank, const int64_t *shape,
                               const int64_t *strides, bool read_only, void *handle);
 msc_status msc_call_run(struct msc_session *);
+/* In place of running, for the result of a callback: copies the arguments, so that the host can let go of them. */
+msc_status msc_call_keep_arguments(struct msc_session *);
 
+/* Appends a word, or a block that it retains, to the outputs of `call`. They return whether they have raised. */
+bool msc_call_output(struct msc_session *, msc_call *, uint64_t word);
+bool msc_call_output_block(struct msc_session *, msc_call *, msc_block *);
+
+/* Describes the array whose words start at `words`, where it lies until the call ends. */
+void msc_call_view_array(const msc_type *, const uint64_t *words, msc_array *);
 /* Reads the array whose words start at `words`. With `viewed`, the array may lie in an argument's own memory, and
    `*viewed` is then that argument; otherwise it has an owner to release, and is on the device if the call is. */
 msc_status msc_call_take_array(struct msc_session *, const msc_type *, const uint64_t *words, msc_array *,
                                const msc_argument **viewed);
 /* `release_handle`, unless it is NULL, gets each argument's handle once its memory is no longer needed. */
 void msc_call_end(struct msc_session *, void (*release_handle)(void *));
+/* These release the blocks and forget the words of one side of a call. */
+void msc_call_drop_outputs(struct msc_session *, msc_call *);
+void msc_call_drop_arguments(struct msc_session *, msc_call *, void (*release_handle)(void *));
 void msc_call_close(msc_call *);
+/* Releases whatever an exception has left in the exchange. */
+void msc_end_callback(struct msc_session *);
 
 static inline int32_t msc_array_result_words(const msc_type *type) { return 2 + 2 * type->count; }
 

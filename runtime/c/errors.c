@@ -82,7 +82,8 @@ msc_status msc_refuse(msc_session *session, const char *kind, const msc_type *ty
     va_start(values, format);
     vsnprintf(reason, sizeof reason, format, values);
     va_end(values);
-    snprintf(message, sizeof message, "%s(): argument '%s' %s", session->call.export->name, type->label, reason);
+    const char *part = session->call.export == session->exchange.export ? "the callback's" : "argument";
+    snprintf(message, sizeof message, "%s(): %s '%s' %s", session->call.export->name, part, type->label, reason);
     msc_rt_fail(&session->context, kind, "", message, NULL);
     return MSC_INVALID_ARGUMENT;
 }

@@ -3,6 +3,7 @@
 #define MSC_HOST_H
 
 #include "device.h"
+#include "parameters.h"
 #include "session.h"
 
 typedef struct msc_host {
@@ -16,11 +17,19 @@ typedef struct msc_host {
     __typeof__(msc_call_add_word) *add_word;
     __typeof__(msc_call_add_text) *add_text;
     __typeof__(msc_call_add_array) *add_array;
+    __typeof__(msc_call_add_closure) *add_closure;
     __typeof__(msc_call_run) *run;
+    __typeof__(msc_call_keep_arguments) *keep_arguments;
+    __typeof__(msc_rt_fail) *fail;
     __typeof__(msc_call_take_array) *take_array;
     __typeof__(msc_call_end) *end;
     __typeof__(msc_release_owner) *release_owner;
     __typeof__(msc_device_release_owner) *release_device_owner;
+    __typeof__(msc_closure_new) *new_closure;
+    __typeof__(msc_closure_drop) *drop_closure;
+    __typeof__(msc_parameter_copy) *copy_parameter;
+    __typeof__(msc_parameters_save) *save_parameters;
+    __typeof__(msc_parameters_load) *load_parameters;
 } msc_host;
 
 extern const msc_host msc_the_host;

@@ -13,7 +13,7 @@ typedef enum msc_status {
     MSC_RAISED = 1,           /* the model raised an exception */
     MSC_INVALID_ARGUMENT = 2, /* nothing ran, and nothing was changed */
     MSC_OUT_OF_MEMORY = 3,    /* the system refused, or the context's limit was reached */
-    MSC_LOAD_FAILED = 4,      /* the weights are missing or damaged, or the processor is too old */
+    MSC_LOAD_FAILED = 4,      /* a file is missing, damaged or unwritable, or the processor is too old */
     MSC_CANCELLED = 5         /* the `cancelled` callback asked for it */
 } msc_status;
 
@@ -115,5 +115,22 @@ static inline void *msc_array_at(const msc_array *array, int64_t position) {
     }
     return element;
 }
+
+#endif
+
+/* These have a guard of their own, as the header of an older model may have been included first. */
+#ifndef MSC_TYPES_VERSION_2
+#define MSC_TYPES_VERSION_2
+
+/* A function that the model returned, with all that it captured. It lasts until its result is released. */
+typedef struct msc_closure msc_closure;
+
+/* An array of the model's that can be read and replaced. */
+typedef struct msc_parameter {
+    const char *name;
+    msc_dtype dtype;
+    int32_t rank;
+    const int64_t *shape;
+} msc_parameter;
 
 #endif

@@ -8,21 +8,27 @@
 
 enum { VECTOR_KEPT_BETWEEN_CALLS = 1 << 16 };
 
-int32_t msc_rt_output(msc_context *context, uint64_t word) {
-    msc_session *session = msc_session_of(context);
-    uint64_t *slot = msc_call_push(session, &session->call.outputs, sizeof word);
+bool msc_call_output(msc_session *session, msc_call *call, uint64_t word) {
+    uint64_t *slot = msc_call_push(session, &call->outputs, sizeof word);
     if (slot) *slot = word;
     return !slot;
 }
 
-int32_t msc_rt_output_block(msc_context *context, msc_block *block) {
-    msc_session *session = msc_session_of(context);
-    msc_block **slot = msc_call_push(session, &session->call.output_blocks, sizeof block);
-    if (!slot) return 1;
+bool msc_call_output_block(msc_session *session, msc_call *call, msc_block *block) {
+    msc_block **slot = msc_call_push(session, &call->output_blocks, sizeof block);
+    if (!slot) return true;
     *slot = block;
     block->count++;
     block->outputs++;
-    return msc_rt_output(context, (uintptr_t)block);
+    return msc_call_output(session, call, (uintptr_t)block);
+}
+
+int32_t msc_rt_output(msc_context *context, uint64_t word) {
+    return msc_call_output(msc_session_of(context), &msc_session_of(context)->call, word);
+}
+
+int32_t msc_rt_output_block(msc_context *context, msc_block *block) {
+    return msc_call_output_block(msc_session_of(context), &msc_session_of(context)->call, block);
 }
 
 static const msc_argument *argument_holding(const msc_call *call, const msc_block *block) {
@@ -33,10 +39,8 @@ static const msc_argument *argument_holding(const msc_call *call, const msc_bloc
     return NULL;
 }
 
-/* The one place where results change hands. */
-msc_status msc_call_take_array(msc_session *session, const msc_type *type, const uint64_t *words, msc_array *array,
-                               const msc_argument **viewed) {
-    msc_block *block = (msc_block *)(uintptr_t)words[0];
+void msc_call_view_array(const msc_type *type, const uint64_t *words, msc_array *array) {
+    const msc_block *block = (msc_block *)(uintptr_t)words[0];
     int64_t item = msc_itemsize(type->dtype);
     array->data = (char *)block->data + (int64_t)words[1] * item;
     array->owner = NULL;
@@ -47,6 +51,14 @@ msc_status msc_call_take_array(msc_session *session, const msc_type *type, const
         array->strides[axis] = (int64_t)words[2 + array->rank + axis] * item;
     }
     if (msc_is_contiguous(array)) msc_set_contiguous_strides(array); /* an axis of size 1 may come with any stride */
+}
+
+/* The one place where results change hands. */
+msc_status msc_call_take_array(msc_session *session, const msc_type *type, const uint64_t *words, msc_array *array,
+                               const msc_argument **viewed) {
+    msc_block *block = (msc_block *)(uintptr_t)words[0];
+    int64_t item = msc_itemsize(type->dtype);
+    msc_call_view_array(type, words, array);
     if (viewed) *viewed = NULL;
 
     if (!session->call.on_device && block->origin == MSC_POOLED && block->count == block->outputs) {
@@ -88,21 +100,21 @@ static void empty_vector(msc_vector *vector) {
     }
 }
 
-void msc_call_end(msc_session *session, void (*release_handle)(void *)) {
-    msc_call *call = &session->call;
-    msc_context *context = &session->context;
-    if (session->pending) msc_release(context, msc_rt_catch(context));
-
+void msc_call_drop_outputs(msc_session *session, msc_call *call) {
     msc_block **outputs = call->output_blocks.items;
     for (int64_t index = 0; index < call->output_blocks.count; index++) {
         outputs[index]->outputs = 0;
         if (outputs[index]->origin == MSC_HANDED_OVER) {
             msc_release_owner(outputs[index]);
         } else {
-            msc_release(context, outputs[index]);
+            msc_release(&session->context, outputs[index]);
         }
     }
+    empty_vector(&call->outputs);
+    empty_vector(&call->output_blocks);
+}
 
+void msc_call_drop_arguments(msc_session *session, msc_call *call, void (*release_handle)(void *)) {
     const msc_argument *arguments = call->arguments.items;
     for (int64_t index = 0; index < call->arguments.count; index++) {
         msc_block *block = arguments[index].block;
@@ -111,16 +123,21 @@ void msc_call_end(msc_session *session, void (*release_handle)(void *)) {
         if (block->count > 1 && block->origin == MSC_BORROWED && !msc_arena_adopt(&session->arena, block)) {
             session->broken = true;
         }
-        msc_release(context, block);
+        msc_release(&session->context, block);
     }
     for (int64_t index = 0; release_handle && index < call->arguments.count; index++) {
         release_handle(arguments[index].handle);
     }
-
     empty_vector(&call->inputs);
-    empty_vector(&call->outputs);
     empty_vector(&call->arguments);
-    empty_vector(&call->output_blocks);
+}
+
+void msc_call_end(msc_session *session, void (*release_handle)(void *)) {
+    if (session->pending) msc_release(&session->context, msc_rt_catch(&session->context));
+    if (session->exchange.export) msc_end_callback(session);
+    msc_call_drop_outputs(session, &session->call);
+    msc_call_drop_arguments(session, &session->call, release_handle);
+    msc_closures_sweep(session);
     msc_arena_settle(&session->arena);
 }
 

@@ -29,15 +29,16 @@ static msc_block *open_global(msc_session *session, const msc_global *global) {
 
 static bool open_blocks(msc_session *session) {
     const msc_model *model = &msc_the_model;
+    const msc_level *level = session->level;
     msc_context *context = &session->context;
     if (!(context->null = made_permanent(msc_arena_take(&session->arena, 0)))) return false;
     if (!(session->out_of_memory = msc_new_exception(session, "MemoryError", "", "out of memory"))) return false;
 
-    msc_block *table = msc_arena_take(&session->arena, model->global_count * (int64_t)sizeof(msc_block *));
+    msc_block *table = msc_arena_take(&session->arena, level->global_count * (int64_t)sizeof(msc_block *));
     if (!table) return false;
     context->globals = table->data;
-    for (int32_t index = 0; index < model->global_count; index++) {
-        if (!(context->globals[index] = open_global(session, &model->globals[index]))) return false;
+    for (int32_t index = 0; index < level->global_count; index++) {
+        if (!(context->globals[index] = open_global(session, &level->globals[index]))) return false;
     }
 
     context->state = made_permanent(msc_rt_alloc(context, 8 * model->state_slots, model->state_pointers));
@@ -60,8 +61,21 @@ static msc_status start(msc_session *session, const msc_options *options, const 
     if (status) return status;
     if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
     session->context.depth_left = session->recursion_limit;
-    if (model->initializer && msc_device_run(session, model->initializer)) return msc_report_pending(session, error);
-    return MSC_OK;
+    bool raised = model->initializer >= 0 && msc_device_run(session, session->level->entries[model->initializer]);
+    return raised ? msc_report_pending(session, error) : MSC_OK;
+}
+
+/* The newest that this processor can run; or NULL, with `error` filled. */
+static const msc_level *choose_level(msc_error *error) {
+    const msc_level *oldest = msc_the_model.levels;
+    const char *missing = NULL;
+    for (int32_t at = msc_the_model.level_count - 1; at >= 0; at--) {
+        if (!(missing = msc_missing_cpu_feature(oldest[at].cpu_features))) return &oldest[at];
+    }
+    msc_report(error, MSC_LOAD_FAILED, "ImportError",
+               "this library was built for %s, and this processor lacks %s; build it with an older --cpu", oldest->cpu,
+               missing);
+    return NULL;
 }
 
 msc_status msc_session_open(const msc_options *given, const msc_session *sibling, msc_session **opened,
@@ -74,15 +88,12 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
         return msc_report(error, MSC_INVALID_ARGUMENT, "ValueError",
                           "options must start from MSC_DEFAULT_OPTIONS, and none may be negative");
     }
-    const char *missing = msc_missing_cpu_feature(msc_the_model.cpu_features);
-    if (missing) {
-        return msc_report(error, MSC_LOAD_FAILED, "ImportError",
-                          "this library was built for %s, and this processor lacks %s; build it with an older --cpu",
-                          msc_the_model.cpu, missing);
-    }
+    const msc_level *level = choose_level(error);
+    if (!level) return MSC_LOAD_FAILED;
 
     msc_session *session = calloc(1, sizeof *session);
     if (!session) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for a context");
+    session->level = level;
     msc_arena_open(&session->arena);
     pthread_mutex_init(&session->turn, NULL);
     msc_status status = start(session, &options, sibling, error);
@@ -96,8 +107,11 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
 
 void msc_session_close(msc_session *session) {
     if (!session) return;
+    msc_closures_close(session);
     msc_device_close(session);
     msc_call_close(&session->call);
+    msc_call_close(&session->exchange);
+    free(session->connections);
     msc_arena_close(&session->arena);
     msc_weights_release(session->weights);
     pthread_mutex_destroy(&session->turn);

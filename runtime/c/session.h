@@ -7,6 +7,7 @@
 
 #include "arena.h"
 #include "call.h"
+#include "closures.h"
 #include "weights.h"
 
 enum { MSC_EXCEPTION_KIND, MSC_EXCEPTION_MESSAGE, MSC_EXCEPTION_PLACE, MSC_EXCEPTION_PAYLOAD, MSC_EXCEPTION_SLOTS };
@@ -19,7 +20,13 @@ typedef struct msc_session {
     msc_block *pending;       /* the exception on its way up, or NULL */
     msc_block *out_of_memory; /* made beforehand, for when there is no room to make an exception */
     msc_arena arena;
+    const msc_level *level;
     msc_call call;
+    msc_call exchange; /* with the host's function, during a callback */
+    /* Runs the host's function for the callback that is the current call, and ends with msc_call_keep_arguments. */
+    msc_status (*answer)(struct msc_session *, int32_t callback);
+    struct msc_connection *connections; /* the C API's function for each callback */
+    msc_closures closures;
     msc_block *scratch; /* one equal part for each thread */
     int64_t scratch_stride;
     int64_t threads, recursion_limit;

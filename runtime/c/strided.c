@@ -68,14 +68,18 @@ static void copy_axes(const msc_array *to, char *target, const msc_array *from, 
     }
 }
 
+void msc_copy(const msc_array *to, const msc_array *from) {
+    if (msc_array_size(to)) copy_axes(to, to->data, from, from->data, 0);
+}
+
 void msc_gather(void *packed, const msc_array *array) {
     msc_array flat = msc_array_of(packed, array->dtype, array->rank, array->shape);
-    if (msc_array_size(array)) copy_axes(&flat, packed, array, array->data, 0);
+    msc_copy(&flat, array);
 }
 
 void msc_scatter(const msc_array *array, const void *packed) {
-    msc_array flat = msc_array_of(NULL, array->dtype, array->rank, array->shape);
-    if (msc_array_size(array)) copy_axes(array, array->data, &flat, packed, 0);
+    msc_array flat = msc_array_of((void *)packed, array->dtype, array->rank, array->shape);
+    msc_copy(array, &flat);
 }
 
 typedef struct byte_span {

@@ -10,6 +10,8 @@ typedef enum msc_overlap { MSC_APART, MSC_OVERLAPS, MSC_NO_ROOM_TO_TELL } msc_ov
 bool msc_is_contiguous(const msc_array *);
 void msc_set_contiguous_strides(msc_array *);
 
+/* Between two arrays of one shape and dtype. */
+void msc_copy(const msc_array *to, const msc_array *from);
 /* Copy between an array and its elements packed in row-major order. */
 void msc_gather(void *packed, const msc_array *);
 void msc_scatter(const msc_array *, const void *packed);

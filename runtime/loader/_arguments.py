@@ -6,6 +6,8 @@ The native extension takes arguments that already have their exact types; every 
 from __future__ import annotations
 
 import ast
+import copy
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -28,6 +30,11 @@ class Bound(NamedTuple):
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(bool if name == "bool" else f"{name[0]}{int(name[1:]) // 8}")
+
+
+def sparse_class(type_: Json) -> Any:
+    """Imports SciPy, which only an artifact with a sparse type in its signatures needs."""
+    return getattr(importlib.import_module("scipy.sparse"), type_["name"])
 
 
 def bind(
@@ -55,7 +62,9 @@ def bind(
 def _in_order(parameters: Sequence[Json], args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
     names = [parameter["name"] for parameter in parameters]
     if len(args) > len(names):
-        raise TypeError(f"takes {len(names)} argument{'s' * (len(names) != 1)} ({', '.join(names)}), got {len(args)}")
+        own = [parameter["name"] for parameter in parameters if parameter["type"]["kind"] != "handle"]
+        given = len(args) - len(names) + len(own)
+        raise TypeError(f"takes {len(own)} argument{'s' * (len(own) != 1)} ({', '.join(own)}), got {given}")
     for key in kwargs:
         if key not in names:
             raise TypeError(f"got an unexpected keyword argument {key!r}")
@@ -119,6 +128,10 @@ class _Converter:
                 return self._number(dtype.type, dtype, value, label)
             case "array":
                 return self._array(type_, value, label)
+            case "sparse":
+                return self._sparse(type_, value, label)
+            case "handle":
+                return value
             case "union":
                 return self.choose(type_["items"], value, label)[1]
             case kind if kind in _PYTHON_NUMBERS:
@@ -177,6 +190,28 @@ class _Converter:
         if value.dtype != dtype:
             order = "" if value.dtype.isnative else " in native byte order"
             raise TypeError(f"argument '{label}' must be an array of {dtype}{order}, not an array of {value.dtype}")
+        self._check_shape(dims, value, label)
+        return value
+
+    def _sparse(self, type_: Json, value: Any, label: str) -> Any:
+        """A twin that shares the caller's values, with index arrays of the signature's dtype."""
+        if type(value) is not sparse_class(type_):
+            raise _wrong_type(label, f"a scipy.sparse.{type_['name']}", value)
+        self._check_shape(type_["dims"], value, label)
+        if max(*value.shape, value.data.size) >= 2**31:
+            raise OverflowError(f"argument '{label}' is too large for indices of int32")
+        twin = copy.copy(value)
+        twin.data = self._array(type_["items"][0], value.data, f"{label}.data")
+        # Clipped, so that an index that is out of range stays so.
+        first, second = (
+            getattr(value, key).astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32) for key in type_["keys"][1:3]
+        )
+        vars(twin).update(
+            {"coords": (first, second)} if value.format == "coo" else {"indices": first, "indptr": second}
+        )
+        return twin
+
+    def _check_shape(self, dims: Sequence[Json], value: Any, label: str) -> None:
         if value.ndim != len(dims):
             raise ValueError(f"argument '{label}' must have rank {len(dims)}, not {value.ndim} (shape {value.shape})")
         for axis, (dim, size) in enumerate(zip(dims, value.shape, strict=True)):
@@ -189,7 +224,6 @@ class _Converter:
                 known, source = self._sizes.setdefault(dim["name"], (size, label))
                 if known != size:
                     raise ValueError(f"{found}, but {dim['name']} is {known} in argument '{source}'")
-        return value
 
     def _container(self, type_: Json, value: Any, label: str) -> Any:
         items, keys, convert = type_["items"], type_.get("keys", ()), self.convert
@@ -216,6 +250,11 @@ class _Converter:
                     raise _wrong_type(label, f"a {type_['name']} (with {', '.join(keys)})", value)
                 fields = zip(keys, items, strict=True)
                 return Fields({key: convert(item, getattr(value, key), f"{label}.{key}") for key, item in fields})
+
+
+def convert(type_: Json, value: Any, label: str) -> Any:
+    """One value, as `bind` would convert it."""
+    return _Converter(exact=False).convert(type_, value, label)
 
 
 def option_of(options: Sequence[Json], converted: Any) -> int:

@@ -6,83 +6,36 @@ import ast
 import functools
 import importlib
 import keyword
-import operator
 import os
 import platform
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 # These files are copied into artifacts, where they can reach each other only by relative imports.
 # ruff: noqa: TID251
-from ._arguments import Bound, Importer, Json, bind
+from ._arguments import Bound, Importer, Json, bind, sparse_class
+from ._callbacks import Callbacks
+from ._controls import Controls
 from ._device import DeviceArray, import_array
 from ._format import read_manifest_json
-from ._outcomes import Classes, write_back
+from ._outcomes import Classes, sparse_result, write_back
 
-
-class Statistics(NamedTuple):
-    """The fields of `msc_statistics`. All but `threads` are summed over the contexts that no call is using."""
-
-    allocations: int
-    live_bytes: int
-    cached_bytes: int
-    peak_bytes: int
-    threads: int
-    device_bytes: int
-    launches: int
-    uploads: int
-    downloads: int
-    replays: int
-    waits: int
-
-
-class Controls:
-    """The settings and counters of a loaded artifact, which has this as its `__msc__`."""
-
-    def __init__(self, native: Any, model: object, manifest: Json) -> None:
-        self._native, self._model = native, model
-        self._settings = {"threads": 0, "recursion_limit": 0, "memory_limit": 0}
-        self.manifest = manifest
-
-    def configure(self, **settings: int | None) -> None:
-        """Sets `threads`, `recursion_limit` or `memory_limit` (in bytes) for later calls; None restores the default."""
-        for name, value in settings.items():
-            if name not in self._settings:
-                raise TypeError(f"there is no setting {name!r}; the settings are {', '.join(self._settings)}")
-            if value is not None and not 0 < operator.index(value) < 2**63:
-                raise ValueError(f"{name} must be a positive integer or None, not {value}")
-        self._settings.update({name: value or 0 for name, value in settings.items()})
-        self._native.configure(self._model, *self._settings.values())
-
-    def statistics(self) -> Statistics:
-        return Statistics(*self._native.statistics(self._model))
+_Fields = tuple[
+    tuple[str, ...], Callable[..., Any] | None, type | None
+]  # as the extension's `assign_fields` takes them
 
 
 def load(directory: str, module_name: str) -> dict[str, Any]:
     """The attributes of the artifact's module."""
     manifest = read_manifest_json(directory)
     _check_platform(directory, manifest["target"])
-    native = importlib.import_module("._native", __package__)
-    classes = Classes(module_name)
-    model = _open(native, directory, manifest, classes)
-    importer = functools.partial(import_array, native) if manifest["device"] else None
-
     by_name: dict[str, dict[int, Json]] = {}
     for index, export in enumerate(manifest["exports"]):
         by_name.setdefault(export["name"], {})[index] = export
-    attributes = {
-        "__all__": list(by_name),
-        "__msc__": Controls(native, model, manifest),
-        "__msc_exports__": manifest["exports"],
-    }
-    for name, group in by_name.items():
-        exports = list(group.values())
-        signatures = tuple(_signature(index, export, classes) for index, export in group.items())
-        attributes[name] = native.function(
-            model, module_name, name, _documentation(exports), signatures, _binder(exports, importer), write_back
-        )
-    return attributes
+    library = _Library(directory, manifest, module_name)
+    functions = {name: library.function(group) for name, group in by_name.items()}
+    return {"__all__": list(by_name), "__msc__": library.controls, "__msc_exports__": manifest["exports"], **functions}
 
 
 def _check_platform(directory: str, target: str) -> None:
@@ -92,49 +45,86 @@ def _check_platform(directory: str, target: str) -> None:
         raise ImportError(f"{directory} was built for {target}, and this machine is {here}")
 
 
-def _open(native: Any, directory: str, manifest: Json, classes: Classes) -> object:
-    name, build_id = manifest["library"], manifest["build_id"]
-    library = os.path.join(directory, name)
-    # The dynamic loader crashes on a truncated file.
-    if not os.path.isfile(library) or os.path.getsize(library) < manifest["files"][name]["size"]:
-        raise ImportError(f"{library} is missing or truncated")
+class _Library:
+    def __init__(self, directory: str, manifest: Json, module_name: str) -> None:
+        self._native = importlib.import_module("._native", __package__)
+        self._manifest, self._module_name = manifest, module_name
+        self._classes = Classes(module_name)
+        self._importer = functools.partial(import_array, self._native) if manifest["device"] else None
+        callbacks = Callbacks([callback["name"] for callback in manifest["callbacks"]])
+        self._model = self._open(directory, callbacks)
+        self.controls = Controls(self._native, self._model, directory, manifest, callbacks)
 
-    def make_exception(*texts: bytes) -> BaseException:
-        return classes.exception(*(text.decode(errors="backslashreplace") for text in texts))
+    def _open(self, directory: str, callbacks: Callbacks) -> object:
+        manifest, classes = self._manifest, self._classes
+        name, build_id = manifest["library"], manifest["build_id"]
+        library = os.path.join(directory, name)
+        # The dynamic loader crashes on a truncated file.
+        if not os.path.isfile(library) or os.path.getsize(library) < manifest["files"][name]["size"]:
+            raise ImportError(f"{library} is missing or truncated")
 
-    # The dynamic loader remembers libraries by the spelling of their path, so after a rebuild in place it answers with
-    # the old one. A spelling that is this build's own makes it look at the file.
-    respelled = directory + "".join("/." if bit == "1" else "//" for bit in f"{int(build_id[:10], 16):b}") + "/" + name
-    weights = os.fsencode(os.path.join(directory, "weights.safetensors"))
-    device_array = DeviceArray if manifest["device"] else None
-    for path in (library, respelled):
-        symbol = f"{manifest['symbol_prefix']}_python_host"
-        model = native.open(os.fsencode(path), weights, symbol, build_id, make_exception, device_array)
-        if model is not None:
-            return model
-    raise ImportError(f"{library} does not match the manifest beside it: they are from different builds")
+        def make_exception(*texts: bytes) -> BaseException:
+            original = callbacks.original(texts)
+            return (
+                classes.exception(*(t.decode(errors="backslashreplace") for t in texts))
+                if original is None
+                else original
+            )
+
+        answers = tuple(
+            (functools.partial(callbacks.answer, each), tuple(self._fields(*_types(each), each["result"])))
+            for each in manifest["callbacks"]
+        )
+        # The dynamic loader remembers libraries by the spelling of their path, so after a rebuild in place it answers
+        # with the old one. A spelling that is this build's own makes it look at the file.
+        detour = "".join("/." if bit == "1" else "//" for bit in f"{int(build_id[:10], 16):b}")
+        weights = os.fsencode(os.path.join(directory, "weights.safetensors"))
+        symbol, device_array = f"{manifest['symbol_prefix']}_python_host", DeviceArray if manifest["device"] else None
+        for path in map(os.fsencode, (library, f"{directory}{detour}/{name}")):
+            model = self._native.open(path, weights, symbol, build_id, make_exception, answers, device_array)
+            if model is not None:
+                return model
+        raise ImportError(f"{library} does not match the manifest beside it: they are from different builds")
+
+    def function(self, group: Mapping[int, Json]) -> Any:
+        """For the signatures of one export, by their positions in the library."""
+        exports = list(group.values())
+        signatures = tuple(self._signature(index, export) for index, export in group.items())
+        name, binder = exports[0]["name"], _binder(exports, self._importer)
+        function = self._native.function(
+            self._model, self._module_name, name, _documentation(exports), signatures, binder, write_back
+        )
+        function.__self__.__msc__ = self.controls  # a built-in function can have no attributes of its own
+        return function
+
+    def _signature(self, index: int, export: Json) -> tuple[Any, ...]:
+        """One signature, as the extension's `read_signature` takes it."""
+        parameters, types, updated = export["parameters"], _types(export), tuple(export["updated"])
+        return (
+            index,
+            tuple(sys.intern(parameter["name"]) for parameter in parameters),
+            {p["name"]: ast.literal_eval(p["default"]) for p in parameters if p["default"] is not None},
+            updated,
+            tuple(self._fields(*types, *(types[at] for at in updated), export["result"])),
+        )
+
+    def _fields(self, *types: Json) -> Iterator[_Fields]:
+        for type_ in types:
+            keys = tuple(map(sys.intern, type_.get("keys", ())))
+            if type_["kind"] == "record":
+                yield keys, self._classes.record(type_["name"], keys), None
+            elif type_["kind"] == "sparse":
+                yield keys, functools.partial(sparse_result, sparse_class(type_)), sparse_class(type_)
+            elif type_["kind"] in ("fixed_dict", "handle"):
+                yield keys, None, None
+            elif type_["kind"] == "closure":
+                index = len(self._manifest["exports"]) + self._manifest["closures"].index(type_["call"]["entry"])
+                yield keys, functools.partial(functools.partial, self.function({index: type_["call"]})), None
+            yield from self._fields(*type_.get("items", ()))
 
 
-def _fields(type_: Json, classes: Classes) -> Iterator[tuple[tuple[str, ...], type | None]]:
-    if "keys" in type_:
-        keys = tuple(map(sys.intern, type_["keys"]))
-        yield keys, classes.record(type_["name"], keys) if type_["kind"] == "record" else None
-    for item in type_.get("items", ()):
-        yield from _fields(item, classes)
-
-
-def _signature(index: int, export: Json, classes: Classes) -> tuple[Any, ...]:
-    """One signature, as the extension's `read_signature` takes it."""
-    parameters, updated = export["parameters"], tuple(export["updated"])
-    types = [parameter["type"] for parameter in parameters]
-    types += [*(types[at] for at in updated), export["result"]]
-    return (
-        index,
-        tuple(sys.intern(parameter["name"]) for parameter in parameters),
-        {p["name"]: ast.literal_eval(p["default"]) for p in parameters if p["default"] is not None},
-        updated,
-        tuple(pair for type_ in types for pair in _fields(type_, classes)),
-    )
+def _types(export: Json) -> list[Json]:
+    return [parameter["type"] for parameter in export["parameters"]]
 
 
 def _binder(

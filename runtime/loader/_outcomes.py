@@ -32,6 +32,20 @@ def _key_shown_as(text: str) -> object:
     return _Verbatim(text)
 
 
+def kind_text(cls: type) -> str:
+    """How an exception's record names its class: with its bases, up to the first built-in one."""
+    names = []
+    for base in cls.__mro__:
+        names += [base.__name__] if issubclass(base, BaseException) else []
+        if base.__module__ == "builtins":
+            break
+    return " ".join(names)
+
+
+def sparse_result(cls: Any, data: Any, first: Any, second: Any, shape: tuple[int, int]) -> Any:
+    return cls((data, (first, second)) if cls.__name__ == "coo_array" else (data, first, second), shape=shape)
+
+
 class Classes:
     """The classes that stand for one model's records and exceptions, each made once."""
 

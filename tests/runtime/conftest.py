@@ -1,9 +1,15 @@
-"""The artifacts that the runtime's tests share, made from fake_model.c."""
+"""The artifacts that the runtime's tests share, made from fake_model.c and from models/hosted.py."""
+
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from msc import engines
+from msc.driver import Compilation
 from msc.runtime.artifact import write_artifact
 from msc.runtime.loading import load
+from msc.settings import Settings
 from tests.runtime.fake_model import stateful_program, stateless_program
 
 
@@ -29,3 +35,28 @@ def fake(stateless_folder):
 @pytest.fixture
 def stateful(stateful_folder):
     return load(stateful_folder)
+
+
+@pytest.fixture(scope="session")
+def hosted():
+    return Compilation(Path(__file__).parent / "models" / "hosted.py", Settings())
+
+
+@pytest.fixture(scope="session")
+def hosted_folder(hosted, tmp_path_factory):
+    return hosted.write(tmp_path_factory.mktemp("hosted") / "hosted")
+
+
+@pytest.fixture
+def library(hosted, hosted_folder):
+    """With the model's own functions connected."""
+    loaded = load(hosted_folder)
+    loaded.__msc__.connect(**hosted.analysis.callbacks)
+    return loaded
+
+
+@pytest.fixture(params=["python", "vm", "native"])
+def model(request, hosted):
+    if request.param == "vm":
+        return SimpleNamespace(**engines.on_vm(hosted.typed, hosted.exports))
+    return hosted.analysis.python_module if request.param == "python" else request.getfixturevalue("library")

@@ -101,10 +101,10 @@ def test_a_client_under_sanitizers(tmp_path, sanitizer):
     if subprocess.run(f"cc {' '.join(flags)} probe.c && ./a.out", shell=True, cwd=tmp_path).returncode:
         pytest.skip("this machine's compiler or kernel cannot run the sanitizer")
     program = stateful_program()
-    interface, weights = design_interface(program.name, program.exports), plan_weights(program.globals)
+    interface, weights = design_interface(program), plan_weights(program.globals)
     for name in ("fake.h", "interface.h"):
         (tmp_path / name).write_text(write_header(interface))
-    (tmp_path / "tables.c").write_text(write_tables(program, interface, weights, "id"))
+    (tmp_path / "tables.c").write_text(write_tables(program, interface, weights, [range(len(program.globals))], "id"))
     (tmp_path / "runtime.c").write_text("".join(f'#include "{source}"\n' for source in library_sources()))
     (tmp_path / "weights.safetensors").write_bytes(b"".join(weights.chunks()))
     settings = ("-D_GNU_SOURCE", "-DMSC_RUNTIME_ID=0", "-I.", f"-I{C_FOLDER}")

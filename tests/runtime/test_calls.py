@@ -22,15 +22,15 @@ def run_in_python(entry, words):
         case "add_into", [target, size, _, source, _, _, fail]:
             target += source
             if fail:
-                raise wire.exception_for("IndexError", f"index -9 is out of bounds for size {size}", "model.py:7")
+                raise wire.EntryError(
+                    wire.exception_for("IndexError", f"index -9 is out of bounds for size {size}", "model.py:7"), ()
+                )
             return []
         case "was_contiguous", [*_, contiguous]:
             return [contiguous]
         case "append", [count, *items]:
             if items[-1] < 0:
-                error = ValueError("negative")
-                error.outputs = [count + 1, *items]
-                raise error
+                raise wire.EntryError(ValueError("negative"), [count + 1, *items])
             return [count + 1, *items, count]
         case "move", [x, y]:
             return [x + 1, y]

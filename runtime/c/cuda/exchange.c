@@ -93,6 +93,15 @@ msc_status msc_device_take_array(msc_session *session, msc_block *block, msc_arr
     return failed ? MSC_RAISED : MSC_OK;
 }
 
+bool msc_device_bring_home(msc_session *session, msc_block *block, bool write) {
+    if (!block->device) return false;
+    if (msc_gpu_enter(session)) return true;
+    bool failed = msc_rt_to_host(&session->context, block, write ? MSC_UPDATE : MSC_READ);
+    failed |= msc_gpu_wait(session);
+    msc_gpu_leave(session->gpu);
+    return failed;
+}
+
 void msc_device_release_owner(void *owner) {
     msc_mirror *mirror = owner, **list = &mirror->gpu->returned;
     if (__atomic_sub_fetch(&mirror->users, 1, __ATOMIC_ACQ_REL)) return;

@@ -21,7 +21,7 @@ void clear_host_error(py_context *context) {
     }
 }
 
-static void keep_host_error(py_context *context) {
+void keep_host_error(py_context *context) {
     PyObject *error[3];
     PyErr_Fetch(&error[0], &error[1], &error[2]);
     clear_host_error(context);
@@ -63,6 +63,10 @@ void raise_exception(const py_model *model, PyObject *kind_message_place) {
     Py_DecRef(kind_message_place);
 }
 
+void raise_error(const py_model *model, const msc_error *error) {
+    raise_exception(model, Py_BuildValue("yyy", error->kind, error->message, error->place));
+}
+
 static msc_options options_for(const py_model *model, py_context *context) {
     msc_options options = model->settings;
     options.print = print_to_stdout;
@@ -83,24 +87,19 @@ static bool add_context(py_model *model, const char *weights_path) {
     clear_host_error(context);
     if (status) {
         free(context);
-        raise_exception(model, Py_BuildValue("yyy", error.kind, error.message, error.place));
+        raise_error(model, &error);
         return false;
     }
+    context->model = model;
+    context->session->answer = answer_from_python;
     context->next = model->contexts;
     context->next_idle = model->idle;
     model->contexts = model->idle = context;
     return true;
 }
 
-static bool has_state(const msc_model *model) {
-    for (int32_t index = 0; index < model->global_count; index++) {
-        if (model->globals[index].writable) return true;
-    }
-    return model->state_slots > 0;
-}
-
 bool open_contexts(py_model *model, const char *weights_path) {
-    if (has_state(model->host->model) && !(model->turn = PyThread_allocate_lock())) return PyErr_NoMemory();
+    if (model->host->model->has_state && !(model->turn = PyThread_allocate_lock())) return PyErr_NoMemory();
     return add_context(model, weights_path);
 }
 

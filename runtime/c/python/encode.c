@@ -177,10 +177,15 @@ bool encode_value(const py_model *model, msc_session *session, const msc_type *t
     case MSC_KIND_FIXED_DICT:
         return value->type == &PyDict_Type && PyDict_Size(value) == type->count &&
                encode_members(model, session, type, value, widen);
-    case MSC_KIND_RECORD: return value != Py_None && encode_members(model, session, type, value, widen);
+    case MSC_KIND_RECORD: {
+        PyObject *only_class = fields_of(model, type)->only_class;
+        return (only_class == Py_None ? value != Py_None : value->type == only_class) &&
+               encode_members(model, session, type, value, widen);
+    }
     case MSC_KIND_LIST: return value->type == &PyList_Type && encode_sequence(model, session, type, value, widen);
     case MSC_KIND_SET: return value->type == &PySet_Type && encode_sequence(model, session, type, value, widen);
     case MSC_KIND_DICT: return value->type == &PyDict_Type && encode_sequence(model, session, type, value, widen);
+    case MSC_KIND_CLOSURE: return model->host->add_closure(session, type, closure_in(value)) == MSC_OK;
     case MSC_KIND_UNION: return encode_union(model, session, type, value);
     }
     return false;

@@ -21,6 +21,7 @@ bool has_dtype(const numpy_array *, msc_dtype);
 /* A context, with what the extension keeps for the call that is using it. */
 typedef struct py_context {
     msc_session *session;
+    struct py_model *model;
     struct py_context *next, *next_idle;
     int64_t settings_version;
     void *thread_state;         /* while the GIL is released */
@@ -28,9 +29,10 @@ typedef struct py_context {
     int64_t signals_checked_at; /* in milliseconds */
 } py_context;
 
-/* The Python objects that go with a fixed dict or a record type. */
+/* The Python objects that go with a fixed dict, record or closure type. `make` takes a result's items or handle. */
 typedef struct py_fields {
-    PyObject *keys, *record_class;
+    PyObject *keys, *make;
+    PyObject *only_class; /* that an argument may have, or None */
 } py_fields;
 
 /* One loaded artifact. If it has state, it has one context and calls take turns; if not, one for each concurrent call.
@@ -40,6 +42,7 @@ typedef struct py_model {
     numpy_api numpy;
     PyObject *capsule; /* which owns this */
     PyObject *make_exception;
+    PyObject *callbacks; /* for each, the loader's function that answers it, and the fields of its types */
     PyObject *device_array, *extension; /* the loader's DeviceArray, or None without a GPU; and what it is made with */
     py_fields *fields; /* by position in the model's type table; borrowed from the functions that use them */
     py_context *contexts, *idle;
@@ -56,7 +59,14 @@ py_context *acquire_context(py_model *);
 void release_context(py_model *, py_context *);
 void close_contexts(py_model *);
 void raise_exception(const py_model *, PyObject *kind_message_place);
+void raise_error(const py_model *, const msc_error *);
 void clear_host_error(py_context *);
+void keep_host_error(py_context *);
+
+msc_status answer_from_python(msc_session *, int32_t callback);
+/* A capsule with a handle on the record in `word`; and the handle in such a capsule, or NULL. */
+PyObject *wrap_closure(const py_model *, msc_session *, const msc_type *, uint64_t word);
+const msc_closure *closure_in(PyObject *);
 
 /* Adds a value of exactly the type asked for, or of a wider number if `widen`. Never sets a Python exception: when it
    fails, the loader's Python code works out why. */
@@ -73,6 +83,10 @@ PyObject *consume_tensor(PyObject *self, PyObject *args);
 PyObject *offer_tensor(PyObject *self, PyObject *args);
 
 py_model *model_in(PyObject *capsule);
+/* Gives each fixed dict, record and closure within the type, depth first, the next item of `fields`. */
+bool assign_fields(py_model *, const msc_type *, PyObject *fields, Py_ssize_t *next);
+PyObject *copy_parameter(PyObject *self, PyObject *args);
+PyObject *use_checkpoint(PyObject *self, PyObject *args);
 PyObject *new_function(PyObject *self, PyObject *args);
 
 static inline py_fields *fields_of(const py_model *model, const msc_type *type) {

@@ -180,12 +180,11 @@ static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize
     return call_through_bind(function, &arguments);
 }
 
-/* Gives each fixed dict and record within `type`, depth first, the next (keys, class) of `fields`. */
-static bool assign_fields(py_model *model, const msc_type *type, PyObject *fields, Py_ssize_t *next) {
-    if (type->kind == MSC_KIND_FIXED_DICT || type->kind == MSC_KIND_RECORD) {
+bool assign_fields(py_model *model, const msc_type *type, PyObject *fields, Py_ssize_t *next) {
+    if (type->kind == MSC_KIND_FIXED_DICT || type->kind == MSC_KIND_RECORD || type->kind == MSC_KIND_CLOSURE) {
         PyObject *pair = PyTuple_GetItem(fields, (*next)++);
         py_fields *own = fields_of(model, type);
-        if (!pair || !PyArg_ParseTuple(pair, "OO", &own->keys, &own->record_class)) return false;
+        if (!pair || !PyArg_ParseTuple(pair, "OOO", &own->keys, &own->make, &own->only_class)) return false;
     }
     for (int32_t at = 0; type->items && at < type->count; at++) {
         if (!assign_fields(model, &type->items[at], fields, next)) return false;
