@@ -37,19 +37,25 @@ _BUILD_FLAGS: tuple[Decorator, ...] = (
         help="Export a function that has no decorator, as in 'predict(f32[batch, 784], int)'. Repeatable.",
     ),
     click.option("--target", metavar="NAME", help="The system to build for.  [default: this one]"),
-    click.option("--cpu", metavar="NAME", help="The oldest CPU to run on, or 'native'.  [default: x86-64-v3 on x86]"),
+    click.option(
+        "--cpu",
+        metavar="NAME",
+        help="The oldest CPU to run on, 'native', or a list with commas to pick from at load."
+        "  [default: x86-64-v3 on x86]",
+    ),
     click.option("--gpu-arch", metavar="NAME", help="The oldest GPU to run on, for --target cuda.  [default: sm_80]"),
     click.option("--strict", is_flag=True, help="Use no algebraically equal forms around contractions."),
     click.option("--fast-math", is_flag=True, help="Let the sums in your own loops be reordered."),
     click.option("--strip", is_flag=True, help="Leave the typed IR out of the artifact."),
     click.option("--no-cache", "cache", flag_value=False, default=True, help="Compile the model afresh."),
-    click.option("--format", type=click.Choice(FORMATS), default="dir", show_default=True, help="What to build."),
+    click.option("--debug", is_flag=True, help="Keep symbols and the model's line numbers, for gdb and perf."),
+    click.option("--link", "links", multiple=True, type=MODEL, help="A .c, .o or .a file of C primitives. Repeatable."),
     not_built_yet("--precision"),
     not_built_yet("--quantize"),
 )
 
 
-def with_build_flags(handler: Handler) -> Handler:
+def with_build_flags(handler: Handler, formats: tuple[str, ...] = FORMATS) -> Handler:
     """Adds the build flags, and passes them to `handler` as its `settings`."""
 
     @functools.wraps(handler)
@@ -57,7 +63,9 @@ def with_build_flags(handler: Handler) -> Handler:
         flags = {field.name: parameters.pop(field.name) for field in dataclasses.fields(Settings)}
         handler(settings=Settings(**flags), **parameters)
 
-    decorated: Handler = gathering
+    decorated: Handler = click.option(
+        "--format", type=click.Choice(formats), default="dir", show_default=True, help="What to make."
+    )(gathering)
     for flag in reversed(_BUILD_FLAGS):
         decorated = flag(decorated)
     return decorated

@@ -1,6 +1,7 @@
 """The `msc` command. Its subcommands import the compiler and NumPy only when they run, so that help comes at once."""
 
 import click
+from click.shell_completion import get_completion_class
 
 import msc
 from msc.cli import building, inspecting, running
@@ -13,6 +14,18 @@ def main() -> None:
 
     Exit status: 0 done, 1 a fault in the model, 2 wrong usage, 3 a fault in msc.
     """
+
+
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Prints the script that completes msc's commands in SHELL.
+
+    For bash, add to ~/.bashrc: eval "$(msc completion bash)"
+    """
+    script = get_completion_class(shell)
+    assert script is not None, "click has these three"
+    click.echo(script(main, {}, "msc", "_MSC_COMPLETE").source())
 
 
 main.add_command(building.build)

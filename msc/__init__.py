@@ -9,13 +9,26 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, TypeVar
 
+from msc.callbacks import callback
 from msc.jitted import infer, jit
 
 if TYPE_CHECKING:
     from msc import nn, sparse
     from msc.parameters import Parameter, ParameterTuple
 
-__all__ = ["Parameter", "ParameterTuple", "build", "constexpr", "export", "infer", "jit", "load", "nn", "sparse"]
+__all__ = [
+    "Parameter",
+    "ParameterTuple",
+    "build",
+    "callback",
+    "constexpr",
+    "export",
+    "infer",
+    "jit",
+    "load",
+    "nn",
+    "sparse",
+]
 __version__ = "0.1.0"
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -72,6 +85,8 @@ def build(
     cache: bool = True,
     gpu_arch: str | None = None,
     format: str = "dir",
+    debug: bool = False,
+    link: Sequence[str | os.PathLike[str]] = (),
 ) -> Path:
     """Does what `msc build` does, and returns the artifact's folder, or the wheel.
 
@@ -80,7 +95,8 @@ def build(
     from msc.driver import Compilation
     from msc.settings import Settings
 
-    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch, format)
+    links = tuple(map(Path, link))
+    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch, format, debug, links)
     return Compilation(Path(path), settings).deliver(None if output is None else Path(output))
 
 

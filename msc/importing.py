@@ -6,14 +6,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import cast
 
-from msc.compiler.frontend.loading import imported
+from msc.compiler.frontend.loading import ModelFile
 
 
 def import_model(path: Path) -> ModuleType:
     """Runs the file's top level afresh. Raises ModelError if that fails."""
     keep_siblings_importable(path)
-    with imported(path.absolute()) as module:
-        return module
+    return ModelFile(path).module
 
 
 def keep_siblings_importable(path: Path) -> None:

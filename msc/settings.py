@@ -1,6 +1,7 @@
 """What a user asks of a build."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Final
 
 STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm", "ptx")
@@ -26,3 +27,5 @@ class Settings:
     cache: bool = True
     gpu_arch: str | None = None
     format: str = "dir"
+    debug: bool = False
+    links: tuple[Path, ...] = ()

@@ -60,6 +60,12 @@ def _host_level() -> str:
     return "x86-64-v4" if {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"} <= flags else "x86-64-v3"
 
 
+def machines_for(target: str | None, cpus: str | None, gpu_arch: str | None) -> list[Machine]:
+    """One for each CPU of a list with commas, oldest first."""
+    machines = {machine_for(target, cpu.strip(), gpu_arch) for cpu in (cpus or "").split(",")}
+    return sorted(machines, key=lambda machine: [*_X86_LEVELS, *_ARM_LEVELS].index(machine.cpu))
+
+
 def machine_for(target: str | None = None, cpu: str | None = None, gpu_arch: str | None = None) -> Machine:
     """Raises ValueError, with a message for the user, for a target or CPU that msc doesn't know."""
     if target in _GPU_TARGETS:

@@ -1,11 +1,9 @@
 """The order of the passes, and the loop that runs and verifies them."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from msc.compiler.diagnostics import CompilerFault
-from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.ir.nodes import InvalidIR, Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.verifier import verify
@@ -93,17 +91,19 @@ LOWER = (
 )
 
 
-def run_passes(module: Module, passes: Sequence[Pass], options: Options) -> Module:
+def run_passes(module: Module, passes: Sequence[Pass], options: Options, verifying: bool = True) -> Module:
     for each in passes:
-        module = with_deep_stack(functools.partial(_run, each, module, options))
+        module = _run(each, module, options, verifying)
     return module
 
 
-def _run(each: Pass, module: Module, options: Options) -> Module:
+def _run(each: Pass, module: Module, options: Options, verifying: bool) -> Module:
     """A pass may leave dead code behind: it is removed here, and the result verified."""
     try:
         if (changed := each.run(module, options)) is not module:
-            verify(changed := remove_dead_code(changed))
+            changed = remove_dead_code(changed)
+            if verifying:
+                verify(changed)
     except InvalidIR as fault:
         raise CompilerFault(each.name, f"made invalid IR: {fault}", print_module(module)) from fault
     return changed

@@ -67,7 +67,8 @@ def _declarations(regs: Regs) -> str:
 class Unit:
     """The top-level items of a module, each defined once."""
 
-    def __init__(self) -> None:
+    def __init__(self, marks_lines: bool = False) -> None:
+        self.marks_lines = marks_lines
         self.items: dict[str, str] = {}
         self._strings: dict[str, str] = {}
         self.aliases: dict[str, str] = {}  # attribute definitions, which come before the module

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from msc.compiler.codegen import blocks
+from msc.compiler.codegen import source_lines
 from msc.compiler.codegen.code import Code, Reg, Regs, register_type
 from msc.compiler.codegen.elements import element_address, load_elements, store_elements, store_first_elements
 from msc.compiler.codegen.indices import IndexCode
@@ -104,6 +105,8 @@ class Computation:
     def run(self, block: Block, arguments: Regs) -> list[Reg]:
         self.bind(block.params, arguments)
         for op in block.ops:
+            if op.location and self.code.unit.marks_lines:
+                self.code.line(source_lines.mark(op.location))
             if results := self.settled.get(op) or self.emit(op):
                 self.bind(op.results, results)
         return self.operands(block.yields)

@@ -10,7 +10,7 @@ from msc.compiler.codegen.gpu.launches import DeviceUnit, Stub
 from msc.compiler.codegen.host import Host, Linkage
 from msc.compiler.codegen.kernels import define_kernel
 from msc.compiler.codegen.regions import array_regions
-from msc.compiler.frontend.deep_stack import with_deep_stack
+from msc.compiler.codegen.source_lines import with_locations
 from msc.compiler.ir.nodes import Function, Module
 from msc.compiler.ir.types import I64
 from msc.passes.analysis import cost
@@ -34,12 +34,9 @@ def _define_function(unit: Unit, function: Function, linkage: Linkage) -> None:
         Host(unit, function, below).define(symbol, attributes)
 
 
-def emit_mlir(module: Module, options: Options) -> str:
-    return with_deep_stack(lambda: _emit(module, options))
-
-
-def _emit(module: Module, options: Options) -> str:
-    unit, gpu = Unit(), options.machine.gpu
+def emit_mlir(module: Module, options: Options, debug: bool = False) -> str:
+    """With `debug`, the host's operations carry the model's source lines."""
+    unit, gpu = Unit(debug), options.machine.gpu
     devices = EmulatedUnit(unit) if gpu and gpu.emulated else DeviceUnit()
     symbols = {name: f"f{n}.{re.sub(r'[^A-Za-z0-9_.]', '_', name)}" for n, name in enumerate(module.functions)}
     aliasing = Aliasing(module)
@@ -59,8 +56,8 @@ def _emit(module: Module, options: Options) -> str:
         code.define(f"msc_fn_{name}", "i32", linkage="hidden")
     if isinstance(devices, EmulatedUnit):
         devices.define_directory()
-    aliases = "".join(unit.aliases.values())
+    aliases, host = "".join(unit.aliases.values()), with_locations(unit.text()) if debug else unit.text()
     if gpu is None or gpu.emulated:
-        return f"{aliases}module {{\n{unit.text()}\n}}\n"
+        return f"{aliases}module {{\n{host}\n}}\n"
     kernels = f"gpu.module @kernels {{\n{devices.unit.text()}\n}}"
-    return f"{aliases}module attributes {{gpu.container_module}} {{\n{kernels}\n{unit.text()}\n}}\n"
+    return f"{aliases}module attributes {{gpu.container_module}} {{\n{kernels}\n{host}\n}}\n"

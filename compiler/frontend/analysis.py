@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,19 +10,27 @@ from types import ModuleType
 from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location, ModelError
-from msc.compiler.frontend import interpreter, loading, persistence
+from msc.compiler.frontend import interpreter, persistence
 from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.deep_stack import with_deep_stack
-from msc.compiler.frontend.entries import Entry
+from msc.compiler.frontend.entries import Entry, spec_of, with_closures
 from msc.compiler.frontend.exports import Request, find_requests
+from msc.compiler.frontend.loading import ModelFile
 from msc.compiler.frontend.signals import Restart, Unreachable
 from msc.compiler.ir.nodes import Function, Module
 from msc.compiler.ir.types import RECORD
+from msc.compiler.primitives.host_calls import own_functions
 from msc.runtime.schema import ExportSpec
 
 _INITIALIZER = "initialize_state"
 _MAX_ATTEMPTS = 400
 _Emit = Callable[[interpreter.Interpreter], None]
+
+
+@dataclass(frozen=True)
+class Model:
+    file: ModelFile
+    requests: tuple[Request, ...]
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,11 @@ class Analysis:
     sources: Mapping[str, str]
     """The SHA-256 of the model file and of the modules beside it that it imports, by relative path."""
 
+    @property
+    def callbacks(self) -> Mapping[str, Callable[..., Any]]:
+        """The model's own function for each `msc.callback` that it calls, by name."""
+        return own_functions(self.module)
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -47,43 +58,49 @@ class Unit:
     errors: tuple[Diagnostic, ...]
 
 
-def analyse(path: Path | str, export_specs: Sequence[str] = ()) -> Analysis:
+def load_model(path: Path | str, export_specs: Sequence[str] = ()) -> Model:
+    """Runs the file's top level, and finds its exports."""
+    file = ModelFile(Path(path))
+    with file.importable():
+        return Model(file, tuple(find_requests(file.module, export_specs)))
+
+
+def analyse(model: Model | Path | str, export_specs: Sequence[str] = ()) -> Analysis:
     """Raises ModelError for any fault in the model."""
-    path, before = Path(path).absolute(), set(sys.modules)
-    with loading.imported(path) as python_module:
-        requests = find_requests(python_module, export_specs)
+    loaded = model if isinstance(model, Model) else load_model(model, export_specs)
+    file, requests = loaded.file, loaded.requests
+    with file.importable():
         module, exports, warnings = with_deep_stack(lambda: translate(requests))
-        files = [path, *loading.modules_beside(path, set(sys.modules) - before).values()]
-    sources = {str(file.relative_to(path.parent)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
-    return Analysis(module, exports, warnings, python_module, {r.name: r.function for r in requests}, sources)
+    return Analysis(module, exports, warnings, file.module, {r.name: r.function for r in requests}, file.digests())
 
 
 def translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
-    compilation, entries = Compilation(), [Entry(request) for request in requests]
+    compilation = Compilation()
     heap = compilation.heap
-    names = [f"{re.sub('[^A-Za-z0-9_]', '_', request.name)}_{at}" for at, request in enumerate(requests)]
-    roots: dict[str, tuple[Location | None, _Emit]] = {
-        name: (request.location, entry.emit) for name, request, entry in zip(names, requests, entries)
-    }
+    exported = {f"{re.sub('[^A-Za-z0-9_]', '_', each.name)}_{at}": Entry(each) for at, each in enumerate(requests)}
+    entries = exported
+    roots: dict[str, tuple[Location | None, _Emit]]
     units: dict[str, Unit] = {}
     assumed: dict[str, object] = {}
     # What one export learns about the objects that they all share, the others must be told.
-    while stale := [name for name in roots if assumed.get(name) != heap.shared_state()]:
+    while True:
+        entries = with_closures(exported, compilation.boundary, entries)
+        roots = {name: (entry.request.location, entry.emit) for name, entry in entries.items()}
+        if heap.persistent:
+            roots[_INITIALIZER] = requests[0].location, persistence.initialize
+        units = {name: unit for name, unit in units.items() if name in roots}
+        if not (stale := [name for name in roots if name not in units or assumed[name] != heap.shared_state()]):
+            break
         for name in stale:
             units[name] = settle(compilation, name, *roots[name])
             assumed[name] = heap.shared_state()
-        if heap.persistent:
-            roots[_INITIALIZER] = requests[0].location, persistence.initialize
     if errors := [error for unit in units.values() for error in unit.errors]:
         raise ModelError(distinct(errors))
     functions = {function.name: function for unit in units.values() for function in unit.functions}
     module = Module(
-        functions, tuple(names), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
+        functions, tuple(entries), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
     )
-    exports = tuple(
-        ExportSpec(r.name, name, r.parameters, e.result, updated=e.updated)
-        for name, r, e in zip(names, requests, entries)
-    )
+    exports = tuple(spec_of(name, entries) for name in exported)
     return module, exports, tuple(compilation.warnings)
 
 
@@ -110,6 +127,9 @@ def settle(compilation: Compilation, name: str, location: Location | None, emit:
             continue
         if cx.has_promoted and any(problem.raises for problem in cx.problems) and not cx.exact_types:
             compilation.keep_types_apart(name)  # an int that became a float may be what was rejected
+            continue
+        if cx.problems and name not in compilation.failed:
+            compilation.failed.add(name)
             continue
         body = cx.builder.close(cx.builder.scope)
         functions = (Function(name, body), *cx.outlines.reachable_from(body))

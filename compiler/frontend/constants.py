@@ -51,13 +51,13 @@ class Constants:
             cx.error(f"arrays of dtype {array.dtype} are not supported")
         if not array.dtype.isnative:
             cx.error("this array's byte order is not the machine's", "convert it with `astype` at the top level")
-        base = _owner(array)
+        base = owner_of(array)
         start = array.ctypes.data - byte_bounds(base)[0]
         if any(step % array.itemsize for step in (start, *array.strides)):
             cx.error("this array's elements are not aligned in its base", "make a `.copy()` of it at the top level")
         if id(base) not in self._buffers:
             named = Named(self._names.claim(cx, base), base.shape) if isinstance(base, Parameter) else None
-            self._buffers[id(base)] = base, Global(f"array{len(self._buffers)}", _memory_of(base), parameter=named)
+            self._buffers[id(base)] = base, Global(f"array{len(self._buffers)}", memory_of(base), parameter=named)
         ref = cx.builder.global_ref(self._buffers[id(base)][1])
         if ref.type != Ref(dtype):
             (ref,) = cx.builder.emit(memory.REINTERPRET, [ref], [Ref(dtype)])
@@ -84,7 +84,7 @@ class Constants:
         return self._numbers.setdefault(id(item), (item, len(self._numbers)))[1]
 
 
-def _owner(array: AnyArray) -> AnyArray:
+def owner_of(array: AnyArray) -> AnyArray:
     """The outermost array of whose memory this is a view."""
     owner, link = array, array.base
     while link is not None:
@@ -94,7 +94,7 @@ def _owner(array: AnyArray) -> AnyArray:
     return owner
 
 
-def _memory_of(base: AnyArray) -> AnyArray:
+def memory_of(base: AnyArray) -> AnyArray:
     """A flat copy, as CPython may later run the model and change the original."""
     low, high = byte_bounds(base)
     lowest = base[tuple(slice(None, None, -1 if step < 0 else 1) for step in base.strides)] if base.ndim else base

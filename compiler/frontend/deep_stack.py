@@ -8,9 +8,16 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
+_THREAD = "msc compiler"
+
+
+def has_deep_stack() -> bool:
+    return threading.current_thread().name == _THREAD
 
 
 def with_deep_stack(work: Callable[[], _Result]) -> _Result:
+    if has_deep_stack():
+        return work()
     outcome: Future[_Result] = Future()
 
     def run() -> None:
@@ -26,7 +33,7 @@ def with_deep_stack(work: Callable[[], _Result]) -> _Result:
     sys.setrecursionlimit(max(limit, 50_000))
     gc.set_threshold(100_000)
     try:
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=run, name=_THREAD, daemon=True).start()
         return outcome.result()
     finally:
         threading.stack_size(size)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import importlib
 import linecache
 import sys
@@ -15,38 +16,56 @@ from msc.compiler.diagnostics import Diagnostic, Location, ModelError, Note
 from msc.compiler.frontend.attributes import suggestion
 
 
-@contextlib.contextmanager
-def imported(path: Path) -> Iterator[ModuleType]:
-    """The model's module. Until the block ends it and its siblings are importable; after, no trace is left."""
-    name = path.stem
-    if name in sys.modules or name in sys.stdlib_module_names or not name.isidentifier():
-        name = f"model_{name.encode().hex()}"
-    folder, before, bytecode = str(path.parent), set(sys.modules), sys.dont_write_bytecode
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    sys.path.insert(0, folder)
-    sys.dont_write_bytecode = True
-    importlib.invalidate_caches()
-    try:
-        _execute(path, module)
-        yield module
-    finally:
-        sys.dont_write_bytecode = bytecode
-        with contextlib.suppress(ValueError):
-            sys.path.remove(folder)
-        for added in [name, *modules_beside(path, set(sys.modules) - before)]:
-            sys.modules.pop(added, None)
+class ModelFile:
+    """A model file whose top level has run. It leaves no trace in `sys`, except while it is `importable`."""
+
+    def __init__(self, path: Path) -> None:
+        """Raises ModelError if the top level fails."""
+        self.path, name = path.absolute(), path.stem
+        if name in sys.modules or name in sys.stdlib_module_names or not name.isidentifier():
+            name = f"model_{name.encode().hex()}"
+        self.module = ModuleType(name)
+        self.module.__file__ = str(self.path)
+        self._modules = {name: self.module}
+        importlib.invalidate_caches()
+        with self.importable():
+            _execute(self.path, self.module)
+
+    @contextlib.contextmanager
+    def importable(self) -> Iterator[None]:
+        """Lets the model, and the modules beside it, be imported."""
+        folder, bytecode = str(self.path.parent), sys.dont_write_bytecode
+        hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
+        sys.modules.update(self._modules)
+        before = set(sys.modules)
+        sys.path.insert(0, folder)
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            sys.dont_write_bytecode = bytecode
+            with contextlib.suppress(ValueError):
+                sys.path.remove(folder)
+            self._modules |= _modules_beside(self.path, set(sys.modules) - before)
+            for name in self._modules:
+                sys.modules.pop(name, None)
+            sys.modules.update(hidden)
+
+    def digests(self) -> dict[str, str]:
+        """The SHA-256 of the file and of the modules beside it that it has imported, by relative path."""
+        files = [self.path, *(Path(str(each.__file__)) for each in self._modules.values() if each is not self.module)]
+        return {str(f.relative_to(self.path.parent)): hashlib.sha256(f.read_bytes()).hexdigest() for f in files}
 
 
-def modules_beside(path: Path, names: set[str]) -> dict[str, Path]:
-    """Those of the loaded modules that were found in the model's folder, with their files."""
+def _modules_beside(path: Path, names: set[str]) -> dict[str, ModuleType]:
+    """Those of the loaded modules that were found in the model's folder."""
     found = {}
     for name in sorted(names):
         file, top = getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), name.partition(".")[0]
         if isinstance(file, str) and top != "msc":
             own = Path(file)
             if own.is_relative_to(path.parent / top) or own == path.parent / f"{top}.py":
-                found[name] = own
+                found[name] = sys.modules[name]
     return found
 
 

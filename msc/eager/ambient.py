@@ -24,11 +24,11 @@ from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import BOOL, SIZE, DType, Ref
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import control
-from msc.eager.snapshot import ArrayInput, Snapshot
 from msc.parameters import Parameter
 from msc.passes.analysis.call_graph import call_graph, reachable
 from msc.passes.rewriter import Operands, Rewriter
 from msc.runtime import schema
+from msc.snapshots.snapshot import ArrayInput, Snapshot
 
 
 class Ambient(Constants):

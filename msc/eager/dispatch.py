@@ -17,15 +17,16 @@ import numpy as np
 import msc
 from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.frontend import analysis
-from msc.compiler.frontend.deep_stack import with_deep_stack
+from msc.compiler.frontend.deep_stack import has_deep_stack, with_deep_stack
 from msc.compiler.frontend.exports import request_for
 from msc.driver import Compilation
-from msc.eager import entry, generators, reach
+from msc.eager import entry
 from msc.eager.forms import Form, Scene
-from msc.eager.snapshot import ArrayInput, Generality, Snapshot
 from msc.faults import blaming
 from msc.runtime import schema
 from msc.settings import Settings
+from msc.snapshots import generators, reach
+from msc.snapshots.snapshot import ArrayInput, Generality, Snapshot
 
 CAPACITY = 10_000
 _Value = TypeVar("_Value")
@@ -131,7 +132,7 @@ class Dispatcher:
         self._code: Recent[_Compiled | _Refused] = Recent(capacity)
         self._histories: Recent[_History] = Recent(capacity)
         self._inferred: Recent[tuple[schema.Type, Sequence[object]]] = Recent(capacity)
-        self._lock, self._thread = threading.Lock(), threading.local()
+        self._lock = threading.Lock()
         self.compilations = 0
 
     def call(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -163,17 +164,8 @@ class Dispatcher:
 
     def _alone(self, work: Callable[..., _Value], *arguments: Any) -> _Value:
         """One thread compiles at a time. A `constexpr` function that it runs may have it compile more."""
-
-        def run() -> _Value:
-            self._thread.is_compiling = True
-            try:
-                return work(*arguments)
-            finally:
-                self._thread.is_compiling = nested
-
-        nested = getattr(self._thread, "is_compiling", False)
-        with contextlib.nullcontext() if nested else self._lock:
-            return with_deep_stack(run)
+        with contextlib.nullcontext() if has_deep_stack() else self._lock:
+            return with_deep_stack(lambda: work(*arguments))
 
     def _miss(self, call: _Call, history: _History, generality: Generality) -> tuple[Snapshot, _Compiled | _Refused]:
         if generality is Generality.ARGUMENTS:

@@ -21,13 +21,13 @@ from msc.compiler.frontend.values import NONE, Abstract, Text
 from msc.compiler.ir.nodes import Module, Operand
 from msc.compiler.ir.types import RECORD, TEXT
 from msc.compiler.primitives import control
-from msc.eager import reach, tables
 from msc.eager.ambient import Ambient
 from msc.eager.forms import Compound, Constant, Form
 from msc.eager.inputs import Plan, Reader
 from msc.eager.outputs import Write, Writer
-from msc.eager.snapshot import ArrayInput, Namespace, Snapshot
 from msc.runtime import schema, wire
+from msc.snapshots import reach, tables
+from msc.snapshots.snapshot import ArrayInput, Namespace, Snapshot
 
 NAME = "call"
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from msc.compiler.frontend import classes
-from msc.eager.snapshot import Snapshot
 from msc.runtime import schema
+from msc.snapshots.snapshot import Snapshot
 
 
 def identity_of_place(place: Any) -> Any:

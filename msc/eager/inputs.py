@@ -22,11 +22,12 @@ from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.interpreter import Interpreter
 from msc.compiler.frontend.values import Abstract, Heap, Known, Static, Struct, Tuple, bound_method
 from msc.compiler.ir.index import Index
-from msc.eager import forms, tables
+from msc.eager import forms
 from msc.eager.ambient import Ambient
-from msc.eager.snapshot import ARGUMENT, FIXED, Again, ArrayInput, Snapshot, Variable
 from msc.jitted import Jitted
 from msc.runtime import schema
+from msc.snapshots import tables
+from msc.snapshots.snapshot import ARGUMENT, FIXED, Again, ArrayInput, Snapshot, Variable
 
 _ADD: dict[type, Callable[..., None]] = {list: list.append, set: set.add, dict: dict.__setitem__}
 

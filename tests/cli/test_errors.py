@@ -127,7 +127,7 @@ def test_wrong_usage(command, model, words, expected):
 def test_a_fault_in_msc_saves_the_ir(command, model, monkeypatch, tmp_path, owner, function, stage):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(owner, function, lambda *given: 1 // 0)
-    errors = command("build", model, status=3).stderr
+    errors = command("build", model, "--no-cache", status=3).stderr
     assert f"msc failed in {stage}: ZeroDivisionError" in errors
     ir, traceback = re.findall(r"saved (.*)", errors)
     assert Path(ir).read_text().startswith("msc ")

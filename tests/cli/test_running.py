@@ -114,7 +114,7 @@ def test_verify_keeps_state_and_random_weights_in_step(command, write):
 def test_bisect_names_the_pass_that_broke_the_result(command, write, monkeypatch):
     guilty, run_passes = pipeline.OPTIMIZE[-1], pipeline.run_passes
 
-    def sabotaged(module, passes, options):
+    def sabotaged(module, passes, options, verifying):
         module = run_passes(module, passes, options)
         if passes[0] is guilty:
             return parse_module(print_module(module).replace("1.25", "1.75"), PRIMITIVES)

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from msc.compiler.frontend import classes
-from msc.eager import generators, reach, tables
 from msc.jitted import Jitted
 from msc.parameters import Parameter
+from msc.snapshots import generators, reach, tables
 
 _LONG = 32
 """A container of more numbers or strings than this is taken whole."""
@@ -98,6 +98,8 @@ class Snapshot:
         self.kept: list[object] = []
         """The objects whose `id` is in the key, and which must live as long as it does."""
         self.namespaces: dict[int, Namespace] = {}
+        self.imports: set[str] = set()
+        """The modules that the functions import when they run."""
         self._variables: set[tuple[int, str]] = set()
         self._attributes: set[str] = set()
         self._consulted: list[tuple[int, dict[str, Any], bool]] = []
@@ -152,7 +154,7 @@ class Snapshot:
                 self.nodes.append((held[name], at, Variable(owner, name), role))
         return present
 
-    def _identity(self, item: object) -> int:
+    def _identity(self, item: object) -> Hashable:
         self.kept.append(item)
         return id(item)
 
@@ -245,7 +247,9 @@ class Snapshot:
         defaults = [*zip(code.co_varnames[: code.co_argcount][::-1], (item.__defaults__ or ())[::-1])]
         defaults += (item.__kwdefaults__ or {}).items()
         self._hold(at, (((name,), part) for name, part in defaults), CAPTURED if is_near else FIXED)
-        self._hold(at, ((None, sys.modules.get(name)) for name in names.imports), FIXED)
+        if names.imports:
+            self.imports.update(names.imports)
+            self._hold(at, ((None, sys.modules.get(name)) for name in names.imports), FIXED)
         if item.__dict__:
             self._consulted.append((at, item.__dict__, False))
         present = () if reach.is_settled(module) else self._declare(at, item.__globals__, names.globals, GLOBAL)
@@ -273,8 +277,12 @@ class Snapshot:
         if reach.is_settled(item.__module__):
             return self._identity(item)
         self._hold(at, ((None, base) for base in item.__bases__), FIXED)
+        fields = vars(item).get("__dataclass_fields__", {}).values()
+        self._hold(at, ((None, each.default_factory) for each in fields if callable(each.default_factory)), FIXED)
         own = vars(item).items()
         names = [name for name, part in own if not name.startswith(("__", "_abc_")) or _is_method(part)]
+        if issubclass(item, enum.Enum):
+            names = [name for name in names if name[0] != "_" or name[-1] != "_" or name[1] == "_"]
         return self._identity(item), self._declare(at, item, names, DISTANT)
 
     def _module(self, item: types.ModuleType, at: int, role: Role) -> Hashable:
@@ -296,6 +304,8 @@ class Snapshot:
         if cls.__module__.startswith("scipy.sparse"):
             self._hold(at, vars(item).items(), FIXED)
             return cls, tuple(vars(item))
+        if isinstance(item, enum.Enum):
+            self._hold(at, [("_value_", item.value), ("__class__", cls)], FIXED)
         if isinstance(item, slice | bytearray):
             return cls, repr(item)
         if callable(item) or isinstance(item, _DESCRIPTORS):

@@ -1,0 +1,1 @@
+"""Shows a person what the compiler made of a model."""
