@@ -40,7 +40,8 @@ def names(compilation):
         ("f64[n]", "x.shape = -1, 1", "`.shape` can be assigned only"),
         ("f64[n]", "x.flags.writeable = False", "flags can't be changed"),
         ("f64[n]", "return np.busday_count(x, x)", "busday_count"),
-        ("f64[n]", "return x.byteswap()", "byteswap is not supported"),
+        ("f64[n]", "return x.dumps()", "dumps is not supported"),
+        ("f64[n], f64[n]", "return np.shares_memory(x, k)", "two arguments"),
         ("f64[n]", "return x.astype(object)", "dtype object"),
     ],
 )

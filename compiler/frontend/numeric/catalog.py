@@ -21,6 +21,7 @@ from msc.compiler.frontend.numeric import (
     conversions,
     einsum,
     reshaping,
+    sharing,
     strided,
     tabulation,
     ufuncs,
@@ -31,7 +32,18 @@ from msc.compiler.frontend.numeric.marked import library_functions, marked_in, r
 from msc.compiler.frontend.values import Abstract, Known
 from msc.compiler.ir.types import DType
 
-_INTRINSIC_MODULES = (construction, contraction, conversions, einsum, reshaping, strided, tabulation, ufuncs, views)
+_INTRINSIC_MODULES = (
+    construction,
+    contraction,
+    conversions,
+    einsum,
+    reshaping,
+    sharing,
+    strided,
+    tabulation,
+    ufuncs,
+    views,
+)
 _ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.polynomial, numpy.random)  # so that their names always resolve
 _SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
 Meaning = Intrinsic | Callable[..., Any]

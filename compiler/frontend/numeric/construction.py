@@ -28,7 +28,7 @@ from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Uni
 from msc.compiler.ir.index import ONE, ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import F64, DType
-from msc.compiler.ir.values import Global
+from msc.compiler.ir.values import Const, Global
 from msc.compiler.library.numpy import sequences
 from msc.compiler.library.numpy.marks import implements
 
@@ -55,7 +55,9 @@ def as_array(cx: Context, value: Abstract, dtype: DType | None = None) -> Array:
         return _from_constants(cx, data, dtype)
     if (items := cx.items(value)) is not None:
         return _from_items(cx, items, dtype)
-    return _from_run_time_sequence(cx, value, dtype)
+    if not isinstance(result := _from_run_time_sequence(cx, value, dtype), Array):
+        cx.error("the items of this list may differ in their number of axes", "call np.array on it first")
+    return result
 
 
 def as_numeric(cx: Context, value: Abstract) -> Abstract:
@@ -117,13 +119,19 @@ def _from_items(cx: Context, items: tuple[Abstract, ...], dtype: DType | None) -
     return result
 
 
-def _from_run_time_sequence(cx: Context, value: Abstract, dtype: DType | None) -> Array:
-    with cx.builder.inside(cx.builder.open()):  # only the type is wanted, so the operations are dropped
-        first = cx.call(Known(sequences.first_as_array), [value])
-    options = [item for item in (first.options if isinstance(first, Union) else (first,)) if isinstance(item, Array)]
-    natural = np.result_type(*(option.dtype.numpy for option in options))
-    arguments = [value, Known(len(options[0].shape)), Known(dtype.numpy if dtype else natural)]
-    return as_array(cx, cx.call(Known(sequences.to_array), arguments))
+def _item_arrays(cx: Context, sequence: Abstract) -> list[Array]:
+    """What an item may be as an array. Only the types are of use, as the operations are dropped."""
+    with cx.builder.inside(cx.builder.open()):
+        first = cx.call(Known(sequences.first_as_array), [sequence])
+    return [item for item in (first.options if isinstance(first, Union) else (first,)) if isinstance(item, Array)]
+
+
+def _from_run_time_sequence(cx: Context, value: Abstract, dtype: DType | None) -> Abstract:
+    """If the items may have several ranks, so may the result."""
+    options = _item_arrays(cx, value)
+    ranks, natural = {len(item.shape) for item in options}, np.result_type(*(item.dtype.numpy for item in options))
+    arguments = [value, Known(tuple(sorted(ranks))), Known(dtype.numpy if dtype else natural)]
+    return cx.call(Known(sequences.to_array), arguments)
 
 
 def reader(cx: Context, value: Abstract, shape: Shape, dtype: DType) -> layout.Element:
@@ -241,7 +249,7 @@ def _contiguous(cx: Context, source: Array, order: Order) -> Array:
     dense = layout.dense_strides(source.shape, order)
     pairs = [(ours, wanted) for size, ours, wanted in zip(source.shape, source.strides, dense) if size != 1]
     is_dense = layout.is_dense(b, source, order)
-    if never_equal(cx, source, pairs):
+    if never_equal(cx, source, pairs) or (not source.writeable and not isinstance(b.current(is_dense), Const)):
         return copy_for_view(b, copied(cx, source, source.dtype, order), source, is_dense)
     view = dataclasses.replace(source, c_known=None)
     result = view_or_copy(cx, view, is_dense, lambda: copied(cx, source, source.dtype, order))
@@ -259,6 +267,12 @@ def array(
     ndmin: Abstract = _ZERO,
 ) -> Abstract:
     wanted, copies = dtype_argument(cx, dtype), known(cx, copy, "`copy`")
+    if cx.type_of(object) in (list, tuple) and cx.items(object) is None and copies is not False:
+        return cx.call(
+            Known(np.array),
+            [_from_run_time_sequence(cx, object, wanted)],
+            {"copy": NONE, "order": order, "ndmin": ndmin},
+        )
     result = source = as_array(cx, object, wanted)
     axes = _order(cx, order, len(source.shape), source)
     if wanted not in (None, source.dtype) or (copies and is_array(object)):
@@ -302,6 +316,8 @@ def astype(
 
 def make_scalar(cx: Context, dtype: DType, value: Abstract = _ZERO) -> Abstract:
     """`np.float32(value)` and its like."""
+    if cx.type_of(value) is str:
+        value = cx.call(Known(type(dtype.numpy.type(0).item())), [value])
     if is_number(value):
         return scalar(convert(cx, value, dtype))
     result = as_array(cx, array(cx, value, Known(dtype.numpy), copy=NONE))

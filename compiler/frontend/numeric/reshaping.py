@@ -179,7 +179,7 @@ def reshape(cx: Context, a: Abstract, *shape: Abstract, order: Abstract = C, cop
 def _is_in_sight(b: Builder, ref: Operand) -> bool:
     """Whether the buffer was made in this function and only read and written since, so every alias is a variable."""
     made = b.definitions.get(ref) if isinstance(ref, Value) else None
-    if made is not None and made.primitive in (memory.REGROUP, memory.REINTERPRET):
+    if made is not None and made.primitive is memory.REINTERPRET:
         return _is_in_sight(b, made.operands[0]) and not _is_passed(b, ref)
     return made is not None and made.primitive in (memory.THAW, memory.ALLOC) and not _is_passed(b, ref)
 
@@ -196,6 +196,13 @@ def _is_passed(b: Builder, ref: Operand) -> bool:
 
 
 def assign_shape(cx: Context, a: Abstract, shape: Abstract) -> None:
-    if not isinstance(a, Array) or not _is_in_sight(cx.builder, a.ref):
+    b = cx.builder
+    made = b.definitions.get(a.ref) if isinstance(a, Array) and isinstance(a.ref, Value) else None
+    if made is not None and made.primitive is memory.REGROUP and len(made.operands) > 2:
+        is_in_sight = not _is_passed(b, made.result)
+        check(cx, made.operands[1], ValueError, "this array may be another one, whose shape can't be changed here")
+    else:
+        is_in_sight = isinstance(a, Array) and _is_in_sight(b, a.ref)
+    if not isinstance(a, Array) or not is_in_sight:
         cx.error("`.shape` can be assigned only for an array that this call made", "write `a = a.reshape(...)`")
     cx.rebind(a, _as_view(cx, a, _resolved_shape(cx, a, shape), AttributeError, _NO_VIEW))

@@ -1,4 +1,4 @@
-"""The attributes of an array that are objects: `flags` and `flat`."""
+"""How an array lies in memory: `flags`, `flat`, and what it shares with another."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import flat, product
-from msc.compiler.library.numpy.intrinsics import Array, Like, is_writeable
+from msc.compiler.library.numpy.intrinsics import Array, Like, common_offsets, fortran_if, is_writeable, steps, tabulate
 from msc.compiler.library.numpy.marks import implements
 
 
@@ -84,3 +84,43 @@ def flat_view(a: Array) -> Flat:
 @implements("numpy.isfortran")
 def isfortran(a: Like) -> bool:
     return bool(a.flags.f_contiguous and not a.flags.c_contiguous)
+
+
+def _addresses(a: Array, start: int) -> Like:
+    """Those of the items, in bytes."""
+    return flat(
+        tabulate(a.shape, lambda *index: start + a.itemsize * sum([i * s for i, s in zip(index, steps(a))]), np.int64)
+    )
+
+
+@implements("numpy.shares_memory")
+def shares_memory(a: Array, b: Array, /) -> bool:
+    starts = common_offsets(a, b)
+    if starts is None:
+        return False
+    mine, others = np.sort(_addresses(a, starts[0])), _addresses(b, starts[1])
+    return bool(
+        np.any(np.searchsorted(mine, others - a.itemsize, "right") < np.searchsorted(mine, others + b.itemsize))
+    )
+
+
+def _bounds(a: Array, start: int) -> tuple[int, int]:
+    spans = [(size - 1) * stride for size, stride in zip(a.shape, a.strides)]
+    return start + sum([min(span, 0) for span in spans]), start + sum([max(span, 0) for span in spans]) + a.itemsize
+
+
+@implements("numpy.may_share_memory")
+def may_share_memory(a: Array, b: Array, /) -> bool:
+    starts = common_offsets(a, b)
+    if starts is None or a.size == 0 or b.size == 0:
+        return False
+    (low, high), (other_low, other_high) = _bounds(a, starts[0]), _bounds(b, starts[1])
+    return low < other_high and other_low < high
+
+
+@implements("numpy.ndarray.byteswap")
+def byteswap(a: Array) -> Like:
+    items = np.array(a, order="C", ndmin=1)
+    parts = items.view(np.uint8).reshape(-1, items.real.itemsize)
+    parts[...] = parts[:, ::-1]
+    return fortran_if(items.reshape(a.shape), a)

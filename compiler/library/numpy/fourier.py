@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import inexact, many_axes, one_axis, one_of, product, real_dtype
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, require
+from msc.compiler.library.numpy.arguments import deliver, inexact, many_axes, one_axis, one_of, product, real_dtype
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, in_order_of, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.stockham import is_smooth, transform_smooth
 from msc.compiler.library.python.marks import outlined
+
+Out = Array | None
 
 
 @outlined
@@ -52,8 +54,10 @@ def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
     return result * (1 / n) if inverse != (norm == "forward") else result
 
 
-def _placed(result: Array, axis: int, dtype: DType) -> Array:
-    return np.array(np.moveaxis(result, -1, axis), dtype, order="C")
+def _placed(result: Array, a: Like, axis: int, dtype: DType, out: Out) -> Like:
+    if out is not None and not np.can_cast(dtype, out.dtype, "same_kind"):
+        raise TypeError(f"Cannot cast the transform from {dtype!r} to {out.dtype!r} with casting rule 'same_kind'")
+    return deliver(in_order_of(np.array(np.moveaxis(result, -1, axis), dtype, order="C"), a), out)
 
 
 def _points(a: Like, n: int | None, axis: int) -> int:
@@ -61,29 +65,29 @@ def _points(a: Like, n: int | None, axis: int) -> int:
 
 
 @implements("numpy.fft.fft")
-def fft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), False, norm), axis, _complex_dtype(a))
+def fft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
+    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), False, norm), a, axis, _complex_dtype(a), out)
 
 
 @implements("numpy.fft.ifft")
-def ifft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), True, norm), axis, _complex_dtype(a))
+def ifft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
+    return _placed(_transformed(_resized(a, _points(a, n, axis), axis), True, norm), a, axis, _complex_dtype(a), out)
 
 
 @implements("numpy.fft.rfft")
-def rfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+def rfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
     if np.iscomplexobj(a):
         raise TypeError("rfft needs real input")
     n = _points(a, n, axis)
-    return _placed(_transformed(_resized(a, n, axis), False, norm)[..., : n // 2 + 1], axis, _complex_dtype(a))
+    return _placed(_transformed(_resized(a, n, axis), False, norm)[..., : n // 2 + 1], a, axis, _complex_dtype(a), out)
 
 
 @implements("numpy.fft.irfft")
-def irfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+def irfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
     n = 2 * (_points(a, None, axis) - 1) if n is None else int(n)
     work = _resized(a, n, axis)
     work[..., n // 2 + 1 :] = work[..., (n - 1) // 2 : 0 : -1].conj()
-    return _placed(_transformed(work, True, norm).real, axis, real_dtype(_complex_dtype(a)))
+    return _placed(_transformed(work, True, norm).real, a, axis, real_dtype(_complex_dtype(a)), out)
 
 
 def _opposite(norm: str | None) -> str | None:
@@ -91,13 +95,13 @@ def _opposite(norm: str | None) -> str | None:
 
 
 @implements("numpy.fft.hfft")
-def hfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
-    return irfft(np.conjugate(a), n, axis, _opposite(norm))
+def hfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
+    return irfft(np.conjugate(a), n, axis, _opposite(norm), out)
 
 
 @implements("numpy.fft.ihfft")
-def ihfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None) -> Like:
-    return rfft(a, n, axis, _opposite(norm)).conj()
+def ihfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None, out: Out = None) -> Like:
+    return deliver(rfft(a, n, axis, _opposite(norm)).conj(), out)
 
 
 def _plan(a: Like, s: Like, axes: Like) -> tuple[Like, Shape]:
@@ -115,45 +119,45 @@ def _each_axis(transform: Like, a: Like, lengths: Like, axes: Shape, norm: str |
 
 
 @implements("numpy.fft.fftn")
-def fftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
-    return _each_axis(fft, a, *_plan(a, s, axes), norm)
+def fftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None, out: Out = None) -> Like:
+    return deliver(_each_axis(fft, a, *_plan(a, s, axes), norm), out)
 
 
 @implements("numpy.fft.ifftn")
-def ifftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
-    return _each_axis(ifft, a, *_plan(a, s, axes), norm)
+def ifftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None, out: Out = None) -> Like:
+    return deliver(_each_axis(ifft, a, *_plan(a, s, axes), norm), out)
 
 
 @implements("numpy.fft.rfftn")
-def rfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+def rfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None, out: Out = None) -> Like:
     lengths, axes = _plan(a, s, axes)
-    return _each_axis(fft, rfft(a, lengths[-1], axes[-1], norm), lengths[:-1], axes[:-1], norm)
+    return deliver(_each_axis(fft, rfft(a, lengths[-1], axes[-1], norm), lengths[:-1], axes[:-1], norm), out)
 
 
 @implements("numpy.fft.irfftn")
-def irfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None) -> Like:
+def irfftn(a: Like, s: Like = None, axes: Like = None, norm: str | None = None, out: Out = None) -> Like:
     lengths, axes = _plan(a, s, axes)
-    return irfft(_each_axis(ifft, a, lengths[:-1], axes[:-1], norm), lengths[-1], axes[-1], norm)
+    return irfft(_each_axis(ifft, a, lengths[:-1], axes[:-1], norm), lengths[-1], axes[-1], norm, out)
 
 
 @implements("numpy.fft.fft2")
-def fft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
-    return fftn(a, s, axes, norm)
+def fft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None, out: Out = None) -> Like:
+    return fftn(a, s, axes, norm, out)
 
 
 @implements("numpy.fft.ifft2")
-def ifft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
-    return ifftn(a, s, axes, norm)
+def ifft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None, out: Out = None) -> Like:
+    return ifftn(a, s, axes, norm, out)
 
 
 @implements("numpy.fft.rfft2")
-def rfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
-    return rfftn(a, s, axes, norm)
+def rfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None, out: Out = None) -> Like:
+    return rfftn(a, s, axes, norm, out)
 
 
 @implements("numpy.fft.irfft2")
-def irfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None) -> Like:
-    return irfftn(a, s, axes, norm)
+def irfft2(a: Like, s: Like = None, axes: Like = (-2, -1), norm: str | None = None, out: Out = None) -> Like:
+    return irfftn(a, s, axes, norm, out)
 
 
 def _frequency_step(n: int, d: float) -> float:

@@ -96,6 +96,11 @@ def unless_reordered(result: Like, *sources: Like) -> Like:
     return result
 
 
+def common_offsets(a: Array, b: Array) -> tuple[int, int] | None:
+    """Where each array starts, in bytes from one place in their buffer; None if they surely lie in two."""
+    return (a.ctypes.data, b.ctypes.data) if np.may_share_memory(a, b) else None
+
+
 def is_writeable(a: Array) -> bool:
     return a.flags.writeable
 

@@ -128,7 +128,7 @@ def polar(z: complex, /) -> tuple[float, float]:
 def rect(r: float, phi: float, /) -> complex:
     r, phi = real_argument(r), real_argument(phi)
     undefined_if(np.isinf(phi) & (r != 0) & (r == r))
-    return complex(r * np.cos(phi), r * np.sin(phi) if phi != 0 else np.copysign(1.0, r) * phi)
+    return complex(r * np.cos(phi), r * np.sin(phi) if phi != 0 or np.isfinite(r) else np.copysign(1.0, r) * phi)
 
 
 @implements("cmath.isclose")

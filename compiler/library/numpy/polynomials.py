@@ -173,3 +173,8 @@ def poly(seq_of_zeros: Like) -> Like:
         result[1:] -= zero * result[:-1]
     is_real = zeros.dtype.kind == "c" and np.all(np.sort(zeros) == np.sort(zeros.conj()))
     return result.real.copy() if is_real else result
+
+
+@implements("numpy.polynomial.polynomial.polyfit")
+def polyfit_ascending(x: Like, y: Like, deg: int, rcond: float | None = None, *, w: Like = None) -> Like:
+    return polyfit(x, y, deg, rcond, w=w)[::-1].copy()

@@ -78,14 +78,15 @@ def interp(x: Like, xp: Like, fp: Like, left: Like = None, right: Like = None, p
             return dtype.type(point)
         if j < 0:
             return below
-        if point == peek(knots, j):
-            return peek(values, j)
-        if j == len(knots) - 1:
-            return above
-        slope = (peek(values, j + 1) - peek(values, j)) / (peek(knots, j + 1) - peek(knots, j))
+        if j == len(knots) - 1 and (j == 0 or point != peek(knots, j)):
+            return peek(values, j) if point == peek(knots, j) else above
+        k = min(j, len(knots) - 2)  # a point on a knot takes a slope too, for the sake of its derivative
+        slope = (peek(values, k + 1) - peek(values, k)) / (peek(knots, k + 1) - peek(knots, k))
         value = slope * (point - peek(knots, j)) + peek(values, j)
-        if value != value:  # an infinite end: try from the other one
-            value = slope * (point - peek(knots, j + 1)) + peek(values, j + 1)
-        return peek(values, j) if value != value and peek(values, j) == peek(values, j + 1) else value
+        if value == value:
+            return value
+        value = slope * (point - peek(knots, k + 1)) + peek(values, k + 1)  # an infinite end: try from the other one
+        is_level = value != value and peek(values, k) == peek(values, k + 1)
+        return peek(values, j) if is_level or point == peek(knots, j) else value
 
     return tabulate(points.shape, sample, dtype)[()]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, require
+from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, require
 
 _RAGGED = "setting an array element with a sequence. The requested array has an inhomogeneous shape"
 
@@ -18,15 +18,27 @@ def first_as_array(sequence: Like) -> Array:
     return np.asarray(sequence[0])
 
 
-def to_array(sequence: Like, item_ndim: int, dtype: DType) -> Array:
-    """`np.array(sequence, dtype)`, where each item has `item_ndim` axes."""
+def to_array(sequence: Like, item_ranks: Shape, dtype: DType) -> Array:
+    """`np.array(sequence, dtype)`, where the items' number of axes is among `item_ranks`."""
+    if len(item_ranks) > 1 and len(sequence) > 0 and np.ndim(sequence[0]) != item_ranks[0]:
+        return to_array(sequence, item_ranks[1:], dtype)
+    return _stacked(sequence, item_ranks[0], dtype)
+
+
+def _stacked(sequence: Like, item_ndim: int, dtype: DType) -> Array:
     if item_ndim:
         require(len(sequence) > 0, ValueError, "an empty list of sequences has no rank in compiled code")
-    shape = np.shape(sequence[0]) if item_ndim else ()
+    shape = _shape_of(sequence[0], item_ndim) if item_ndim else ()
     result = np.empty((len(sequence), *shape), dtype)
     for i in range(len(result)):
         item = sequence[i]
-        if item_ndim:
-            require(np.shape(item) == shape, ValueError, _RAGGED)
+        require(_shape_of(item, item_ndim) == shape, ValueError, _RAGGED)
         result[i] = item
     return result
+
+
+def _shape_of(item: Like, ndim: int) -> Shape:
+    shape = np.shape(item)
+    if len(shape) != ndim:
+        raise ValueError(_RAGGED)
+    return shape

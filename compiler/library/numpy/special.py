@@ -12,14 +12,24 @@ def _choose(condition: Like, chosen: Like, other: Like) -> Like:
     return primitive("select", condition, other.dtype.type(chosen), other)
 
 
+def _minus_size(x: Like) -> Like:
+    """`-abs(x)`, but with a slope at 0."""
+    return _choose(x >= 0, -x, x)
+
+
+def _times_logarithm(x: Like, y: Like, logarithm: Like) -> Like:
+    return _choose((x == 0) & (y == y) & ~np.isfinite(logarithm), 0, x * logarithm + 0)
+
+
 @element_of("scipy.special.expit")
 def expit(x: Like) -> Like:
-    return 1 / (1 + np.exp(-x))
+    small = np.exp(_minus_size(x))
+    return _choose(x >= 0, 1, small) / (1 + small)
 
 
 @element_of("scipy.special.log_expit")
 def log_expit(x: Like) -> Like:
-    return np.minimum(x, 0) - np.log1p(np.exp(-abs(x)))
+    return _choose(x >= 0, -0.0, x) - np.log1p(np.exp(_minus_size(x)))
 
 
 @element_of("scipy.special.logit")
@@ -35,17 +45,33 @@ def ndtr(x: Like) -> Like:
 
 @element_of("scipy.special.xlogy")
 def xlogy(x: Like, y: Like) -> Like:
-    return _choose((x == 0) & (y == y), 0, x * np.log(y))
+    return _times_logarithm(x, y, np.log(y))
 
 
 @element_of("scipy.special.xlog1py")
 def xlog1py(x: Like, y: Like) -> Like:
-    return _choose((x == 0) & (y == y), 0, x * np.log1p(y))
+    return _times_logarithm(x, y, np.log1p(y))
 
 
 @element_of("scipy.special.entr")
 def entr(x: Like) -> Like:
     return _choose(x < 0, -np.inf, _choose(x == 0, 0, -x * np.log(x)))
+
+
+_BERNOULLI_TERMS = (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12)
+
+
+@element_of("scipy.special.digamma", "scipy.special.psi")
+def digamma(argument: Like) -> Like:
+    """Reflects to positive numbers, and steps up by 10 to where the asymptotic series is exact."""
+    x = np.float64(argument)
+    start = _choose(x < 0, 1 - x, x)
+    far, series = start + 10, np.float64(0)
+    for term in _BERNOULLI_TERMS:
+        series = (series + term) / (far * far)
+    value = np.log(far) - 0.5 / far - series - sum([1 / (start + k) for k in (9, 8, 7, 6, 5, 4, 3, 2, 1)]) - 1 / start
+    turn = np.pi * (x - np.rint(x))
+    return _choose(x < 0, _choose(turn == 0, np.nan, value - np.pi / np.tan(turn)), value)
 
 
 def _gamma_of_positive(x: Like) -> Like:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import deliver, flat, inexact, many_axes, one_of, other_axes, pick, product
-from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, for_reading, require
+from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, for_reading, is_constant, require
 from msc.compiler.library.numpy.marks import implements
 
 Out = Array | None
@@ -202,7 +202,10 @@ def _sample_weights(weights: Like, count: int, name: str) -> Array:
 
 def _as_covariance(matrix: Array) -> Like:
     """That of one variable is a number."""
-    return matrix[0, 0, ...] if len(matrix) == 1 else matrix
+    if is_constant(len(matrix)):
+        return matrix.squeeze()
+    require(len(matrix) != 1, ValueError, "the covariance of one variable has another rank; pass it as a vector")
+    return matrix
 
 
 @implements("numpy.cov")

@@ -24,7 +24,8 @@ def divmod_(x: Like, y: Like) -> tuple[Like, Like]:
 @element_of("numpy.modf")
 def modf(x: Like) -> tuple[Like, Like]:
     whole = np.trunc(x)
-    return np.copysign(x.dtype.type(0) if np.isinf(x) else x - whole, x), whole
+    size = x.dtype.type(0) if np.isinf(x) else (whole - x if np.signbit(x) else x - whole)
+    return (-size if np.signbit(x) else size), whole
 
 
 @element_of("numpy.frexp")
@@ -33,5 +34,5 @@ def frexp(x: Like) -> tuple[Like, Like]:
     if wide == 0 or not np.isfinite(wide):
         return wide, np.int64(0)
     shift = 64 * np.int64(abs(wide) < 2.0**-1022)  # makes a subnormal number normal
-    bits = np.ldexp(wide, shift).view(np.int64)
-    return (bits & ~(0x7FF << 52) | 1022 << 52).view(np.float64), (bits >> 52 & 0x7FF) - 1022 - shift
+    exponent = (np.ldexp(wide, shift).view(np.int64) >> 52 & 0x7FF) - 1022 - shift
+    return np.ldexp(wide, -exponent), exponent

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import as_tuple, deliver, one_axis, one_of, product
+from msc.compiler.library.numpy.arguments import as_tuple, deliver, extremes, one_axis, one_of, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, peek, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.random import bits, counts, distributions
@@ -62,19 +62,19 @@ def normal(self: Like, loc: Like = 0.0, scale: Like = 1.0, size: Like = None) ->
 def integers(
     self: Like, low: Like, high: Like = None, size: Like = None, dtype: Like = np.int64, endpoint: bool = False
 ) -> Like:
-    if np.dtype(dtype).kind not in "iu":
-        raise NotImplementedError(f"dtype={np.dtype(dtype).name} is not supported; use an integer dtype")
+    if np.dtype(dtype).kind not in "biu":
+        raise TypeError(f"Unsupported dtype {np.dtype(dtype)!r} for integers")
     state, first = state_of(self), np.asarray(0 if high is None else low, np.int64)
     last = np.asarray(low if high is None else high, np.int64) - int(not endpoint)
     shape, name = shape_for(size, first, last), np.dtype(dtype).name
     if product(shape) > 0:
-        require(np.all(first >= np.iinfo(dtype).min), ValueError, f"low is out of bounds for {name}")
-        require(np.all(last <= np.iinfo(dtype).max), ValueError, f"high is out of bounds for {name}")
+        require(np.all(first >= extremes(np.dtype(dtype))[0]), ValueError, f"low is out of bounds for {name}")
+        require(np.all(last <= extremes(np.dtype(dtype))[1]), ValueError, f"high is out of bounds for {name}")
         message = "low > high" if endpoint else "high <= 0" if high is None else "low >= high"
         require(np.all(first <= last), ValueError, message)
     limits = np.broadcast_to(np.asarray(last - first).astype(np.uint64), shape)
     if np.dtype(dtype).itemsize < 4:
-        spare, width = np.zeros(2, np.uint64), np.iinfo(dtype).bits
+        spare, width = np.zeros(2, np.uint64), 1 if name == "bool" else np.iinfo(dtype).bits
         values = drawn(shape, np.int64, lambda *index: bits.narrow_at_most(state, spare, width, peek(limits, *index)))
     else:
         values = drawn(shape, np.int64, lambda *index: bits.at_most(state, peek(limits, *index)))
@@ -103,6 +103,18 @@ def shuffle(self: Like, x: Like, axis: int = 0) -> None:
         return
     for i in range(len(x) - 1, 0, -1):
         _swap(x, i, bits.at_most_by_masking(state_of(self), i))
+
+
+@implements("numpy.random.Generator.permuted")
+def permuted(self: Like, x: Like, *, axis: int | None = None) -> Like:
+    result = np.array(x)
+    if axis is None:
+        shuffle(self, result.T.reshape(-1) if np.isfortran(result) else result.reshape(-1, copy=False))
+        return result
+    rows = np.moveaxis(result, axis, -1)
+    for index in np.ndindex(rows.shape[:-1]):
+        shuffle(self, rows[index])
+    return result
 
 
 def _shuffle_tail(state: Array, items: Array, first: int) -> None:
@@ -189,6 +201,7 @@ class Generator(Seeded):
     normal = normal
     integers = integers
     permutation = permutation
+    permuted = permuted
     shuffle = shuffle
     choice = choice
     standard_exponential = distributions.standard_exponential
