@@ -162,7 +162,12 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
             return cx.run(errors.ATTRIBUTES[name], owner)
         if member is not MISSING and (isinstance(owner, Known) or not isinstance(member, types.MemberDescriptorType)):
             return _bind(cx, member, owner, cls, name)
-        if classes.is_model_class(cls) and (hook := special_method(cx, owner, "__getattr__")) is not None:
+        is_protocol = cx.frame.in_library and name.startswith("__")  # which CPython looks up on the class
+        if (
+            classes.is_model_class(cls)
+            and not is_protocol
+            and (hook := special_method(cx, owner, "__getattr__")) is not None
+        ):
             return cx.call(hook, [Known(name)])
         return _of_foreign(cx, owner.value, name, absent) if isinstance(owner, Known) else absent()
 

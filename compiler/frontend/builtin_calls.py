@@ -6,7 +6,9 @@ import builtins
 import contextlib
 import enum
 import functools
+import inspect
 import operator
+import sys
 import types
 import typing
 from collections.abc import Callable
@@ -171,6 +173,12 @@ def partial(cx: Interpreter, function: Abstract, /, *args: Abstract, **kwargs: A
     return Struct(functools.partial, ("func", "args", *kwargs), (function, Tuple(args), *kwargs.values()))
 
 
+@_builtin(sys.setrecursionlimit)
+def set_recursion_limit(cx: Interpreter, limit: Abstract, /) -> Abstract:
+    cx.warn("`sys.setrecursionlimit` has no effect on compiled code", "set the recursion limit of the loaded artifact")
+    return NONE
+
+
 @_builtin(typing.cast)
 def cast(cx: Interpreter, _: Abstract, value: Abstract, /) -> Abstract:
     return value
@@ -253,7 +261,14 @@ def _arithmetic(original: Callable[..., Any], special: str) -> UnsplitIntrinsic:
 
 def _operators() -> list[UnsplitIntrinsic]:
     def lifted(original: Any, apply: Callable[..., Any], *fixed: Any) -> UnsplitIntrinsic:
-        return _builtin(original)(lambda cx, *operands: apply(cx, *fixed, *operands) or NONE)
+        arity = len(inspect.signature(original).parameters)
+
+        def run(cx: Interpreter, *operands: Abstract) -> Abstract:
+            if len(operands) != arity:
+                cx.reject(TypeError, f"{original.__name__} expected {arity} arguments, got {len(operands)}")
+            return apply(cx, *fixed, *operands) or NONE
+
+        return _builtin(original)(run)
 
     made = [lifted(op, operators.binary, op) for op in operators.SYMBOLS]
     for op in operators.SYMBOLS:

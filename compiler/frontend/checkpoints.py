@@ -12,17 +12,17 @@ if TYPE_CHECKING:
 
 
 class Checkpoint:
-    __slots__ = ("_entries", "_flow", "_problems", "_visited", "keys")
+    __slots__ = ("_entries", "_flow", "_visited", "keys", "problems")
 
     def __init__(self, cx: Interpreter) -> None:
         self.keys = cx.keys
         self._entries, self._flow = dict(cx.store.entries), cx.flow
-        self._problems, self._visited = len(cx.problems), cx.loop.visited
+        self.problems, self._visited = len(cx.problems), cx.loop.visited
 
     def restore(self, cx: Interpreter) -> None:
         cx.store = cx.store.copy()
         cx.store.entries = dict(self._entries)
         cx.keys, cx.flow, cx.loop.visited = self.keys, self._flow, self._visited
-        del cx.problems[self._problems :]
+        del cx.problems[self.problems :]
         cx.builder.scope.ended = False
         cx.builder.scope.reads.clear()

@@ -7,7 +7,17 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import attributes, buffers, functions, iteration, literals, operators, spreading, variables
+from msc.compiler.frontend import (
+    attributes,
+    buffers,
+    functions,
+    iteration,
+    literals,
+    masks,
+    operators,
+    spreading,
+    variables,
+)
 from msc.compiler.frontend.unions import dispatch, narrow, split
 from msc.compiler.frontend.values import (
     FALSE,
@@ -110,6 +120,8 @@ def _compare(cx: Interpreter, node: ast.Compare, position: int = 0, left: Abstra
 
 
 def _binary(cx: Interpreter, node: ast.BinOp) -> Abstract:
+    if (wrapped := masks.masked(cx, node)) is not None:
+        return wrapped
     left, right = evaluate(cx, node.left), evaluate(cx, node.right)
     cx.at(node)
     return operators.binary(cx, OPERATORS[type(node.op)], left, right)

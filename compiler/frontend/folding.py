@@ -38,6 +38,8 @@ def is_pure(function: Any) -> bool:
     owner = getattr(function, "__objclass__", None)
     if isinstance(function, types.BuiltinFunctionType):
         owner = function.__self__
+        if isinstance(owner, type) and function.__name__ in ("__subclasses__", "mro"):
+            return True
     return isinstance(owner, type) and issubclass(owner, _IMMUTABLE)
 
 

@@ -86,6 +86,7 @@ def closure_attribute(cx: Interpreter, closure: Struct, name: str, absent: Calla
 
 
 def namespace_of(cx: Interpreter, closure: Struct) -> Abstract:
+    """The object that holds the closure's attributes, and gives it an identity."""
     if "__dict__" not in closure.names:
         cx.heap.decide(cx.heap.with_attributes, scope_of(closure).node)
     return closure["__dict__"]

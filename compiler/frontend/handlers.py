@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msc.compiler.builder import zero
 from msc.compiler.frontend import attributes, classes, exceptions, operators
 from msc.compiler.frontend.packing import read_field
-from msc.compiler.frontend.unions import dispatch, restricted
+from msc.compiler.frontend.unions import dispatch, restricted, split
 from msc.compiler.frontend.values import (
     NOTHING,
     UNBOUND,
@@ -20,6 +20,7 @@ from msc.compiler.frontend.values import (
     Known,
     Struct,
     Text,
+    Union,
     bound_method,
     python_bool,
     tuple_items,
@@ -65,6 +66,8 @@ def message_of(cx: Interpreter, record: Operand) -> Abstract:
 
 def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
     """Whether the exception is an instance of a class, or of one in a tuple."""
+    if _is_chosen(wanted):
+        return operators.truth(cx, split(cx, [wanted], lambda one: python_bool(matches(cx, record, one)), deep=True))
     names: set[str] = set()
     for cls in _classes(cx, wanted):
         if cls is BaseException:
@@ -73,6 +76,10 @@ def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
         names |= exceptions.names_under(cls)
     listed = Known(" ".join(sorted(names)).encode())
     return operators.truth(cx, cx.run(records.share_a_word, _text(cx, record, control.EXCEPTION_KIND), listed))
+
+
+def _is_chosen(wanted: Abstract) -> bool:
+    return isinstance(wanted, Union) or any(isinstance(item, Union) for item in tuple_items(wanted) or ())
 
 
 def _classes(cx: Interpreter, wanted: Abstract) -> list[type]:
@@ -85,7 +92,7 @@ def _classes(cx: Interpreter, wanted: Abstract) -> list[type]:
 
 def as_bound(cx: Interpreter, record: Operand, wanted: Abstract) -> Abstract:
     """What `except wanted as name` binds."""
-    listed = _classes(cx, wanted) or [BaseException]
+    listed = (not _is_chosen(wanted) and _classes(cx, wanted)) or [BaseException]
     if all(map(exceptions.has_attributes, listed)):
         return _object(cx, record, tuple(listed))
     errors_first = (base for base in listed[0].__mro__ if issubclass(base, BaseException))

@@ -250,7 +250,7 @@ def _boxed_if_endless(cx: Interpreter, option: Kind) -> Kind:
     depth = _nesting(option, option.shape, counts=True)
     if depth < 2 or (depth == 2 and sum(1 for _ in within(option)) <= _MAX_PARTS):
         return option
-    return _boxed(cx, BoxKind(option.shape, cx.heap.root((cx.name, option.shape))), option)
+    return _new_box(cx, option)
 
 
 def _nesting(kind: Kind, shape: Shape, counts: bool) -> int:
@@ -268,8 +268,23 @@ def _boxed(cx: Interpreter, box: BoxKind, content: Composite) -> BoxKind:
     if held:
         cx.move_to_heap(*held)
     for at, item in enumerate(content.items):
-        cx.heap.widen(cx, box.site, str(at), item)
+        widen_box(cx, box, at, item)
     return box
+
+
+def widen_box(cx: Interpreter, box: BoxKind, position: int, item: Kind) -> Kind:
+    """Gives the kind of an item of the box. Composites in it are boxed too unless they are flat, so it is finite."""
+    for option in options_of(item):
+        if isinstance(inner := loosened(cx, option), Composite) and not classes.is_frozen(inner.cls):
+            parts = (loosened(cx, part) for item in inner.items for part in options_of(item))
+            if any(isinstance(part, Composite | BoxKind) for part in parts):
+                option = _new_box(cx, inner)
+        cx.heap.widen(cx, box.site, str(position), Choice((option,)) if isinstance(option, BoxKind) else option)
+    return cx.heap.layout(box.site).kinds.get(str(position), BOTTOM)
+
+
+def _new_box(cx: Interpreter, content: Composite) -> BoxKind:
+    return _boxed(cx, BoxKind(content.shape, cx.heap.root((cx.name, content.shape))), content)
 
 
 def options_of(kind: Kind) -> tuple[Kind, ...]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, folding, handlers, local_classes, promotion, storage
+from msc.compiler.frontend import attributes, classes, folding, functions, handlers, local_classes, promotion, storage
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign, is_standard
@@ -223,8 +223,10 @@ def identical(cx: Interpreter, a: Abstract, b: Abstract) -> Operand:
         return cx.builder.emit(memory.SAME, [a.record, b.record], [BOOL])[0]
     if a is b or isinstance(a, Static | Heap) or isinstance(b, Static | Heap):
         return TRUE if a == b else FALSE
-    if isinstance(a, Struct) and isinstance(b, Struct) and a.cls is types.FunctionType and a.names[0] != b.names[0]:
-        return FALSE
+    if classes.type_of(a) is types.FunctionType:
+        if not (isinstance(a, Struct) and isinstance(b, Struct) and a.names[0] == b.names[0]):
+            return FALSE
+        return identical(cx, functions.namespace_of(cx, a), functions.namespace_of(cx, b))
     if classes.is_frozen(classes.type_of(a)):
         cx.heap.box(classes.type_of(a))
     if is_standard(cx.filename):
@@ -262,6 +264,8 @@ def getitem(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
         return found
     if isinstance(owner, Known) and isinstance(owner.value, enum.EnumMeta):
         return cx.run(records.enum_member_named, owner, key)
+    if isinstance(owner, Known) and type(owner.value).__module__ == "typing":
+        return _fold(cx, operator.getitem, owner, key)
     if isinstance(owner, Known) and isinstance(owner.value, type):
         hook = getattr(classes.class_attribute(owner.value, "__class_getitem__"), "__func__", None)
         if isinstance(hook, types.FunctionType) and not is_foreign(hook):

@@ -101,7 +101,7 @@ def _box(cx: Interpreter, value: Abstract, kind: BoxKind) -> Operand:
     assert found is not None
     fields: dict[int, Operand] = {}
     for at, item in enumerate(found[2]):
-        operands = pack_filled(cx, item, cx.heap.widen(cx, kind.site, str(at), kinds.kind_of(cx, item)))
+        operands = pack_filled(cx, item, kinds.widen_box(cx, kind, at, kinds.kind_of(cx, item)))
         fields.update(zip((slot for slot, _ in cx.heap.layout(kind.site).slots().get(str(at), ())), operands))
     return cx.builder.record([fields[slot] for slot in sorted(fields)])
 

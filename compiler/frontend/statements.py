@@ -20,6 +20,7 @@ from msc.compiler.frontend import (
     loops,
     operators,
     patterns,
+    recovery,
     variables,
 )
 from msc.compiler.frontend.checkpoints import Checkpoint
@@ -56,6 +57,10 @@ def run_block(cx: Interpreter, block: Sequence[ast.stmt]) -> None:
                 raise
             checkpoints[position].restore(cx)
             del checkpoints[position:]
+        except Unreachable:
+            if cx.name in cx.compilation.failed:
+                recovery.look_further(cx, block[len(checkpoints) - 1 :], checkpoints[-1])
+            raise
 
 
 def _run_rest(cx: Interpreter, block: Sequence[ast.stmt], checkpoints: list[Checkpoint]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import itertools
+import types
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -28,6 +29,7 @@ from msc.compiler.frontend.values import (
     Scalar,
     Site,
     Static,
+    Struct,
     Text,
     Tuple,
     Union,
@@ -265,6 +267,8 @@ def reallocate(cx: Interpreter, owner: Abstract, capacity: Abstract) -> Abstract
 @Intrinsic
 def identity(cx: Interpreter, owner: Abstract) -> Abstract:
     """A number that no other object has, given out when it is first asked for."""
+    if isinstance(owner, Struct) and owner.cls is types.FunctionType:
+        owner = cx.namespace_of(owner)
     target, builder = _resolve(cx, owner), cx.builder
     if isinstance(target, Static):
         cx.move_to_heap(target)

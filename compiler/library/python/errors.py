@@ -1,8 +1,11 @@
 """The attributes that every exception has, and the errors of attributes that an object lacks."""
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+
+from msc.compiler.library.python.marks import replaces
 
 
 def _arguments(error: Any) -> Any:
@@ -17,8 +20,19 @@ def _text(error: Any) -> str:
 
 def _value(error: Any) -> Any:
     if not isinstance(error, StopIteration):
-        raise AttributeError(f"'{type(error).__name__}' object has no attribute 'value'")
+        raise_missing(error, "value")
     return error.args[0] if error.args else None
+
+
+def _code(error: Any) -> Any:
+    if not isinstance(error, SystemExit):
+        raise_missing(error, "code")
+    return error.args if len(error.args) > 1 else error.args[0] if error.args else None
+
+
+@replaces(sys.exit)
+def leave(status: Any = None, /) -> None:
+    raise SystemExit if status is None else SystemExit(status)
 
 
 def have_one_name(a: Any, b: Any) -> Any:
@@ -28,6 +42,7 @@ def have_one_name(a: Any, b: Any) -> Any:
 ATTRIBUTES: Mapping[str, Callable[[Any], Any]] = {
     "args": _arguments,
     "value": _value,
+    "code": _code,
     "__cause__": lambda error: None,
     "__repr__": lambda error: partial(_text, error),
 }

@@ -1,10 +1,11 @@
 """Mappings of names: an instance's attributes as `vars` shows them, and the keywords of a call."""
 
+import types
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 from msc.compiler.frontend.reflection import own_field, own_field_names
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import methods_of, replaces
 
 
 class _Absent:
@@ -85,3 +86,14 @@ def other_keywords(given: Any, table: Any, taken: Any) -> Any:
         if key not in taken:
             given[key] = value
     return given
+
+
+@methods_of(types.MethodType)
+class BoundMethods:
+    def __eq__(self: Any, other: Any) -> Any:
+        return (
+            isinstance(other, types.MethodType) and self.__func__ is other.__func__ and self.__self__ is other.__self__
+        )
+
+    def __ne__(self: Any, other: Any) -> Any:
+        return not self == other
