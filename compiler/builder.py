@@ -1,6 +1,7 @@
 """The one way to make IR. Each operation is folded, shared with an equal one, or appended, as it is emitted."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -95,6 +96,8 @@ class Builder:
         elif op.primitive.name == "select" and op.result.type is I64:
             lows, highs = zip(*(self.facts.interval(op.index(arm)) for arm in (1, 2)), strict=True)
             self.facts.assume_range(op.result, min(lows), max(highs))
+        elif op.primitive.name == "remainder" and op.result.type is I64 and self.facts.at_most(0, op.index(1)):
+            self.facts.assume_range(op.result, 0, self.facts.interval(op.index(1))[1])
         elif op.primitive is CAST and op.result.type is I64 and (limits := _limits(op.operands[0].type)):
             self.facts.assume_range(op.result, *limits)
         if op.primitive is control.RAISE or (op.primitive is control.CHECK and op.operands[0] == FALSE):
@@ -198,6 +201,15 @@ class Builder:
         declared = [item.type for item in blocks[0].yields] if like is None else [value.declared for value in like]
         return self.emit(control.IF, [condition], declared, blocks)
 
+    def when(self, condition: Operand, then: Callable[[], object]) -> None:
+        """An `if` with one arm and no results."""
+
+        def arm() -> Sequence[Operand]:
+            then()
+            return ()
+
+        self.branch(condition, arm, tuple)
+
     def loop(
         self, count: IndexLike, initial: Sequence[Operand], body: Callable[..., Sequence[Operand]]
     ) -> tuple[Operand, ...]:
@@ -230,8 +242,13 @@ class Builder:
         return self.emit(arrays.BUILD, kept, [Tensor(dtype)], [block])[0]
 
     def reduce(self, reducer: str, sizes: Sequence[IndexLike], term: Callable[..., Operand]) -> Operand:
-        kept, block = self._domain(sizes, lambda *indices: [term(*indices)])
-        return self.emit(arrays.REDUCE, kept, [block.yields[0].type], [block], {"op": reducer})[0]
+        return self.reduce_together(reducer, sizes, lambda *indices: [term(*indices)])[0]
+
+    def reduce_together(
+        self, reducer: str, sizes: Sequence[IndexLike], terms: Callable[..., Sequence[Operand]]
+    ) -> tuple[Operand, ...]:
+        kept, block = self._domain(sizes, terms)
+        return self.emit(arrays.REDUCE, kept, [item.type for item in block.yields], [block], {"op": reducer})
 
     def forall(self, sizes: Sequence[IndexLike], body: Callable[..., object]) -> None:
         def point(*indices: Index) -> Sequence[Operand]:
@@ -252,6 +269,12 @@ class Builder:
         function = SCALAR_FUNCTIONS[_MIRRORED.get(name, name)]
         assert function.result_type is not None
         return self.emit(function, given, [function.result_type(*(operand.type for operand in given))])[0]
+
+    def all_of(self, conditions: Iterable[Operand]) -> Operand:
+        return functools.reduce(functools.partial(self.apply, "bitwise_and"), [TRUE, *conditions])
+
+    def any_of(self, conditions: Iterable[Operand]) -> Operand:
+        return functools.reduce(functools.partial(self.apply, "bitwise_or"), [FALSE, *conditions])
 
     def cast(self, operand: Operand, dtype: DType) -> Operand:
         return self.emit(CAST, [operand], [dtype])[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from msc.compiler.ir.facts import I64_RANGE
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Module, Op, Operand
 from msc.compiler.ir.types import F32, DType
@@ -10,6 +9,7 @@ from msc.compiler.ir.values import Const
 from msc.compiler.primitives import arrays
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.elementary.expansion import expand_elementary
+from msc.passes.elementary.shortcuts import cheaper_form
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 
@@ -17,20 +17,11 @@ class _FunctionExpander(Rewriter):
     def visit(self, op: Op) -> Operands:
         if isinstance(op.primitive, ScalarFunction) and isinstance(op.result.type, DType):
             operands = [self.builder.current(operand) for operand in self.operands(op.operands)]
-            if op.primitive.name == "multiply_overflows" and (beyond := self._out_of_reach(*operands)) is not None:
-                return [beyond]
+            if (cheaper := cheaper_form(self.builder, op.primitive.name, operands)) is not None:
+                return [cheaper]
             if (expanded := expand_elementary(self.builder, op.primitive.name, operands, op.result.type)) is not None:
                 return [expanded]
         return self.copy(op)
-
-    def _out_of_reach(self, *factors: Operand) -> Operand | None:
-        """Times a constant, overflow is a test of range. The product is then free to be a shift or an addition."""
-        for number, scale in (factors, factors[::-1]):
-            if isinstance(scale, Index) and scale.constant is not None and scale.constant > 1:
-                builder, low, high = self.builder, I64_RANGE[0] // -scale.constant, I64_RANGE[1] // scale.constant
-                shifted = builder.apply("add", builder.cast(number, DType.U64), Const(low, DType.U64))
-                return builder.apply("less", Const(low + high, DType.U64), shifted)
-        return None
 
 
 def expand_functions(module: Module) -> Module:
@@ -38,7 +29,7 @@ def expand_functions(module: Module) -> Module:
 
 
 def _needs_expanding(op: Op) -> bool:
-    return op.primitive is arrays.REDUCE and op.result.type in (DType.F16, DType.C64, DType.C128)
+    return op.primitive is arrays.REDUCE and op.results[0].type in (DType.F16, DType.C64, DType.C128)
 
 
 class _ReductionExpander(Rewriter):

@@ -34,7 +34,7 @@ class _Folder(Rewriter):
 
     def visit(self, op: Op) -> Operands:
         results = self.copy(op)
-        if op.primitive not in (arrays.BUILD, arrays.REDUCE) or not isinstance(results[0], Value):
+        if op.primitive not in (arrays.BUILD, arrays.REDUCE) or len(results) > 1 or not isinstance(results[0], Value):
             return results
         made = self.builder.definitions.get(results[0])
         folded = self._fold(made) if made is not None and made.primitive is op.primitive else None

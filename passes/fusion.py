@@ -22,6 +22,7 @@ from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 _ROUNDS = 6
 _MAX_BODY = 400  # operations in a producer that is still fused further
 _CHEAP = 5  # a cost that may be paid once for each of a few uses
+_CHEAP_ON_THREADS = 40  # on scalars, it costs about as much as a round trip to shared memory
 _FEW_USES = 3
 
 
@@ -172,8 +173,10 @@ class _Fuser(Rewriter):
         loops = [index for op, scope in around for index in _loop_indices(op, scope)]
         if any(op.primitive is control.WHILE for op, _ in around) or repeats(position, loops):
             return False
-        if any(op.primitive is control.FOR for op, _ in around) and weight > _CHEAP:
-            return False  # there it would run on scalars
+        if any(op.primitive is control.FOR for op, _ in around):  # there it would run on scalars
+            is_threaded = around[0][0].primitive is arrays.FORALL
+            if weight > (_CHEAP_ON_THREADS if is_threaded else _CHEAP):
+                return False
         if find_contraction(producer.made) is not None:
             return uses == 1 and self._takes_epilogue(around, position)
         if any(find_contraction(op) is not None for op, _ in around[:-1]):

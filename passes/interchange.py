@@ -33,6 +33,8 @@ def _sunk(function: Function, aliasing: Aliasing) -> Function:
         sequential = replace(loop, regions=(replace(loop.body, ops=(*before, *inner.body.ops)),))
         return replace(inner, regions=(replace(inner.body, ops=(sequential,)),))
 
+    if not any(_can_sink(each, aliasing) for each in function.body.walk()):
+        return function
     # Copying it puts the values back in the order of their definitions.
     return Rewriter().function(replace(function, body=block(function.body)))
 

@@ -32,11 +32,9 @@ def remove_positions(module: Module, options: Options) -> Module:
     unmasked = map_functions(module, lambda function: _Unmasker(function).function(function), [arrays.POSITIONS])
     if unmasked is module:
         return module
-    return map_functions(
-        remove_dead_code(unmasked),
-        lambda each: _Expander(each, options.machine.parts).function(each),
-        [arrays.POSITIONS],
-    )
+    parts, swept = options.machine.parts, remove_dead_code(unmasked)
+    expanded = map_functions(swept, lambda each: _Expander(each, parts).function(each), [arrays.POSITIONS])
+    return fuse_producers(remove_dead_code(expanded))
 
 
 class _Selections(Rewriter):
@@ -117,9 +115,14 @@ class _Expander(_Selections):
         super().__init__(function)
         self._parts = parts
         self._starts: dict[Operand, Operand] = {}
+        read = (op.operands for op in function.body.walk() if op.primitive is not memory.LENGTH)
+        self._only_counted = set(self.masks).difference(*read, *(block.yields for block in function.blocks))
 
     def visit(self, op: Op) -> Operands:
-        if op.primitive is arrays.POSITIONS:
+        if op.primitive is memory.LENGTH and op.operands[0] in self._only_counted:
+            mask = self.operand(self.masks[op.operands[0]])
+            return [self._true_in(mask, ZERO, self.builder.length(mask))]
+        if op.primitive is arrays.POSITIONS and op.result not in self._only_counted:
             self._starts[op.result] = self._count(self.operand(op.operands[0]))
             return [self._compress(op.result, I64, lambda position: position)]
         if op.primitive is memory.LENGTH and op.operands[0] in self.masks:
@@ -162,15 +165,17 @@ class _Expander(_Selections):
         builder.forall([self._parts], fill)
         return builder.emit(memory.FREEZE, [out], [Tensor(dtype)])[0]
 
+    def _true_in(self, mask: Operand, first: Index, size: Index) -> Operand:
+        builder = self.builder
+        return builder.reduce("add", [size], lambda offset: builder.cast(builder.load(mask, first + offset), I64))
+
     def _count(self, mask: Operand) -> Operand:
         """For each part, how many elements are true before it; then how many are in all."""
         builder = self.builder
 
-        def count(part: Index) -> Operand:
-            first, size = part_of(builder.length(mask), self._parts, part)
-            return builder.reduce("add", [size], lambda offset: builder.cast(builder.load(mask, first + offset), I64))
-
-        counts, starts = builder.build([self._parts], count), builder.alloc(I64, [self._parts + 1])
+        length = builder.length(mask)
+        counts = builder.build([self._parts], lambda part: self._true_in(mask, *part_of(length, self._parts, part)))
+        starts = builder.alloc(I64, [self._parts + 1])
 
         def add(part: Index, total: Index) -> Operands:
             builder.store(starts, part, total)

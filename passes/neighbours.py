@@ -1,10 +1,11 @@
 """Merges consecutive loops over one domain, so that they share loads and hand values on in registers."""
 
+import functools
 from dataclasses import replace
 
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
-from msc.compiler.ir.scope import Scope
+from msc.compiler.ir.scope import Scope, as_operand
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis import cost
 from msc.passes.analysis.aliasing import Aliasing
@@ -24,12 +25,12 @@ def merge_neighbours(module: Module) -> Module:
 
 
 def _merged(function: Function, aliasing: Aliasing) -> Function:
-    facts, runs = survey(function.body), list[list[Op]]()
+    facts, runs = functools.cache(lambda: survey(function.body)), list[list[Op]]()
     for block in function.blocks:
         run: list[Op] = []
         for op in block.ops:
             if _is_plain_loop(op):
-                if not (run and _joins(run, op, facts[op], aliasing)):
+                if not (run and _joins(run, op, facts()[op], aliasing)):
                     runs.append(run := [])
                 run.append(op)
             elif op.effects & ~Effect.ALLOCATE:
@@ -82,25 +83,24 @@ class _Merger(Rewriter):
         self._held: dict[tuple[Operand, Operand], Operand] = {}  # elements whose values are at hand
 
     def visit(self, op: Op) -> Operands:
+        if op.primitive is memory.LOAD and (place := self._place(op)) in self._held:
+            return [self._held[place]]
         if (run := self._runs.get(op)) is None:
             return self.copy(op)
         if op is run[-1]:
             self.builder.forall([*map(self.index, op.sizes)], lambda *point: self._emit_point(run, point))
         return []
 
+    def _place(self, access: Op) -> tuple[Operand, Operand]:
+        return access.operands[0], self.index(access.index(1))
+
     def _emit_point(self, run: list[Op], point: Operands) -> None:
-        self._held = {}
         for loop in run:
             self.bind(loop.body.params, point)
             for op in loop.body.ops:
-                is_access = op.primitive in (memory.LOAD, memory.STORE)
-                place = (op.operands[0], self.index(op.index(1))) if is_access else None
-                if op.primitive is memory.LOAD and place in self._held:
-                    self.bind(op.results, [self._held[place]])
-                    continue
-                self.emit_all([op])
                 self._held = {key: held for key, held in self._held.items() if not self._aliasing.may_write(op, key[0])}
-                if place is not None:
-                    self._held[place] = (
-                        self.operand(op.operands[2]) if op.primitive is memory.STORE else self.mapping[op.result]
-                    )
+                self.emit_all([op])
+                if op.primitive in (memory.LOAD, memory.STORE):
+                    value = op.operands[2] if op.primitive is memory.STORE else as_operand(op.result)
+                    self._held[self._place(op)] = self.operand(value)
+        self._held = {}

@@ -11,12 +11,11 @@ from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.rules import element_of
 from msc.passes.analysis.aliasing import Aliasing
-from msc.passes.analysis.dependence import conflicts
-from msc.passes.analysis.survey import accesses, survey
+from msc.passes.analysis.dependence import is_independent
+from msc.passes.analysis.survey import survey
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
-_MAX_ACCESSES = 200
 _PRIVATE = (arrays.BUILD, memory.ALLOC, memory.THAW)
 
 
@@ -34,10 +33,12 @@ class _Lifter(Rewriter):
         self._facts, self._aliasing, self._options = survey(function.body), aliasing, options
 
     def visit(self, op: Op) -> Operands:
-        if op.primitive is not control.FOR or op.body.yields[0] != TRUE or not _fits_in_a_kernel(op):
+        if op.primitive is not control.FOR or op.body.yields[0] != TRUE or op.effects & (Effect.RAISE | Effect.IO):
+            return self.copy(op)
+        if not fits_in_a_kernel(op):
             return self.copy(op)
         count = [forms.maximum(0, self.index(op.index(0)))]
-        if not op.results and self._is_independent(op):
+        if not op.results and is_independent(op, self._facts, self._aliasing.may_overlap):
             self.builder.forall(count, lambda index: self.inline(op.body, [index]))
             return []
         if (update := self._reduction(op)) is None:
@@ -47,15 +48,6 @@ class _Lifter(Rewriter):
         body = Block(op.body.params[:1], tuple(each for each in op.body.ops if each is not update), (term,))
         reduced = self.builder.reduce(update.primitive.name, count, lambda index: self.inline(body, [index])[0])
         return [self.builder.apply(update.primitive.name, self.operand(op.operands[1]), reduced)]
-
-    def _is_independent(self, loop: Op) -> bool:
-        shared = [access for access in accesses(loop) if access.array in loop.uses and access.op.effects]
-        return len(shared) <= _MAX_ACCESSES and not any(
-            conflicts(loop, write, other, self._facts, self._aliasing.may_overlap)
-            for write in shared
-            if write.writes
-            for other in shared
-        )
 
     def _reduction(self, loop: Op) -> Op | None:
         """The update of a loop that only accumulates one value, if the order of its terms can't matter."""
@@ -74,10 +66,8 @@ class _Lifter(Rewriter):
         return update if is_exact or self._options.fast_math else None
 
 
-def _fits_in_a_kernel(loop: Op) -> bool:
-    """It doesn't raise or touch the heap, and its temporaries have the same size in every iteration."""
-    if loop.effects & (Effect.RAISE | Effect.IO):
-        return False
+def fits_in_a_kernel(loop: Op) -> bool:
+    """It doesn't touch the heap, and its temporaries have the same size in every iteration."""
     for op in loop.body.walk():
         arrays_used = [operand for operand in op.operands if is_counted(operand.type)]
         is_access = op.primitive in (memory.LOAD, memory.STORE)

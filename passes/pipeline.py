@@ -17,8 +17,10 @@ from msc.passes.fusion import fuse_producers
 from msc.passes.gpu.placement import place_code
 from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
+from msc.passes.index_bounds import bound_indices
 from msc.passes.inlining import inline_calls
 from msc.passes.interchange import sink_loops
+from msc.passes.jamming import jam_reductions
 from msc.passes.masks import remove_positions, scatter_in_parallel
 from msc.passes.memory_planning import plan_memory
 from msc.passes.neighbours import merge_neighbours
@@ -27,14 +29,18 @@ from msc.passes.parallelizing import parallelize_loops
 from msc.passes.promotion import promote_refs
 from msc.passes.regrouping import resolve_regroups
 from msc.passes.row_fusion import fuse_rows
+from msc.passes.scatters import privatize_scatters
 from msc.passes.schedule.collapsing import collapse_axes
+from msc.passes.schedule.extremes import merge_searches
 from msc.passes.schedule.outlining import outline_kernels
 from msc.passes.schedule.products import schedule_products
 from msc.passes.schedule.reductions import split_reductions
+from msc.passes.schedule.registers import keep_in_registers
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
 from msc.passes.sharing import share_subexpressions
 from msc.passes.siblings import merge_siblings
+from msc.passes.speculation import speculate_loops
 from msc.passes.tail_calls import loop_tail_calls
 from msc.passes.versioning import version_loops
 
@@ -60,10 +66,14 @@ OPTIMIZE = (
     _plain("hoist", hoist_invariants),
     _plain("version-loops", version_loops),
     _plain("complex-products", split_complex_products),
+    _plain("bound-indices", bound_indices),
+    Pass("privatize", privatize_scatters),
     _plain("fuse", fuse_producers),
     _plain("scatters", scatter_in_parallel),
     Pass("masks", remove_positions),
     _plain("merge-siblings", merge_siblings),
+    Pass("jam", jam_reductions),
+    Pass("speculate", speculate_loops),
     Pass("parallelize", parallelize_loops),
     _plain("hoist-fused", hoist_invariants),
     _plain("sink-loops", sink_loops),
@@ -80,6 +90,10 @@ LOWER = (
     _plain("transpose-tables", transpose_tables),
     _plain("pack-weights", fold_constants),
     _plain("collapse", collapse_axes),
+    _plain("merge-collapsed", merge_neighbours),
+    _plain("sink-merged", sink_loops),
+    _plain("registers", keep_in_registers),
+    _plain("merge-searches", merge_searches),
     _plain("split-reductions", split_reductions),
     _plain("bufferize-packed", bufferize),
     Pass("vectorize", choose_vectors),

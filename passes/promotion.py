@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from msc.compiler.ir.index import product, row_major
+from msc.compiler.ir.index import Index, product, row_major
 from msc.compiler.ir.nodes import Block, Effect, Module, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import DType, Ref, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
+from msc.compiler.primitives.rules import element_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
@@ -30,6 +31,7 @@ class _Promoter(Rewriter):
         self._frozen: dict[Operand, Operand] = {}
         self._contents: dict[Operand, Operand] = {}
         self._private: dict[Operand, Scope] = {}
+        self._reinterpreted: dict[Operand, Operand] = {}
 
     def bind(self, old: Iterable[Value], new: Iterable[Operand]) -> None:
         values = list(old)
@@ -64,6 +66,10 @@ class _Promoter(Rewriter):
             self._private.pop(operand, None)
 
     def visit(self, op: Op) -> Operands:
+        if op.primitive is memory.LOAD and (part := self._complex_part(op)) is not None:
+            return [part]
+        if op.primitive is memory.REINTERPRET:
+            self._reinterpreted[op.result] = op.operands[0]
         if op.primitive in (memory.LOAD, memory.LENGTH):
             tensor = self._frozen.get(op.operands[0]) or self._contents.get(op.operands[0])
             if tensor is not None:
@@ -79,6 +85,18 @@ class _Promoter(Rewriter):
         if op.primitive is memory.THAW:
             self._contents[op.result] = self.operand(op.operands[0])
         return results
+
+    def _complex_part(self, load: Op) -> Operand | None:
+        """`z.real[i]` as part of `z[i]`, so that all accesses to a complex array are seen to be alike."""
+        source = self._reinterpreted.get(load.operands[0])
+        if source is None or not isinstance(dtype := element_of(source), DType) or not dtype.is_complex:
+            return None
+        which = load.index(1).constant_term % 2
+        position, rest = (load.index(1) - which).divide(Index.of(2))
+        if rest != 0 or load.result.type is not dtype.part:
+            return None
+        (number,) = self.visit(Op(memory.LOAD, (source, position), (Value(dtype),)))
+        return self.builder.apply("imag" if which else "real", number)
 
     def _forget(self, op: Op) -> None:
         self._contents = {ref: held for ref, held in self._contents.items() if not self._aliasing.may_write(op, ref)}

@@ -123,6 +123,12 @@ class Rewriter:
         plain.mapping = self.mapping
         return plain
 
+    def forked(self) -> "Rewriter":
+        """One that only copies, and whose bindings are its own: for several copies of a block, side by side."""
+        fork = Rewriter(self.builder)
+        fork.mapping = dict(self.mapping)
+        return fork
+
     def _constant_element(self, array: Operand, index: Index) -> Operand | None:
         source = self.builder.definitions.get(array) if isinstance(array, Value) else None
         if source is None or source.primitive is not memory.CONSTANT or index.constant is None:

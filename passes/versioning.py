@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
-from msc.compiler.ir.index import ZERO, Atom, Form, Index
+from msc.compiler.ir.index import ZERO, Atom, Form, Index, IndexLike
 from msc.compiler.ir.nodes import Function, Module, Op, Operand, in_order
-from msc.compiler.ir.values import TRUE, Value
+from msc.compiler.ir.values import Value
 from msc.compiler.primitives import control
 from msc.passes.analysis.cost import size
 from msc.passes.analysis.survey import Range, Survey, ranges, survey
@@ -56,13 +56,10 @@ class _Versioner(Rewriter):
         )
 
     def _test(self, guard: _Guard) -> Operand:
-        holds: Operand = TRUE
-        for value in map(self.index, map(Index.of, guard.modest)):
-            for low, high in ((-_MODEST, value), (value, _MODEST)):
-                holds = self.builder.apply("bitwise_and", holds, self.builder.apply("less_equal", low, high))
-        for gap in guard.gaps:
-            holds = self.builder.apply("bitwise_and", holds, self.builder.apply("less_equal", 0, self.index(gap)))
-        return holds
+        modest = (self.index(Index.of(value)) for value in guard.modest)
+        pairs: list[tuple[IndexLike, IndexLike]] = [pair for n in modest for pair in ((-_MODEST, n), (n, _MODEST))]
+        pairs += [(0, self.index(gap)) for gap in guard.gaps]
+        return self.builder.all_of(self.builder.apply("less_equal", *pair) for pair in pairs)
 
     def _fast(self, loop: Op, guard: _Guard) -> Operands:
         outer = self._settled

@@ -159,9 +159,6 @@ class Code:
             self._entry.append(f"  {reg} = arith.constant {text}")
         return self._constants[bits, dtype, lanes]
 
-    def is_constant(self, reg: Reg) -> bool:
-        return any(reg.name == known.name for known in self._constants.values())
-
     def compare(self, predicate: str, left: Reg, right: Reg) -> Reg:
         kind = "f" if left.dtype is not None and left.dtype.is_float else "i"
         return self.value(f"arith.cmp{kind} {predicate}, {left}, {right} : {left.type}", BOOL, left.lanes)
@@ -214,8 +211,6 @@ class Code:
         )
 
     def all(self, mask: Reg) -> Reg:
-        if mask.lanes == 1:
-            return mask
         return self.value(f'"llvm.intr.vector.reduce.and"({mask}) : ({mask.type}) -> i1', BOOL)
 
     def any(self, mask: Reg) -> Reg:

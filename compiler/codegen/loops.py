@@ -4,7 +4,6 @@ A long f32 sum goes in runs that are added up in f64, so that its error does not
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from msc.compiler.codegen.code import I32, Reg, Regs
 from msc.compiler.codegen.computation import Computation, Vector
@@ -36,7 +35,7 @@ class Loops(Computation):
                 self.each(op.sizes[:-1], lambda outer: self.row(op, outer, ZERO, op.sizes[-1]))
                 return []
             case arrays.REDUCE:
-                return [self._reduce_on_vectors(op) if "lanes" in op.attributes else self._reduce_in_order(op)]
+                return self._reduce_on_vectors(op) if "lanes" in op.attributes else self._reduce_in_order(op)
         return super().emit(op)
 
     def nest(self, sizes: Sequence[Index], initial: Regs, body: Callable[[Regs, Regs], Regs], outer: Regs = ()) -> Regs:
@@ -100,40 +99,51 @@ class Loops(Computation):
 
     # Reductions
 
-    def identity(self, op: Op, lanes: int = 1) -> Reg:
-        assert isinstance(op.result.type, DType)
-        return self.code.constant(arrays.identity(op.attributes["op"], op.result.type), op.result.type, lanes)
+    def identity(self, op: Op, lanes: int = 1) -> list[Reg]:
+        dtype = _total_type(op)
+        return [self.code.constant(arrays.identity(op.attributes["op"], dtype), dtype, lanes)] * len(op.results)
 
-    def accumulate(self, op: Op, at: Regs, total: Reg) -> Reg:
+    def accumulate(self, op: Op, at: Regs, totals: Regs) -> list[Reg]:
         """A term that is a product joins a float sum with one rounding."""
         reducer, body = op.attributes["op"], op.body
-        last = body.ops[-1] if body.ops and body.ops[-1].results == body.yields else None
-        if reducer == "add" and op.result.type in (F32, F64) and last is not None and last.primitive.name == "multiply":
-            new = self.apply("fma", *self.run(replace(body, ops=body.ops[:-1], yields=last.operands), at), total)
-        else:
-            new = self.apply(reducer, self.run(body, at)[0], total)
-        return new if self.mask is None else self.code.select(self.mask, self.widen(new), self.widen(total))
+        is_float_sum = reducer == "add" and _total_type(op) in (F32, F64)
+        products = {inner.result: inner for inner in body.ops if is_float_sum and inner.primitive.name == "multiply"}
+        new = [
+            self.apply("fma", *self.operands(products[item].operands), total)
+            if isinstance(item, Value) and item in products
+            else self.apply(reducer, term, total)
+            for item, term, total in zip(body.yields, self.run(body, at), totals, strict=True)
+        ]
+        if self.mask is None or "lanes" not in op.attributes:  # the idle lanes of a loop around it may hold anything
+            return new
+        return [self.code.select(self.mask, self.widen(a), self.widen(b)) for a, b in zip(new, totals, strict=True)]
 
-    def _reduce_in_order(self, op: Op) -> Reg:
-        def add_up(sizes: Sequence[Index], place: Callable[[Regs], Regs]) -> Reg:
-            return self.nest(sizes, [self.identity(op)], lambda at, total: [self.accumulate(op, place(at), total[0])])[
-                0
-            ]
+    def _combined(self, reducer: str, totals: Regs, parts: Regs) -> list[Reg]:
+        pairs = zip(totals, parts, strict=True)
+        return [self.apply(reducer, total, cast(self.code, part, total.dtype or F64)) for total, part in pairs]
+
+    def _in_runs(self, op: Op, sizes: Sequence[Index], add_run: Callable[[Regs], Regs]) -> list[Reg]:
+        zeros = [self.code.constant(0, F64)] * len(op.results)
+        totals = self.nest(sizes, zeros, lambda at, so_far: self._combined("add", so_far, add_run(at)))
+        return [cast(self.code, total, F32) for total in totals]
+
+    def _reduce_in_order(self, op: Op) -> Regs:
+        def add_up(sizes: Sequence[Index], place: Callable[[Regs], Regs]) -> Regs:
+            return self.nest(sizes, self.identity(op), lambda at, totals: self.accumulate(op, place(at), totals))
 
         terms = product(op.sizes).constant
-        if op.attributes["op"] != "add" or op.result.type is not F32 or (terms is not None and terms <= 4 * _RUN):
+        if not _loses_accuracy(op) or (terms is not None and terms <= 4 * _RUN):
             return add_up(op.sizes, list)
         first, *rest = op.sizes
         run = max(1, 2 * _RUN // (product(rest).constant or 2 * _RUN))
 
-        def add_run(at: Regs, total: Regs) -> Regs:
+        def add_run(at: Regs) -> Regs:
             start = self.name(at[0]) * run
-            part = add_up(
+            return add_up(
                 [forms.minimum(run, first - start), *rest], lambda at: [self.index(start + self.name(at[0])), *at[1:]]
             )
-            return [self.apply("add", total[0], cast(self.code, part, F64))]
 
-        return cast(self.code, self.nest([forms.ceildiv(first, run)], [self.code.constant(0, F64)], add_run)[0], F32)
+        return self._in_runs(op, [forms.ceildiv(first, run)], add_run)
 
     def fold(self, reducer: str, totals: Reg, lanes: int) -> Reg:
         """Combines the halves of a vector until it has `lanes` lanes."""
@@ -142,49 +152,54 @@ class Loops(Computation):
             totals = self.apply(reducer, *(self.code.shuffle(totals, totals, range(n, n + half)) for n in (0, half)))
         return totals
 
-    def _reduce_on_vectors(self, op: Op) -> Reg:
-        code, reducer, size, dtype = self.code, op.attributes["op"], op.sizes[-1], op.result.type
-        assert isinstance(dtype, DType)
+    def _reduce_on_vectors(self, op: Op) -> Regs:
+        (*outer, size), reducer = op.sizes, op.attributes["op"]
         run = _RUN * op.attributes["lanes"] * op.attributes["unroll"]
         is_short = size.constant is not None and size.constant <= run
-        if reducer != "add" or dtype is not F32 or (is_short and len(op.sizes) == 1):
-            rows = self.nest(
-                op.sizes[:-1],
-                [self.identity(op)],
-                lambda outer, total: [self.apply(reducer, total[0], self._reduce_range(op, outer, ZERO, size))],
+        if not _loses_accuracy(op) or (is_short and not outer):
+            return self.nest(
+                outer,
+                self.identity(op),
+                lambda at, totals: self._combined(reducer, totals, self._reduce_range(op, at, ZERO, size)),
             )
-            return rows[0]
+        if is_short:
+            return self._in_runs(op, outer, lambda at: self._reduce_range(op, at, ZERO, size))
 
-        def add_row(outer: Regs, total: Regs) -> Regs:
-            def add_run(first: Reg, so_far: Regs) -> Regs:
-                start = self.name(first)
-                part = self._reduce_range(
-                    op, outer, *((ZERO, size) if is_short else (start, forms.minimum(start + run, size)))
-                )
-                return [self.apply("add", so_far[0], cast(code, part, F64))]
+        def add_run(at: Regs) -> Regs:
+            start = self.name(at[-1]) * run
+            return self._reduce_range(op, at[:-1], start, forms.minimum(start + run, size))
 
-            return code.count(code.constant(0), self.index(size), run, total, add_run)
+        return self._in_runs(op, [*outer, forms.ceildiv(size, run)], add_run)
 
-        return cast(code, self.nest(op.sizes[:-1], [code.constant(0, F64)], add_row)[0], dtype)
-
-    def _reduce_range(self, op: Op, outer: Regs, start: Index, stop: Index) -> Reg:
+    def _reduce_range(self, op: Op, outer: Regs, start: Index, stop: Index) -> Regs:
         """Several vectors at a time, then one, then the tail."""
         reducer, lanes, unroll = (op.attributes[key] for key in ("op", "lanes", "unroll"))
-        index, totals = op.body.params[-1], self.identity(op, lanes * unroll)
+        index, count = op.body.params[-1], len(op.results)
+        totals = self.identity(op, lanes * unroll)
 
         def step(at: Reg, carried: Regs) -> Regs:
-            vector, scalar = carried
+            vectors, scalars = carried[:count], carried[count:]
             if self.vector is None:
-                return [vector, self.accumulate(op, [*outer, at], scalar)]
-            return [self.accumulate(op, [*outer, at], vector), scalar]
+                return [*vectors, *self.accumulate(op, [*outer, at], scalars)]
+            return [*self.accumulate(op, [*outer, at], vectors), *scalars]
 
         if unroll > 1:
             first, start = self.index(start), stop - forms.mod(stop - start, lanes * unroll)
             last = self.index(start)
             with self.on(Vector(index, lanes * unroll)):
-                totals = self.code.count(first, last, lanes * unroll, [totals, self.identity(op)], step)[0]
-        vector, scalar = self.sweep(
-            op, index, start, stop, [self.fold(reducer, totals, lanes), self.identity(op)], step
-        )
-        total = self.fold(reducer, vector, 1)
-        return self.apply(reducer, total, scalar) if op.attributes["tail"] == "scalar" or lanes == 1 else total
+                totals = self.code.count(first, last, lanes * unroll, [*totals, *self.identity(op)], step)[:count]
+        narrowed = [self.fold(reducer, total, lanes) for total in totals]
+        final = self.sweep(op, index, start, stop, [*narrowed, *self.identity(op)], step)
+        totals = [self.fold(reducer, vector, 1) for vector in final[:count]]
+        has_scalars = op.attributes["tail"] == "scalar" or lanes == 1
+        return self._combined(reducer, totals, final[count:]) if has_scalars else totals
+
+
+def _total_type(reduction: Op) -> DType:
+    dtype = reduction.results[0].type
+    assert isinstance(dtype, DType)
+    return dtype
+
+
+def _loses_accuracy(reduction: Op) -> bool:
+    return reduction.attributes["op"] == "add" and _total_type(reduction) is F32

@@ -70,10 +70,8 @@ def scalar_function(code: Code, name: str, operands: Regs, result: DType) -> Reg
             return code.op("arith.xori", first, _like(code, -1, first))
         case "left_shift" | "right_shift":
             return _shift(code, name, *args)
-        case "quotient":
-            return divide(code, *args)[0]
-        case "truncated_remainder":
-            return _divide_periodic(code, *args)[1]
+        case "quotient" | "truncated_remainder":
+            return divide(code, *args)[name != "quotient"]
         case "multiply_high":
             low, high = code.fresh(dtype, lanes), code.fresh(dtype, lanes)
             code.line(f"{low}, {high} = arith.mului_extended {first}, {args[1]} : {first.type}")
@@ -112,21 +110,12 @@ def _shift(code: Code, name: str, number: Reg, count: Reg) -> Reg:
 
 
 def divide(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
-    """The truncated quotient and its remainder. A vector has no division; a scalar's stays one that LLVM can hoist."""
-    return (_divide if top.lanes == 1 else _divide_periodic)(code, top, bottom)
-
-
-def _divide_periodic(code: Code, top: Reg, bottom: Reg) -> tuple[Reg, Reg]:
-    """An index that wraps round mostly needs no division."""
-    if code.is_constant(bottom):
+    """The truncated quotient and its remainder. A vector has no division, and periodic indices mostly need none."""
+    if top.lanes == 1:
         return _divide(code, top, bottom)
-    wraps = code.compare("uge", top, bottom)
-    rest = code.select(wraps, code.op("arith.subi", top, bottom), top)
-    signs = code.op("arith.ori", top, bottom)
-    is_near = code.op("arith.andi", code.compare("ult", rest, bottom), code.compare("sge", signs, _like(code, 0, top)))
-    quotient, remainder = code.branch(
-        code.all(is_near), lambda: [cast(code, wraps, top.dtype or I64), rest], lambda: _divide(code, top, bottom)
-    )
+    zero = _like(code, 0, top)
+    is_less = code.op("arith.andi", code.compare("ult", top, bottom), code.compare("sgt", bottom, zero))
+    quotient, remainder = code.branch(code.all(is_less), lambda: [zero, top], lambda: _divide(code, top, bottom))
     return quotient, remainder
 
 

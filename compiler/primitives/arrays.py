@@ -45,8 +45,9 @@ def _check_build(op: Op) -> None:
 
 def _check_reduce(op: Op) -> None:
     require(op.attributes.get("op") in REDUCERS, f"op is one of {', '.join(REDUCERS)}")
-    require(isinstance(op.result.type, DType), "gives a scalar")
-    _check_domain(op, [op.result.type], [op.result.type])
+    totals = [op.results[0].type] * len(op.results)
+    require(isinstance(totals[0], DType), "gives scalars")
+    _check_domain(op, totals, totals)
     require(not op.effects & Effect.WRITE, "does not write")
 
 
@@ -63,10 +64,12 @@ def _check_contract(op: Op) -> None:
 # build(sizes) {|indices| yield element}: a row-major tensor.
 BUILD = Primitive("build", _check_build)
 
-# reduce(sizes) {op} {|indices| yield term}
+# reduce(sizes) {op} {|indices| yield terms}: one total, or after fusion several of one type.
+# One that is marked `rare` is not worth the code for vectors or threads.
 REDUCE = Primitive("reduce", _check_reduce)
 
-# forall(sizes) {|indices| stores}: no point writes an element that another reads or writes.
+# forall(sizes) {|indices| stores}: no point writes an element that another reads or writes,
+# except that several may store the same constant in a flag that none reads.
 FORALL = Primitive("forall", lambda op: _check_domain(op, [], []))
 
 # contract(batch, rows, columns, depth) {|b, i, k| yield left} {|b, k, j| yield right} {|b, i, j, sum| stores}:

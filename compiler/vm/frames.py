@@ -178,11 +178,12 @@ class Frame:
 
     def reduce(self, op: Op) -> Running:
         terms = yield from self._each(op.body, self._values.read_all(op.operands))
-        reducer, dtype = op.attributes["op"], op.result.type
+        reducer, dtype = op.attributes["op"], op.results[0].type
         assert isinstance(dtype, DType)
         if not terms:
-            return [arrays.identity(reducer, dtype)]
-        return [reductions.fold(reducer, np.array(terms, dtype.numpy), (len(terms),), rank=0)]
+            return [arrays.identity(reducer, dtype)] * len(op.results)
+        columns = np.array(terms, dtype.numpy).reshape(-1, len(op.results)).T
+        return [reductions.fold(reducer, column, column.shape, rank=0) for column in columns]
 
     def contract(self, op: Op) -> Running:
         *sizes, depth = self._values.read_all(op.operands)

@@ -257,6 +257,12 @@ class _Grid:
         return []
 
     def reduce(self, op: Op) -> list[Any]:
+        if len(op.results) > 1:
+            pairs = zip(op.results, op.body.yields, strict=True)
+            singles = (
+                replace(op, results=(total,), regions=(replace(op.body, yields=(term,)),)) for total, term in pairs
+            )
+            return [self.reduce(single)[0] for single in singles]
         reducer, dtype, rank = op.attributes["op"], op.result.type, len(self.shape)
         assert isinstance(dtype, DType)
         identity = arrays.identity(reducer, dtype)

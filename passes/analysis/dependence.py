@@ -8,9 +8,18 @@ from msc.compiler.ir.index import Factor, Index
 from msc.compiler.ir.nodes import Op, Operand
 from msc.compiler.ir.values import Value
 from msc.passes.analysis.positions import split_at
-from msc.passes.analysis.survey import Access, Survey, ranges
+from msc.passes.analysis.survey import Access, Survey, accesses, ranges
+
+_MAX_ACCESSES = 200
 
 MayOverlap = Callable[[Operand, Operand], bool]
+
+
+def is_independent(loop: Op, facts: Survey, may_overlap: MayOverlap) -> bool:
+    shared = [access for access in accesses(loop) if access.array in loop.uses and access.op.effects]
+    return len(shared) <= _MAX_ACCESSES and not any(
+        conflicts(loop, write, other, facts, may_overlap) for write in shared if write.writes for other in shared
+    )
 
 
 def conflicts(loop: Op, write: Access, other: Access, facts: Survey, may_overlap: MayOverlap) -> bool:

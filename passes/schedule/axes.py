@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from msc.compiler.ir.index import product
+from msc.compiler.ir.index import Atom, product
 from msc.compiler.ir.nodes import Block, Op, values_of
 from msc.compiler.ir.types import I64, is_counted
 from msc.compiler.ir.values import Value
@@ -91,19 +91,33 @@ def _score(loop: Op, axis: Range, among: Sequence[Access]) -> float:
     return sum(mark(access) * (_INNER if len(access.ranges) > len(loop.operands) else 1) for access in among)
 
 
+def _repayment(loop: Op) -> int:
+    """The work that makes up for one scattered access. In a plain map, vectors also keep more cache misses in flight."""
+    return HEAVY if has_long_loop(loop.body) or loop.primitive is arrays.REDUCE else 3
+
+
+def _wanders(loop: Op, axis: int, among: Sequence[Access]) -> bool:
+    """Whether each lane would go its own way through memory, in an inner loop."""
+    varying = dependents(loop, loop.body.params[axis])
+    inner = (access for access in among if len(access.ranges) > len(loop.operands))
+    return any(not varying.isdisjoint(access.index.values) for access in inner)
+
+
 def best_axis(loop: Op) -> int | None:
     """None if a loop inside is the better place for vectors, or if they would only gather and scatter."""
-    if not loop.operands or not can_vectorize(loop.body):
+    if not loop.operands or "rare" in loop.attributes or not can_vectorize(loop.body):
         return None
     among = list(accesses(loop))
     best, axis = max((_score(loop, each, among), axis) for axis, each in enumerate(ranges(loop)))
     for inner in loop.body.walk():
-        if inner.primitive in (arrays.REDUCE, arrays.FORALL):
+        if inner.primitive in (arrays.REDUCE, arrays.FORALL) and "rare" not in inner.attributes:
             own = [access for access in among if any(op is inner for op, _ in access.around)]
             to_beat = max(best, 0) if inner.primitive is arrays.REDUCE else -0.5
             if any(_score(loop, each, own) > to_beat for each in ranges(inner)):
                 return None
-    is_worth_it = best >= 0 or weight(loop.body) > HEAVY * max(1, -best)
+    atoms = {factor for access in among for factor in access.index.factors if isinstance(factor, Atom)}
+    work = weight(loop.body) + 2 * sum(not atom.values <= loop.uses for atom in atoms)
+    is_worth_it = best >= 0 or (work > max(HEAVY, -best * _repayment(loop)) and not _wanders(loop, axis, among))
     # Even strided, a reduction gains from having several totals in flight.
     is_worth_it |= loop.primitive is arrays.REDUCE and all(
         access.index.values <= loop.uses.union(loop.body.params) for access in among

@@ -21,7 +21,7 @@ class _Splitter(Rewriter):
         self._parts, self._min_work = (512, 0) if on_gpu else (32, 1 << 17)
 
     def visit(self, op: Op) -> Operands:
-        if op.primitive is arrays.REDUCE and self._splits(op):
+        if op.primitive is arrays.REDUCE and "rare" not in op.attributes and self._splits(op):
             is_large = self.builder.apply(
                 "less", self._min_work // max(weight(op.body), 1), self.index(product(op.sizes))
             )
@@ -33,7 +33,7 @@ class _Splitter(Rewriter):
     def _splits(self, op: Op) -> bool:
         """The check of an argument's indices stays where the argument is, so that the GPU need not be waited for."""
         if not self._on_gpu:
-            return self.loop_depth <= _MAX_LOOP_DEPTH
+            return self.loop_depth <= _MAX_LOOP_DEPTH and len(op.results) == 1
         sources = [
             self.builder.definitions.get(ref)
             for ref in self.operands(op.uses)

@@ -6,10 +6,9 @@ Short rows leave vectors little to do along the reduction. With the table transp
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msc.compiler.ir.index import Index, row_major
+from msc.compiler.ir.index import Index, IndexLike, row_major
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.scope import as_operand
-from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import arrays
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.survey import Range, accesses, ranges
@@ -65,11 +64,11 @@ class _Transposer(Rewriter):
             return [self.builder.load(copy, self.index(position))]
         if op not in self._tables or self._copies:
             return self.copy(op)
-        pays: Operand = TRUE
+        pairs: list[tuple[IndexLike, IndexLike]] = []
         for table in self._tables[op]:
             depth, columns, rows = map(self.index, (table.depth[1], table.columns[1], table.rows))
-            for low, high in ((_MIN_DEPTH, depth), (depth, _MAX_DEPTH), (_MIN_COLUMNS, columns), (_MIN_ROWS, rows)):
-                pays = self.builder.apply("bitwise_and", pays, self.builder.apply("less_equal", low, high))
+            pairs += [(_MIN_DEPTH, depth), (depth, _MAX_DEPTH), (_MIN_COLUMNS, columns), (_MIN_ROWS, rows)]
+        pays = self.builder.all_of(self.builder.apply("less_equal", *pair) for pair in pairs)
         return self.builder.branch(pays, lambda: self._with_copies(op), lambda: self.plainly().copy(op))
 
     def _with_copies(self, nest: Op) -> Operands:

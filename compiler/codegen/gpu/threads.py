@@ -133,8 +133,8 @@ class GroupThread(Thread):
             op.sizes,
             self._member,
             self._members,
-            [self.identity(op)],
-            lambda at, so_far: [self.accumulate(op, at, so_far[0])],
+            self.identity(op),
+            lambda at, so_far: self.accumulate(op, at, so_far),
         )
         for distance in (16, 8, 4, 2, 1):
             other = self.device.shuffle(total, distance)
@@ -159,7 +159,7 @@ class GroupThread(Thread):
                 store_elements(code, slot(forms.floordiv(self._member, WARP)), total)
             self.device.block_barrier()
             whole = code.count(
-                code.constant(0), self.index(forms.floordiv(self._members, WARP)), 1, [self.identity(op)], add_warp
+                code.constant(0), self.index(forms.floordiv(self._members, WARP)), 1, self.identity(op), add_warp
             )
             self.device.block_barrier()
             return whole
