@@ -10,7 +10,7 @@ from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 _REFUSAL = (
-    "a write would show whether this reshape is a view, which depends on a size of 1 or on the layout of an array "
+    "a write would show whether this reshape is a view, which depends on the sizes or on the layout of an array "
     "that is not C-contiguous; pass np.ascontiguousarray(...) of it, or copy it before reshaping"
 )
 _ACCESSES = (memory.LOAD, memory.STORE, memory.LENGTH)

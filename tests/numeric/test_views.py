@@ -27,6 +27,8 @@ STEPS = [
 ]
 WRITES = ["a[...] = -1", "a += 100", "a[{}] = 77", "a[{}] += 50", "a[{0}] = a[{0}][::-1]", "start[...] = 0"]
 REFUSALS = ("a write would show", "can't tell whether this is a view")
+PLAIN_SHAPE = (6, 10, 14)
+"""No two of its slices happen to be equally long, so nothing excuses a refusal."""
 
 
 def subscript(rng, choices):
@@ -61,11 +63,11 @@ def test_chains(tmp_path, batch):
     compilation = Compilation(path, Settings(tuple(f"{name}(i64[?, ?, ?], int)" for name in sources)))
     compiled, model, failures = engines.on_vm(compilation.optimized, compilation.exports), import_model(path), []
     for name, source in sources.items():
-        for shape in [(3, 4, 4), (4, 3, 6), *rng.choice([0, 1, 1, 2, 2, 3, 4], (8, 3))]:
+        for shape in [PLAIN_SHAPE, (3, 4, 4), *rng.choice([0, 1, 1, 2, 2, 3, 4], (8, 3))]:
             x, k = np.arange(np.prod(shape)).reshape(shape), int(rng.integers(1, 4))
             x = x if rng.random() < 0.8 else np.asfortranarray(x)
             found = Case(name, 0, (x, k), getattr(model, name), False, False).differences(compiled[name])
-            may_refuse = min(shape) < 3 or k != 2 or not x.flags.c_contiguous or " if " in source
+            may_refuse = x.shape != PLAIN_SHAPE or k != 2 or not x.flags.c_contiguous or " if " in source
             if found and not (may_refuse and any(words in found[0] for words in REFUSALS)):
                 failures.append(f"{source}for the shape {x.shape}, the strides {x.strides} and k={k}: {found[0]}")
                 break

@@ -1,7 +1,7 @@
 """What a subscript selects: a view for its basic part, and index arrays for the rest."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from msc.compiler.builder import as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number
-from msc.compiler.frontend.numeric.checks import all_of, check, check_sizes
+from msc.compiler.frontend.numeric.checks import all_of, any_of, check, check_sizes
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.values import Abstract, Array, Known, Slice, is_none, tuple_items
 from msc.compiler.ir import forms
@@ -28,7 +28,7 @@ _LIMIT = 2**62
 
 @dataclass(frozen=True)
 class Picker:
-    """An array of indices along the axis of `size` and `stride`, already checked to be in bounds."""
+    """An array of indices along the axis of `size` and `stride`."""
 
     indices: Array
     size: Index
@@ -129,9 +129,9 @@ def _checked_index(cx: Context, index: Index, size: Index, axis: int) -> Index:
     return b.facts.simplify(forms.wrap(index, size))
 
 
-def _checked_picker(cx: Context, indices: Array, size: Index, stride: Index, axis: int) -> Picker:
-    b = cx.builder
-    is_signed = indices.dtype.kind == "i" or indices.dtype.bytes == 8
+def _check_picker(cx: Context, picker: Picker, axis: int, others: Sequence[Picker]) -> None:
+    """No index is out of bounds if another array leaves nothing to pick."""
+    b, indices, size, is_signed = cx.builder, picker.indices, picker.size, picker.may_be_negative
 
     def index_at(*at: Index) -> Operand:
         return b.cast(layout.load(b, indices, at), I64)
@@ -143,10 +143,10 @@ def _checked_picker(cx: Context, indices: Array, size: Index, stride: Index, axi
     def if_outside(*at: Index) -> Operand:
         return b.apply("select", is_inside(*at), -(2**63), index_at(*at))
 
-    holds = b.reduce("bitwise_and", indices.shape, is_inside)
+    unsure = [other.indices for other in others if not set(other.indices.shape) <= {ONE, *indices.shape}]
+    holds = any_of(b, [b.reduce("bitwise_and", indices.shape, is_inside), *(layout.is_empty(b, a) for a in unsure)])
     (offender,) = b.branch(holds, lambda: [ZERO], lambda: [b.reduce("maximum", indices.shape, if_outside)])
     check(cx, holds, IndexError, _out_of_bounds(axis), as_index(offender), size)
-    return Picker(indices, size, stride, is_signed)
 
 
 def check_mask(cx: Context, mask: Array, array: Array, first_axis: int) -> None:
@@ -179,6 +179,7 @@ def select(cx: Context, array: Array, entries: list[Abstract]) -> Selection:
     axis, offset = 0, array.offset
     kept: list[tuple[Index, Index]] = []
     pickers: list[Picker] = []
+    unchecked: dict[int, Picker] = {}
     picking: list[tuple[int, int]] = []  # where each integer or array stands: in the subscript, and in the result
     for at, entry in enumerate(entries):
         count = ndim - used if entry is _ELLIPSIS else _axes_used(entry)
@@ -199,8 +200,12 @@ def select(cx: Context, array: Array, entries: list[Abstract]) -> Selection:
             elif entry.dtype is BOOL:
                 pickers += _mask_pickers(cx, entry, array, axis)
             else:
-                pickers.append(_checked_picker(cx, entry, array.shape[axis], array.strides[axis], axis))
+                may_be_negative = entry.dtype.kind == "i" or entry.dtype.bytes == 8
+                unchecked[axis] = Picker(entry, array.shape[axis], array.strides[axis], may_be_negative)
+                pickers.append(unchecked[axis])
         axis += count
+    for picked_axis, picker in unchecked.items():
+        _check_picker(cx, picker, picked_axis, pickers)
     kept += zip(array.shape[axis:], array.strides[axis:])
     shape, strides = (tuple(cx.builder.facts.simplify(pair[k]) for pair in kept) for k in (0, 1))
     together = bool(picking) and picking[-1][0] - picking[0][0] == len(picking) - 1

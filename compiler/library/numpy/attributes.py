@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import flat, product
-from msc.compiler.library.numpy.intrinsics import Array, Like, common_offsets, fortran_if, is_writeable, steps, tabulate
+from msc.compiler.library.numpy.intrinsics import Array, Like, common_offsets, fortran_if, is_writeable, steps
 from msc.compiler.library.numpy.marks import implements
 
 
@@ -88,9 +88,10 @@ def isfortran(a: Like) -> bool:
 
 def _addresses(a: Array, start: int) -> Like:
     """Those of the items, in bytes."""
-    return flat(
-        tabulate(a.shape, lambda *index: start + a.itemsize * sum([i * s for i, s in zip(index, steps(a))]), np.int64)
-    )
+    addresses = np.full(a.shape, start)
+    for grid, step in zip(np.indices(a.shape, sparse=True), steps(a)):
+        addresses += grid * (step * a.itemsize)
+    return flat(addresses)
 
 
 @implements("numpy.shares_memory")

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import along, deliver, flat, many_axes, on_axis, one_axis, replaced, within
+from msc.compiler.library.numpy.arguments import (
+    along,
+    as_tuple,
+    deliver,
+    flat,
+    on_axis,
+    one_axis,
+    replaced,
+    within,
+)
 from msc.compiler.library.numpy.intrinsics import Array, Like, in_order_of, require
 from msc.compiler.library.numpy.marks import implements
 
@@ -133,7 +142,7 @@ def apply_along_axis(func1d: Callable[..., Like], axis: int, arr: Like, *args: L
 @implements("numpy.apply_over_axes")
 def apply_over_axes(func: Callable[..., Like], a: Like, axes: Like) -> Like:
     result = np.asarray(a)
-    for axis in many_axes(axes, result.ndim):
+    for axis in [one_axis(each, result.ndim) for each in as_tuple(axes)]:
         reduced = func(result, axis)
         result = reduced if reduced.ndim == result.ndim else np.expand_dims(reduced, axis)
     return result

@@ -108,8 +108,7 @@ def _finite_or_zero(peak: Like) -> Like:
 
 @implements("scipy.special.log_softmax")
 def log_softmax(x: Like, axis: Axes = None) -> Like:
-    peak = np.max(as_inexact(x), axis, keepdims=True)
-    shifted = as_inexact(x) - _finite_or_zero(peak)
+    shifted = np.asarray(x) - _finite_or_zero(np.max(x, axis, keepdims=True))
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 

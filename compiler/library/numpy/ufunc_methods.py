@@ -185,7 +185,6 @@ def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
             n = a.shape[axis]
             inside = np.all((places[axis] >= -n) & (places[axis] < n))
             require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
-    b = np.asarray(b, np.result_type(a, b)) if type(b) in (int, float) else b
     operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
     for index in np.ndindex(places[0].shape):
         place = tuple([peek(part, *index) for part in places])
