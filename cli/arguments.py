@@ -7,7 +7,7 @@ from types import ModuleType
 
 import numpy as np
 
-from msc.inputs import record_of
+from msc.inputs import record_of, sparse_of
 from msc.runtime import schema
 from msc.runtime.schema import NUMPY_NAMES, Type
 from msc.settings import UsageError
@@ -77,6 +77,8 @@ def _fit(value: object, type_: Type, model: ModuleType | None) -> object:
             return _fit_array(value, dtype, 0)[()]
         case schema.ArrayType(dtype, dims), _:
             return _fit_array(value, dtype, len(dims))
+        case schema.SparseType(items=[schema.ArrayType(dtype), *_]) as sparse, _:
+            return sparse_of(sparse, _fit_array(value, dtype, 2))
         case schema.TupleType(items), tuple() | list() if len(value) == len(items):
             return tuple(_fit(*pair, model) for pair in zip(value, items))
         case schema.ListType(item), list():

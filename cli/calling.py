@@ -48,7 +48,9 @@ def call_once(
         with compiling(source, settings, reporter) as compilation:
             model, signatures = compilation.analysis.python_module, opening.signatures_named(name, compilation.exports)
             functions = (
-                on_vm(compilation.typed, signatures) if engine == "vm" else opening.open_fresh_build(compilation)
+                on_vm(compilation.typed, signatures, compilation.links)
+                if engine == "vm"
+                else opening.open_fresh_build(compilation)
             )
     arguments = checked_arguments(words, signatures, model)
     before, printed = copy_arguments(arguments), io.StringIO()
@@ -116,7 +118,8 @@ def _text(value: object) -> str:
 
 def _as_json(value: object) -> object:
     """JSON has no infinities, NaN, complex numbers or bytes, so those become their text."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else as_loaded(value)
+    if isinstance(value := as_loaded(value), np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, dict):
         return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, tuple | list | set):

@@ -9,6 +9,7 @@ from types import ModuleType
 
 import numpy as np
 
+from msc.callbacks import Callback
 from msc.cli import opening
 from msc.cli.building import compiling
 from msc.cli.calling import checked_arguments, ending_at_ctrl_c
@@ -81,7 +82,8 @@ def paired(path: Path, artifact: Path | None, tolerance: float | None, settings:
         if (function := find_export(model, export.name)) is None:
             raise ModelError(Diagnostic(f"{artifact} exports `{export.name}`, which {path} does not define"))
         reference[export.name] = function
-    verifier = Verifier(opening.open_library(artifact, manifest.exports), reference, comparison)
+    callbacks = {item.name: item for item in vars(model).values() if isinstance(item, Callback)}
+    verifier = Verifier(opening.open_library(artifact, manifest.exports, callbacks), reference, comparison)
     return Pair(model, manifest.exports, verifier, None)
 
 

@@ -31,7 +31,8 @@ def inspect(directory: Path, reporter: Reporter) -> None:
     for heading, lines in _sections(manifest):
         if lines:
             reporter.show(Text.assemble((heading, "bold"), *(f"\n  {line}" for line in lines)))
-    reporter.record(**dataclasses.asdict(manifest) | {"exports": list(map(str, manifest.exports))})
+    signatures = {"exports": list(map(str, manifest.exports)), "callbacks": list(map(str, manifest.callbacks))}
+    reporter.record(**dataclasses.asdict(manifest) | signatures)
 
 
 def _sections(manifest: Manifest) -> Iterator[tuple[str, list[str]]]:
@@ -42,6 +43,8 @@ def _sections(manifest: Manifest) -> Iterator[tuple[str, list[str]]]:
     device = f", device {manifest.device}" if manifest.device else ""
     yield manifest.name, [f"target {manifest.target}, CPU {manifest.cpu}{device}", " ".join([origin, *flags])]
     yield "exports", list(map(str, manifest.exports))
+    yield "callbacks", list(map(str, manifest.callbacks))
+    yield "parameters", [f"{each.name}: {each.dtype}{list(each.shape)}" for each in manifest.parameters]
     arrays = sorted(manifest.globals, key=lambda array: array.bytes, reverse=True)
     lines = [
         f"{decimal(array.bytes):>10}  {array.name}: {array.dtype}[{array.size}]{', writable' * array.writable}"

@@ -25,16 +25,17 @@ def open_manifest(directory: Path, checking_files: bool = False) -> Manifest:
         raise UsageError(str(error)) from None
 
 
-def open_library(directory: Path, exports: Sequence[ExportSpec]) -> Engine:
+def open_library(directory: Path, exports: Sequence[ExportSpec], callbacks: Engine | None = None) -> Engine:
     try:
-        return in_library(directory, exports)
+        return in_library(directory, exports, callbacks)
     except (ArtifactError, ImportError, OSError) as error:
         raise UsageError(f"can't load {directory}: {error}") from None
 
 
 def open_fresh_build(compilation: Compilation) -> Engine:
     with tempfile.TemporaryDirectory() as folder:  # What is loaded stays mapped after its files are gone.
-        return open_library(compilation.write(Path(folder, "artifact")), compilation.exports)
+        built = compilation.write(Path(folder, "artifact"))
+        return open_library(built, compilation.exports, compilation.analysis.callbacks)
 
 
 def open_model(path: Path) -> ModuleType:

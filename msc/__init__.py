@@ -11,28 +11,49 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msc.callbacks import callback
 from msc.jitted import infer, jit
+from msc.markers import checkpoint, stop_gradient
+from msc.user_primitives import Shaped, primitive
 
 if TYPE_CHECKING:
     from msc import nn, sparse
+    from msc.compiler.library.transforms.batching import vmap
+    from msc.compiler.library.transforms.derivatives import grad, jet, jvp, value_and_grad, vjp
+    from msc.compiler.library.transforms.jacobians import hessian, jacfwd, jacrev
     from msc.parameters import Parameter, ParameterTuple
 
 __all__ = [
     "Parameter",
     "ParameterTuple",
+    "Shaped",
     "build",
     "callback",
+    "checkpoint",
     "constexpr",
     "export",
+    "grad",
+    "hessian",
     "infer",
+    "jacfwd",
+    "jacrev",
+    "jet",
     "jit",
+    "jvp",
     "load",
     "nn",
+    "primitive",
     "sparse",
+    "stop_gradient",
+    "value_and_grad",
+    "vjp",
+    "vmap",
 ]
 __version__ = "0.1.0"
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _HOMES = {
+    **dict.fromkeys(("grad", "value_and_grad", "jvp", "vjp", "jet"), "msc.compiler.library.transforms.derivatives"),
+    **dict.fromkeys(("jacfwd", "jacrev", "hessian"), "msc.compiler.library.transforms.jacobians"),
+    "vmap": "msc.compiler.library.transforms.batching",
     **dict.fromkeys(("Parameter", "ParameterTuple"), "msc.parameters"),
 }
 

@@ -44,6 +44,8 @@ class Comparison:
 
     def of_values(self, place: str, got: object, expected: object) -> Iterator[str]:
         """The differences between two values, each starting with the path to it from `place`."""
+        if callable(got) and callable(expected):
+            return  # `Verifier` compares closures by calling them
         got, expected = as_loaded(got), as_loaded(expected)
         if isinstance(expected, np.ndarray) and isinstance(got, np.ndarray):
             yield from self._of_arrays(place, got, expected)
@@ -114,6 +116,8 @@ def as_loaded(value: object) -> object:
     """The plain form in which the loader returns `value`: a record is a tuple, and an enum is its value."""
     if isinstance(value, enum.Enum):
         return as_loaded(value.value)
+    if hasattr(value, "toarray"):
+        return value.toarray()
     if dataclasses.is_dataclass(value):
         return tuple(getattr(value, field.name) for field in dataclasses.fields(value))
     if isinstance(value, tuple):

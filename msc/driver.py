@@ -36,6 +36,7 @@ from msc.runtime.program import Global, Program
 from msc.runtime.schema import NONE, ExportSpec, with_written_slots
 from msc.runtime.signatures import parse_signature
 from msc.settings import FORMATS, Settings, UsageError
+from msc.snapshots.snapshot import Generality, Snapshot
 
 if TYPE_CHECKING:
     from msc.passes.pipeline import Pass
@@ -75,8 +76,10 @@ class Compilation:
 
     @cached_property
     def typed(self) -> Module:
+        from msc.passes.pipeline import TRANSFORM
+
         self._step("verification", partial(verify, self.analysis.module), self.analysis.module)
-        return self.analysis.module
+        return self._run(TRANSFORM, self.analysis.module)
 
     @cached_property
     def optimized(self) -> Module:
@@ -133,8 +136,16 @@ class Compilation:
     @cached_property
     def exports(self) -> tuple[ExportSpec, ...]:
         """The signatures, each with the array arguments that it may write to."""
-        aliasing = self._step("aliasing", partial(Aliasing, self.typed), self.typed)
+        # Before the transforms, whose tapes would blur which argument is which.
+        aliasing = self._step("aliasing", partial(Aliasing, self.analysis.module), self.analysis.module)
         return tuple(with_written_slots(export, aliasing.written_slots) for export in self.analysis.exports)
+
+    @property
+    def links(self) -> tuple[Path, ...]:
+        """The files given with `--link`, or else those that the model's C primitives name."""
+        if self.settings.links or not linked_in(self.typed):
+            return self.settings.links
+        return Snapshot((None, tuple(self.analysis.functions.values()), {}), {}, Generality.ARRAYS).links
 
     @property
     def report(self) -> Report:
@@ -242,6 +253,7 @@ class Compilation:
             ),
             callbacks=callbacks_in(self.typed),
             linked=linked_in(self.typed),
+            links=self.links,
             state_slots=len(module.state),
             state_pointers=sum(map(is_counted, module.state)),
             initializer=module.initializer,

@@ -34,11 +34,12 @@ _STYLES = (
 )
 _WORDS = ("", "a", "sum", "two words", "Grüße", "42")
 _MOST_FREE_ELEMENTS = 100_000
+_DENSITY = 0.3
 _LARGEST_INTEGER = 100  # It fits every integer dtype.
 
 
 def generate(
-    types: Sequence[Type], model: ModuleType, count: int, seed: int = 0, size: int | None = None
+    types: Sequence[Type], model: ModuleType | None, count: int, seed: int = 0, size: int | None = None
 ) -> Iterator[tuple[object, ...]]:
     """Yields `count` tuples of arguments. `model` supplies the classes of records; `size` fixes every free size."""
     random = np.random.default_rng(seed)
@@ -52,14 +53,25 @@ def record_of(type_: schema.RecordType, items: Sequence[object], model: ModuleTy
     return getattr(model, type_.name, SimpleNamespace)(**dict(zip(type_.keys, items)))
 
 
+def sparse_of(type_: schema.SparseType, dense: np.ndarray) -> object:
+    import scipy.sparse
+
+    return getattr(scipy.sparse, type_.name)(dense)
+
+
 class _Maker:
     """Makes the arguments of one call, whose sizes have to agree with each other."""
 
     def __init__(
-        self, random: np.random.Generator, style: _Style, types: Sequence[Type], model: ModuleType, size: int | None
+        self,
+        random: np.random.Generator,
+        style: _Style,
+        types: Sequence[Type],
+        model: ModuleType | None,
+        size: int | None,
     ) -> None:
         self._random, self._style, self._model = random, style, model
-        arrays = schema.array_types(*types)
+        arrays = [each for each in schema.walk(*types) if isinstance(each, ArrayType | schema.SparseType)]
         most_free = max((sum(dim.size is None for dim in array.dims) for array in arrays), default=0)
         cap = int(_MOST_FREE_ELEMENTS ** (1 / max(most_free, 1)))
         choices = [size] if size is not None else [min(choice, cap) for choice in style.sizes]
@@ -94,6 +106,11 @@ class _Maker:
                 return {each: self.value(item) for each in self._several(key)}
             case schema.FixedDictType(keys, items):
                 return dict(zip(keys, map(self.value, items)))
+            case schema.SparseType(items=[ArrayType(dtype), *_], dims=dims):
+                dense = self._numbers(dtype, tuple(self._size(dim) for dim in dims))
+                return sparse_of(type_, dense * (self._random.random(dense.shape) < _DENSITY))
+            case schema.HandleType() | schema.ClosureType():
+                raise TypeError("a function can't be an argument")
             case schema.RecordType(items=items):
                 return record_of(type_, [self.value(item) for item in items], self._model)
             case schema.UnionType(options):

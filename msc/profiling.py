@@ -7,8 +7,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import msc
+import numpy as np
+
 from msc.driver import Compilation
+from msc.engines import in_library
 from msc.faults import blaming
 from msc.outcomes import copy_arguments, redirected_output
 from msc.passes.line_timing import READING_ENTRY, Line, time_lines
@@ -24,16 +26,16 @@ class Profiler:
             timed.kernels, self._lines = time_lines(plain.kernels)
         timed.exports = (*plain.exports, ExportSpec(READING_ENTRY, READING_ENTRY, (), parse_types("i64[?]")[0]))
         with tempfile.TemporaryDirectory(prefix="msc-") as folder:
-            self._library = msc.load(timed.write(Path(folder, "profiled")))
+            self._library = in_library(timed.write(Path(folder, "profiled")), timed.exports, plain.analysis.callbacks)
 
     def seconds_by_line(self, export: str, arguments: Sequence[object], seconds: float) -> dict[Line, float]:
         """The mean for a call, from about `seconds` of calls, with the slowest line first."""
-        function, read = getattr(self._library, export), getattr(self._library, READING_ENTRY)
+        function, read = self._library[export], self._library[READING_ENTRY]
         with redirected_output(io.StringIO()):
             function(*copy_arguments(arguments))
-            before, calls, deadline = read().copy(), 0, time.perf_counter() + seconds
+            before, calls, deadline = np.array(read()), 0, time.perf_counter() + seconds
             while calls == 0 or time.perf_counter() < deadline:
                 function(*copy_arguments(arguments))
                 calls += 1
-        spent = zip(self._lines, ((read() - before) / calls / 1e9).tolist())
+        spent = zip(self._lines, ((np.array(read()) - before) / calls / 1e9).tolist())
         return {line: mean for line, mean in sorted(spent, key=lambda pair: -pair[1]) if mean}

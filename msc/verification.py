@@ -2,16 +2,21 @@
 
 import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from msc.comparison import Comparison
 from msc.compiler.diagnostics import CompilerFault
 from msc.compiler.ir.nodes import Module
 from msc.driver import Compilation
 from msc.engines import Engine, on_vm
+from msc.inputs import generate
 from msc.outcomes import Outcome, copy_arguments, observe
+from msc.runtime import schema
 from msc.runtime.schema import ExportSpec
+
+_CLOSURE_CALLS = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,20 @@ class Verifier:
         got = observe(self.compiled[export.name], arguments)
         # The result may be a global that a later call changes.
         kept = dataclasses.replace(expected, result=_snapshot(expected.result))
-        return Trial(export, arguments, kept, tuple(self.comparison.of_outcomes(got, expected)))
+        differences = self.comparison.of_outcomes(got, expected)
+        if not differences and expected.error is None:
+            differences += self._of_closures(export.result, got.result, expected.result)
+        return Trial(export, arguments, kept, tuple(differences))
+
+    def _of_closures(self, type_: schema.Type, got: Any, expected: Any) -> Iterator[str]:
+        """Calls those that a result is, or holds in its tuples."""
+        if isinstance(type_, schema.TupleType):
+            for parts in zip(type_.items, got, expected):
+                yield from self._of_closures(*parts)
+        elif isinstance(type_, schema.ClosureType):
+            for arguments in generate(type_.call.types[1:], None, _CLOSURE_CALLS):
+                differences = self.comparison.of_outcomes(observe(got, arguments), observe(expected, arguments))
+                yield from (f"in a call of the returned function: {difference}" for difference in differences)
 
 
 def first_wrong_stage(compilation: Compilation, trials: Sequence[Trial], comparison: Comparison) -> str:
@@ -48,7 +66,7 @@ def first_wrong_stage(compilation: Compilation, trials: Sequence[Trial], compari
 
     def is_wrong(stage: tuple[str, Module]) -> bool:
         try:
-            engine = on_vm(stage[1], compilation.exports)
+            engine = on_vm(stage[1], compilation.exports, compilation.links)
             outcomes = [observe(engine[trial.export.name], trial.arguments) for trial in trials]
         except CompilerFault:
             return True

@@ -32,10 +32,13 @@ def replacements() -> dict[int, Any]:
         [
             *names,
             "msc.compiler.frontend.builtin_calls",
+            "msc.compiler.library.transforms.markers",
             "msc.compiler.frontend.closures",
             "msc.compiler.frontend.callbacks",
+            "msc.compiler.frontend.user_primitives",
             "msc.compiler.frontend.attribute_calls",
             "msc.compiler.frontend.models.cells",
+            "msc.compiler.library.sparse.products",
         ],
     )
     members = (member for module in modules for member in vars(module).values())

@@ -14,7 +14,6 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-import msc
 from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.frontend import analysis
 from msc.compiler.frontend.deep_stack import has_deep_stack, with_deep_stack
@@ -22,6 +21,7 @@ from msc.compiler.frontend.exports import request_for
 from msc.driver import Compilation
 from msc.eager import entry
 from msc.eager.forms import Form, Scene
+from msc.engines import in_library
 from msc.faults import blaming
 from msc.runtime import schema
 from msc.settings import Settings
@@ -181,15 +181,15 @@ class Dispatcher:
             with blaming("analysis"):
                 made = entry.translate(snapshot)
             with tempfile.TemporaryDirectory(prefix="msc-jit-") as folder:
-                compilation = Compilation(Path("jit"), Settings(cpu="native", strip=True), analysis=made.analysis)
-                library = msc.load(compilation.write(Path(folder, "jit")))
+                settings = Settings(cpu="native", strip=True, links=snapshot.links)
+                built = Compilation(Path("jit"), settings, analysis=made.analysis).write(Path(folder, "jit"))
+                run = in_library(built, made.analysis.exports, made.analysis.callbacks)[entry.NAME]
         except ModelError as refusal:
             return _Refused(refusal.diagnostics, snapshot.kept)
         self.compilations += 1
         frozen = {place: _digest(snapshot.inputs[place]) for place in made.frozen}
         holders = ((place, snapshot.nodes[snapshot.nodes[place][1]][0]) for place in made.inputs)
         states = tuple(place for place, holder in holders if isinstance(holder, np.random.PCG64))
-        run = getattr(library, entry.NAME)
         return _Compiled(run, made.inputs, made.outcome, made.exceptions, frozen, states, snapshot.kept)
 
 

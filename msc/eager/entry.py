@@ -95,7 +95,7 @@ def _frozen(plan: Plan, compilation: Compilation) -> tuple[int, ...]:
     for function, items in compilation.evaluated:
         if is_library(getattr(getattr(function, "__code__", None), "co_filename", "")):
             pending += (item for item in items if isinstance(item, np.ndarray | tuple | list))
-        elif not reach.is_settled(function.__module__):
+        elif not reach.is_settled(getattr(function, "__module__", None)):
             pending += (function, *items)
     starts = []
     for item in pending:

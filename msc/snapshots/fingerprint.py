@@ -8,6 +8,7 @@ import sys
 import types
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def _package(item: object) -> Hashable:
     return name, getattr(sys.modules.get(name.partition(".")[0]), "__version__", None)
 
 
-def fingerprint(roots: Sequence[object]) -> str | None:
+def fingerprint(roots: Sequence[object], links: Sequence[Path]) -> str | None:
     """None if there is no telling whether something that is reached has changed."""
     try:
         snapshot = _Lasting(roots)
@@ -66,6 +67,9 @@ def fingerprint(roots: Sequence[object]) -> str | None:
     for file in sorted(snapshot.files):
         linecache.checkcache(file)
         digest.update(repr(linecache.getlines(file)).encode(errors="backslashreplace"))
+    for link in links or snapshot.links:
+        headers = sorted(link.parent.glob("*.h")) if link.suffix == ".c" else []
+        digest.update(repr([file.read_bytes() for file in (link, *headers) if file.is_file()]).encode())
     owners: dict[int, tuple[int, Any]] = {}
     for array in snapshot.inputs.values():
         number, owner = owners.setdefault(id(owner := owner_of(array)), (len(owners), owner))

@@ -13,14 +13,17 @@ import marshal
 import sys
 import types
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from msc.callbacks import Callback
 from msc.compiler.frontend import classes
 from msc.jitted import Jitted
 from msc.parameters import Parameter
 from msc.snapshots import generators, reach, tables
+from msc.user_primitives import Primitive
 
 _LONG = 32
 """A container of more numbers or strings than this is taken whole."""
@@ -115,6 +118,12 @@ class Snapshot:
         return len(ids) < len(self.members) or any(
             self.places[at] not in self.inputs for at in ids & self.places.keys()
         )
+
+    @property
+    def links(self) -> tuple[Path, ...]:
+        """The files that the C primitives name."""
+        primitives = (item for item, *_ in self.nodes if isinstance(item, Primitive))
+        return tuple(dict.fromkeys(link for each in primitives for link in each.links))
 
     def _walk(self) -> None:
         nodes, tokens, paths, at = self.nodes, self.tokens, self.paths, 0
@@ -291,6 +300,14 @@ class Snapshot:
             self._consulted.append((at, vars(item), True))
         return self._identity(item)
 
+    def _primitive(self, item: Primitive, at: int, role: Role) -> Hashable:
+        self._hold(at, [("body", item.body), *item.rules.items()], FIXED)
+        return item.__name__, item.symbol, item.links, tuple(item.rules)
+
+    def _callback(self, item: Callback, at: int, role: Role) -> Hashable:
+        """What its function reaches is the host's business."""
+        return self._identity(item), item.name, item.result
+
     def _generator(self, item: Any, at: int, role: Role) -> Hashable:
         state = item.bit_generator if isinstance(item, np.random.Generator) else generators.state_of(item)
         self._hold(at, [("state", state)], FIXED)
@@ -341,6 +358,8 @@ def _visitor(cls: type) -> tuple[Callable[[Snapshot, Any, int, Role], Hashable],
         (types.FunctionType, Snapshot._function),
         ((types.MethodType, functools.partial, Jitted), Snapshot._wrapper),
         (type, Snapshot._class),
+        (Primitive, Snapshot._primitive),
+        (Callback, Snapshot._callback),
         (types.ModuleType, Snapshot._module),
         ((np.random.Generator, np.random.PCG64), Snapshot._generator),
         ((enum.Enum, str, int, float), Snapshot._foreign),
