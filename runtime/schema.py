@@ -295,7 +295,7 @@ class ExportSpec:
 
     `written_slots` are the array slots that the entry may write to. `updated` are the positions of the list, set,
     dict and record parameters that it may change: it outputs their final values, as results of the parameters' own
-    types, before its result, and also before it raises.
+    types, before its result, and also before it raises. For an array whose `.shape` it assigns, that is the value.
     """
 
     name: str
@@ -311,6 +311,11 @@ class ExportSpec:
 
     def __str__(self) -> str:
         return f"{self.name}({_joined(self.parameters)}) -> {self.result}"
+
+
+def final_type(parameter: Type) -> Type:
+    """What an entry outputs for a parameter that it has updated."""
+    return ListType(INT) if isinstance(parameter, ArrayType) else parameter
 
 
 def with_closures(exports: Iterable[ExportSpec]) -> tuple[ExportSpec, ...]:

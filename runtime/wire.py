@@ -55,7 +55,8 @@ def call(specs: Sequence[ExportSpec], run: Runner, args: Sequence[Any], kwargs: 
                 argument.given[...] = argument.flat.reshape(argument.given.shape)
         decoder = _Decoder(iter(outputs), encoder.arrays, run)
         if outputs:
-            write_back(bound.given, spec.updated, [decoder.value(spec.types[at]) for at in spec.updated])
+            finals = [decoder.value(schema.final_type(spec.types[at])) for at in spec.updated]
+            write_back(bound.given, spec.updated, finals)
         return decoder
 
     try:

@@ -46,6 +46,12 @@ class Context(Protocol):
     def rebind(self, old: Abstract, new: Abstract) -> None:
         """Puts `new` wherever a variable or a dissolved object holds the very object `old`."""
 
+    def can_rebind(self, value: Abstract) -> bool:
+        """False once a branch, a loop, a call or the heap has handed the array on, as an alias may then be missed."""
+
+    def is_argument(self, value: Abstract) -> bool:
+        """Whether `value` is the very array that the export was passed. `rebind` then reaches the caller's too."""
+
     def error(self, message: str, hint: str | None = None) -> NoReturn:
         """Refuses what msc can't compile. `hint` says what to write instead."""
 

@@ -36,6 +36,7 @@ class Entry:
         arguments = reader.read_all([parameter.type for parameter in request.parameters], labels)
         cx.arguments_read = True
         self.updated = tuple(sorted(cx.compilation.updated[cx.name]))
+        cx.arrays.watch(cx, arguments, self.updated)
 
         def call() -> Abstract:
             is_closure = request.function is None
@@ -44,7 +45,7 @@ class Entry:
 
         def hand_back(exception: Operand | None = None) -> None:
             for position in self.updated:
-                _write_argument(cx, request.parameters[position], arguments[position])
+                _write_argument(cx, request.parameters[position], cx.arrays.final(position, arguments))
             if exception is not None:
                 exceptions.reraise(cx, exception)
 
@@ -85,4 +86,4 @@ def _write_argument(cx: Interpreter, parameter: schema.Parameter, value: Abstrac
             f"this may change an object inside the argument `{parameter.name}`, which is not supported",
             "pass that object as an argument of its own, or change a copy and return that",
         )
-    ResultWriter(cx).write(value, parameter.type)
+    ResultWriter(cx).write(value, schema.final_type(parameter.type))

@@ -28,11 +28,13 @@ from msc.compiler.frontend import (
     operators,
     storage,
 )
+from msc.compiler.frontend.array_identities import ArrayIdentities
 from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.outlining import Outlines
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
+from msc.compiler.frontend.transforms.surroundings import PLAIN
 from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Struct, Text
 from msc.compiler.ir.nodes import Operand
 
@@ -56,6 +58,7 @@ class Interpreter:
         self.builder.location = location
         self.problems: list[Problem] = []
         self.outlines = Outlines()
+        self.surroundings = PLAIN
 
         self.regions = 0
         """How many run-time branches and loops are open."""
@@ -76,6 +79,7 @@ class Interpreter:
         self.has_promoted = False
         self.promoted: dict[Operand, frozenset[type]] = {}
         self.arguments_read = False
+        self.arrays = ArrayIdentities()
         self.dissolved_arguments: dict[int, int] = {}
         """The position of the parameter that each dissolved object came in with, by its key."""
 
@@ -148,6 +152,14 @@ class Interpreter:
         """Leaves it to run time to raise for the rejections after the first `since` problems."""
         self.problems[since:] = [problem for problem in self.problems[since:] if not problem.raises]
 
+    def forgive_types(self, since: int) -> None:
+        """As `forgive`, after an operation that works for some of the types that its operand may have."""
+        self.forgive(since)
+        for problem in self.problems[since:]:
+            if problem.of_one_type and problem.diagnostic.location == self.frame.location:
+                self.warn(f"this raises for one of the types that it may meet: {problem.diagnostic.message}")
+                self.problems.remove(problem)
+
     def throw(self, kind: type[BaseException], message: str) -> NoReturn:
         exceptions.throw(self, kind, [message])
 
@@ -208,6 +220,13 @@ class Interpreter:
 
     def rebind(self, old: Abstract, new: Abstract) -> None:
         self.store.replace(old, new)
+        self.arrays.follow(self, old, new)
+
+    def can_rebind(self, value: Abstract) -> bool:
+        return not self.arrays.is_lost(value)
+
+    def is_argument(self, value: Abstract) -> bool:
+        return self.arrays.position(value) is not None
 
     def text(self, value: Abstract) -> Text:
         """A `str` or `bytes` as a buffer."""

@@ -134,15 +134,15 @@ def writable(cx: Interpreter, owner: Abstract) -> Static | Heap:
     """The object, about to be changed. A handler can't see changes to a dissolved object, nor a later call."""
     owner = cx.heap.resolve(cx, owner)
     if isinstance(owner, Heap):
-        _note_change(cx, [at for entry, at in cx.heap.layout(owner.site).arguments if entry == cx.name])
+        note_change(cx, [at for entry, at in cx.heap.layout(owner.site).arguments if entry == cx.name])
         return owner
     if isinstance(owner, Static) and owner.key > cx.barrier:
-        _note_change(cx, [at for key, at in cx.dissolved_arguments.items() if key == owner.key])
+        note_change(cx, [at for key, at in cx.dissolved_arguments.items() if key == owner.key])
         return owner
     move_to_heap(cx, [owner])
 
 
-def _note_change(cx: Interpreter, positions: Sequence[int]) -> None:
+def note_change(cx: Interpreter, positions: Sequence[int]) -> None:
     """The entry must hand back the arguments that the model changes."""
     if cx.arguments_read and not (updated := cx.compilation.updated[cx.name]).issuperset(positions):
         updated.update(positions)

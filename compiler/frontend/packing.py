@@ -80,6 +80,7 @@ def pack(cx: Interpreter, value: Abstract, kind: Kind) -> Leaves:
         case ArrayKind(_, _, contiguous, _, from_caller):
             array = cx.capture(value.value) if isinstance(value, Known) else value
             assert isinstance(array, Array)
+            cx.arrays.lose(array)
             flags = [TRUE if array.c_known is None else array.c_known] * from_caller
             return [array.ref, array.offset, *array.shape, *(() if contiguous else array.strides), *flags]
         case TextKind():
@@ -187,7 +188,9 @@ def unpack(cx: Interpreter, kind: Kind, operands: Iterator[Operand]) -> Abstract
             ref, offset = next(operands), as_index(next(operands))
             shape = tuple(as_index(next(operands)) for _ in range(ndim))
             strides = kinds.contiguous_strides(shape) if contiguous else tuple(as_index(next(operands)) for _ in shape)
-            return Array(ref, dtype, offset, shape, strides, writeable, next(operands) if from_caller else None)
+            return cx.arrays.lose(
+                Array(ref, dtype, offset, shape, strides, writeable, next(operands) if from_caller else None)
+            )
         case TextKind(cls):
             return Text(next(operands), cls)
         case HeapKind(cls, site):

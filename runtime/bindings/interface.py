@@ -145,11 +145,15 @@ class _Designer:
         if not export.updated:
             return CFunction(name, export, parameters, result)
         members = (
-            *(parameters[at] for at in export.updated),
+            *(self._final(name, *parameters[at]) for at in export.updated),
             ("result" if export.result != schema.NONE else "", result),
         )
         outputs = self._struct(schema.TupleType(tuple(value.type for _, value in members)), f"{name}_outputs", members)
         return CFunction(name, export, parameters, outputs)
+
+    def _final(self, name: str, label: str, parameter: CValue) -> tuple[str, CValue]:
+        final = schema.final_type(parameter.type)
+        return label, parameter if final is parameter.type else self._value(final, f"{name}_{label}_shape")
 
     def callback(self, spec: ExportSpec) -> CCallback:
         connect = self.names.claim(f"{self._prefix}_connect_{spec.name}")

@@ -90,10 +90,20 @@ class Classes:
 
 
 def write_back(given: Sequence[Any], positions: Sequence[int], finals: Sequence[Any]) -> None:
-    """Gives the caller's lists, sets, dicts and records at `positions` the values that the call left in them."""
+    """Gives the caller's lists, sets, dicts and records at `positions` the values that the call left in them.
+
+    For an array, that is its shape.
+    """
     seen: set[int] = set()
     for position, final in zip(positions, finals, strict=True):
-        _updated(given[position], final, seen)
+        if not isinstance(given[position], np.ndarray):
+            _updated(given[position], final, seen)
+        elif given[position].shape != tuple(final):
+            if twins := [at + 1 for at, other in enumerate(given) if other is given[position]][1:]:
+                raise ValueError(
+                    f"an array whose shape is assigned is passed twice, the second time as argument {twins[0]}"
+                )
+            given[position].shape = final
 
 
 def _updated(old: Any, new: Any, seen: set[int]) -> Any:

@@ -16,7 +16,6 @@ from msc.compiler.frontend.values import NONE, Abstract, Array
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, product
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import SIZE
 from msc.compiler.ir.values import TRUE, Value
 from msc.compiler.library.numpy.marks import implements
@@ -176,33 +175,23 @@ def reshape(cx: Context, a: Abstract, *shape: Abstract, order: Abstract = C, cop
     return transpose(cx, result) if letter == "F" else result
 
 
-def _is_in_sight(b: Builder, ref: Operand) -> bool:
-    """Whether the buffer was made in this function and only read and written since, so every alias is a variable."""
-    made = b.definitions.get(ref) if isinstance(ref, Value) else None
-    if made is not None and made.primitive is memory.REINTERPRET:
-        return _is_in_sight(b, made.operands[0]) and not _is_passed(b, ref)
-    return made is not None and made.primitive in (memory.THAW, memory.ALLOC) and not _is_passed(b, ref)
-
-
-def _is_passed(b: Builder, ref: Operand) -> bool:
-    accesses = (memory.LOAD, memory.STORE, memory.LENGTH, memory.REGROUP, memory.REINTERPRET)
-    scope: Scope | None = b.scope
-    while scope is not None:
-        for op in (inner for outer in scope.ops for inner in outer.walk()):
-            if (op.primitive not in accesses and ref in op.operands) or any(ref in r.yields for r in op.regions):
-                return True
-        scope = scope.parent
-    return False
+def _is_own_object(cx: Context, a: Array) -> bool:
+    """Whether the array is neither a global nor, for some layouts only, the very array that it was made from."""
+    made = cx.builder.definitions.get(a.ref) if isinstance(a.ref, Value) else None
+    if made is None:
+        return False
+    if made.primitive is memory.REINTERPRET:
+        return _is_own_object(cx, dataclasses.replace(a, ref=made.operands[0]))
+    if made.primitive is memory.REGROUP and len(made.operands) > 2:
+        check(cx, made.operands[1], ValueError, "this copy may be the original in NumPy, so its shape can't change")
+        return True
+    return made.primitive in (memory.THAW, memory.ALLOC) or cx.is_argument(a)
 
 
 def assign_shape(cx: Context, a: Abstract, shape: Abstract) -> None:
-    b = cx.builder
-    made = b.definitions.get(a.ref) if isinstance(a, Array) and isinstance(a.ref, Value) else None
-    if made is not None and made.primitive is memory.REGROUP and len(made.operands) > 2:
-        is_in_sight = not _is_passed(b, made.result)
-        check(cx, made.operands[1], ValueError, "this array may be another one, whose shape can't be changed here")
-    else:
-        is_in_sight = isinstance(a, Array) and _is_in_sight(b, a.ref)
-    if not isinstance(a, Array) or not is_in_sight:
-        cx.error("`.shape` can be assigned only for an array that this call made", "write `a = a.reshape(...)`")
+    if not isinstance(a, Array) or not cx.can_rebind(a) or not _is_own_object(cx, a):
+        message = (
+            "`.shape` can't be assigned for a global, or for an array that a branch, a loop or a container hands on"
+        )
+        cx.error(message, "write `a = a.reshape(...)`")
     cx.rebind(a, _as_view(cx, a, _resolved_shape(cx, a, shape), AttributeError, _NO_VIEW))

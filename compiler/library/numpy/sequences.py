@@ -38,7 +38,6 @@ def _stacked(sequence: Like, item_ndim: int, dtype: DType) -> Array:
 
 
 def _shape_of(item: Like, ndim: int) -> Shape:
-    shape = np.shape(item)
-    if len(shape) != ndim:
-        raise ValueError(_RAGGED)
-    return shape
+    """The item may be one of several arrays, of which only those with `ndim` axes are let through."""
+    require(np.ndim(item) == ndim, ValueError, _RAGGED)
+    return tuple([np.size(item, axis) for axis in range(ndim)])

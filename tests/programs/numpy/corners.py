@@ -35,6 +35,30 @@ def shape_of_a_view(x):
     return y, z
 
 
+def shape_of_an_argument(x, rows):
+    same = x
+    x.shape = rows, -1
+    x[0] = 7
+    x.shape = (1, *x.shape)
+    return same.shape, x[:, 5], x
+
+
+def shape_on_one_path(x, flatten):
+    if flatten:
+        x.shape = -1
+    return x.ndim
+
+
+def reshaped_temporary(x):
+    y = (x + 1).T.reshape(-1)
+    y += 1
+    return y
+
+
+def stacked_squeezes(x):
+    return np.array([row.squeeze() for row in x])
+
+
 def long_sort(x):
     return np.sort(x), np.argsort(x, kind="stable")
 
@@ -47,9 +71,13 @@ CASES = [
     *[(int_quotient, *pair) for pair in (*WIDE, (2**53 + 1, 1), (-(2**63), -1), (0, -(2**60)), (1, 2**63 - 1), (1, 0))],
     *[(int_power, base, n) for base, n in ((3, 5), (2, -2), (0, -1), (5, 0))],
     *[(collected, np.array(x, np.int32)) for x in ([1, -1, 2], [-1])],
-    *[(merged_rows, rng.random((3, 4)), *sizes) for sizes in ((1, 2), (2, 2), (2, 4))],
+    *[(merged_rows, rng.random((3, 4)), *sizes) for sizes in ((1, 2), (2, 1), (2, 2), (2, 4))],
     (memory_order, rng.random((3, 4))),
     (shape_of_a_view, rng.random((3, 4))),
+    *[(shape_of_an_argument, rng.random((3, 4)), rows) for rows in (6, 2, 5)],
+    *[(shape_on_one_path, rng.random((3, 4)), flatten) for flatten in (True, False)],
+    *[(reshaped_temporary, x) for x in (rng.random((1, 4)), rng.random((3, 4)).T)],
+    *[(stacked_squeezes, rng.random(shape)) for shape in ((2, 3, 1), (2, 1, 1), (2, 3, 2))],
     (long_sort, CLOSE),
     (long_sort, rng.integers(-100, 100, 1030).astype(np.int8)),
 ]
