@@ -4,6 +4,8 @@ Compiled code always has the view, or always the copy. That gives NumPy's answer
 difference; where one can, the call is refused at run time if NumPy would have chosen otherwise.
 """
 
+from functools import partial
+
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
 from msc.compiler.primitives import memory
 from msc.passes.analysis.aliasing import Aliasing
@@ -65,6 +67,10 @@ class _Resolver(Rewriter):
         if op.primitive is not memory.REGROUP:
             return self.copy(op)
         ref, agrees, *_ = self.operands(op.operands)
-        if op in self._exposed:
-            self.builder.check(agrees, "ValueError", _REFUSAL)
+        if op not in self._exposed:
+            return [ref]
+        b = self.builder
+        if op.attributes.get("copies"):
+            return b.branch(agrees, lambda: [ref], lambda: [b.thaw(b.build([b.length(ref)], partial(b.load, ref)))])
+        b.check(agrees, "ValueError", _REFUSAL)
         return [ref]

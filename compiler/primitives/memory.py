@@ -82,14 +82,15 @@ def _check_reinterpret(op: Op) -> None:
 
 def _reinterpret(op: Op, array: Any) -> Any:
     width = _numpy_element(op).itemsize
-    return array.view(np.uint8)[: array.nbytes // width * width].view(_numpy_element(op))
+    return None if array is None else array.view(np.uint8)[: array.nbytes // width * width].view(_numpy_element(op))
 
 
 # reinterpret(ref): the same memory, as elements of another type.
 REINTERPRET = Primitive("reinterpret", _check_reinterpret, evaluate=_reinterpret)
 
 # regroup(ref, agrees[, original]): the same ref, which the model has reshaped, as a view or as a copy of `original`.
-# NumPy makes the same choice only if `agrees`. Where a write would show that, a pass turns the flag into a check.
+# NumPy makes the same choice only if `agrees`. Where a write would show that, a pass turns the flag into a check,
+# or with {copies}, which says that NumPy otherwise copies the whole buffer, into that copy.
 REGROUP = Primitive(
     "regroup",
     lambda op: require_signature(

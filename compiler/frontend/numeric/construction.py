@@ -31,6 +31,7 @@ from msc.compiler.ir.types import F64, DType
 from msc.compiler.ir.values import Const, Global
 from msc.compiler.library.numpy import sequences
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.primitives import memory
 
 C, K = Known("C"), Known("K")
 _ZERO, _UNSAFE = Known(0), Known("unsafe")
@@ -249,6 +250,9 @@ def _contiguous(cx: Context, source: Array, order: Order) -> Array:
     dense = layout.dense_strides(source.shape, order)
     pairs = [(ours, wanted) for size, ours, wanted in zip(source.shape, source.strides, dense) if size != 1]
     is_dense = layout.is_dense(b, source, order)
+    if cx.is_argument(source) and source.c_known is not None and order == layout.c_order(len(order)):
+        (ref,) = b.emit(memory.REGROUP, [source.ref, source.c_known], [source.ref.type], attributes={"copies": True})
+        return dataclasses.replace(source, ref=ref, c_known=None)
     if never_equal(cx, source, pairs) or (not source.writeable and not isinstance(b.current(is_dense), Const)):
         return copy_for_view(b, copied(cx, source, source.dtype, order), source, is_dense)
     view = dataclasses.replace(source, c_known=None)

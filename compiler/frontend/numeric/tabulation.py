@@ -22,7 +22,7 @@ from msc.compiler.frontend.numeric.arguments import (
 from msc.compiler.frontend.numeric.checks import all_of, check
 from msc.compiler.frontend.numeric.construction import as_array, copied
 from msc.compiler.frontend.numeric.elements import ON_BOOLS
-from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Scalar, Union
+from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Scalar, Union, python_bool
 from msc.compiler.ir.index import ONE, ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
@@ -187,6 +187,12 @@ def flatnonzero(cx: Context, a: Abstract) -> Abstract:
     b, source = cx.builder, as_array(cx, a)
     found = b.positions(b.build(source.shape, lambda *indices: b.cast(layout.load(b, source, indices), BOOL)))
     return Array(b.thaw(found), DType.I64, ZERO, (b.length(found),), (ONE,))
+
+
+@intrinsic
+def came_contiguous(cx: Context, a: Abstract) -> Abstract:
+    flag = as_array(cx, a).c_known
+    return python_bool(flag) if flag is not None and cx.is_argument(a) else NONE
 
 
 @intrinsic

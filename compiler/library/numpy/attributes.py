@@ -6,11 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import flat, product
-from msc.compiler.library.numpy.intrinsics import Array, Like, common_offsets, fortran_if, is_writeable, steps
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Like,
+    came_contiguous,
+    common_offsets,
+    fortran_if,
+    is_writeable,
+    steps,
+)
 from msc.compiler.library.numpy.marks import implements
 
 
 def _is_dense(a: Array) -> bool:
+    if (answer := came_contiguous(a)) is not None:
+        return answer
     matches = [a.shape[k] == 1 or a.strides[k] == a.itemsize * product(a.shape[k + 1 :]) for k in range(a.ndim)]
     return a.size == 0 or all(matches)
 
@@ -40,7 +50,7 @@ class Flags:
         raise NotImplementedError("an array's flags can't be changed in compiled code")
 
     def __getitem__(self, name: str) -> Like:
-        return getattr(self, name.lower() + ("_contiguous" if len(name) == 1 else ""))
+        return getattr(self, {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower()))
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,11 @@ def common_offsets(a: Array, b: Array) -> tuple[int, int] | None:
     return (a.ctypes.data, b.ctypes.data) if np.may_share_memory(a, b) else None
 
 
+def came_contiguous(a: Array) -> bool | None:
+    """For an argument of the export, whether the caller's array is C-contiguous. None for any other array."""
+    return None
+
+
 def is_writeable(a: Array) -> bool:
     return a.flags.writeable
 
