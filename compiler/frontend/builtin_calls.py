@@ -246,7 +246,7 @@ def _arithmetic(original: Callable[..., Any], special: str) -> UnsplitIntrinsic:
                 return folded
             if issubclass(cls, (*classes.NUMBERS, np.ndarray)):
                 return calls.call_numeric(cx, numeric.lookup(original), [first, *rest], kwargs)
-            if issubclass(cls, str) and original in conversions.PARSERS:
+            if issubclass(cls, str | bytes | bytearray) and original in conversions.PARSERS:
                 return cx.call(Known(conversions.PARSERS[original]), [first, *rest], kwargs)
             if (method := attributes.special_method(cx, first, special)) is None:
                 cx.reject(TypeError, f"bad operand type for {original.__name__}(): '{cls.__name__}'")

@@ -27,13 +27,12 @@ from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, split
 from msc.compiler.frontend.values import Abstract, Known, Struct, Union, normalised, tuple_items
-from msc.compiler.library.python import functional
+from msc.compiler.library.python import caching, functional
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 Keywords = Mapping[str, Abstract]
-_CACHED = type(functools.cache(len))
 _MANAGER = contextlib.contextmanager(iter).__code__
 _CHANGING = {
     "time": "a clock",
@@ -104,10 +103,8 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
         return call(cx, Known(function.func), [*map(Known, function.args), *args], {**named, **kwargs})
     if getattr(function, "__code__", None) is _MANAGER:
         return call(cx, Known(generators.call_managed), [Known(function.__wrapped__), *args], kwargs)
-    if isinstance(function, _CACHED):
-        memo = Known(cx.compilation.memos.setdefault(id(function), {}))
-        limit = Known(function.cache_parameters()["maxsize"])
-        return call(cx, Known(functional.call_cached), [memo, limit, Known(function.__wrapped__), *args], kwargs)
+    if isinstance(function, caching.WRAPPER):
+        return call(cx, caching.stand_in.run(cx, Known(function)), args, kwargs)
     receiver = getattr(function, "__self__", None)
     if isinstance(function, types.BuiltinMethodType) and not isinstance(receiver, types.ModuleType | None):
         method = classes.class_attribute(receiver if isinstance(receiver, type) else type(receiver), function.__name__)

@@ -28,7 +28,7 @@ from msc.compiler.frontend.values import (
 
 MISSING: Any = object()
 NATIVE_PACKAGES = frozenset({"numpy", "scipy", "torch", "jax", "pandas", "sklearn"})
-CONTAINERS = (list, dict, set, collections.deque)
+CONTAINERS = (list, dict, set, collections.deque, bytearray)
 NUMBERS = (int, float, complex, np.number, np.bool_)
 _READABLE = frozenset(
     {"collections.abc", "colorsys", "graphlib", "collections.ChainMap", "collections.UserDict", "collections.UserList"}

@@ -20,7 +20,7 @@ from msc.compiler.frontend.sources import Sources
 from msc.compiler.frontend.values import Abstract
 
 if TYPE_CHECKING:
-    from msc.compiler.frontend.outlining import Finished
+    from msc.compiler.frontend.outlining import Finished, Version
 
 
 class Compilation:
@@ -39,14 +39,18 @@ class Compilation:
         """The entries that keep a generator which has to clean up."""
         self.finished: dict[Hashable, Finished] = {}
         """The versions of functions, which later attempts take over while what they assume holds."""
+        self.shared: dict[Hashable, Version] = {}
+        """The versions of library functions that depend on nothing but the form of their arguments."""
         self.version_count = 0
+        self.tape_sites: dict[Hashable, int] = {}
+        """A number for each place where reverse mode is asked for."""
         self.local_classes: dict[Hashable, type] = {}
         self.class_statements: dict[type | None, ast.ClassDef] = {}
         """What made each of those classes."""
         self.raised: set[type] = {ValueError, TypeError, IndexError, KeyError, OverflowError, ZeroDivisionError}
         self.handled: set[type] = set()
-        self.trusts_no_stop = False
-        """Whether a generator's code has relied on which kinds of `StopIteration` are among those raised."""
+        self.never_raised: set[type] = set()
+        """The exceptions that some code has been compiled not to expect."""
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
         self.failed: set[str] = set()
@@ -60,7 +64,7 @@ class Compilation:
         """The globals whose values the caller supplies at run time, by namespace and name."""
         self.evaluated: list[tuple[Any, Sequence[Any]]] = []
         """The calls of `msc.constexpr` functions, each with its arguments."""
-        self.memos: dict[int, dict[Any, Any]] = {}
+        self.memos: dict[int, object] = {}
         """The table behind each `functools.cache` function."""
         self._locations: dict[ast.AST, Location] = {}
         self._loops: defaultdict[Hashable, History] = defaultdict(History)

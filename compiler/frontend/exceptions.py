@@ -14,14 +14,17 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import zero
+from msc.compiler.diagnostics import Location
 from msc.compiler.frontend import attributes, buffers, classes, expressions, handlers, objects
-from msc.compiler.frontend.signals import Unreachable
+from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.unions import dispatch, split
 from msc.compiler.frontend.values import Abstract, Known, Scalar, Site, Text
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import RECORD
 from msc.compiler.ir.values import FALSE
+from msc.compiler.library.python import encoding
+from msc.compiler.library.python.marks import Unsupported
 from msc.compiler.primitives import control
 from msc.runtime.loader._outcomes import kind_text
 
@@ -29,6 +32,10 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 PAYLOAD: Site = ("exception",)
+
+
+def place_of(location: Location | None) -> str:
+    return f"{os.path.basename(location.file)}:{location.line}" if location else ""
 
 
 def names_under(cls: type) -> set[str]:
@@ -48,9 +55,9 @@ def note_class(cx: Interpreter, cls: type, is_raised: bool) -> None:
                 "give each exception class a name of its own, and one built-in base",
             )
     known.add(cls)
-    if is_raised and issubclass(cls, StopIteration) and cx.compilation.trusts_no_stop:
-        cx.compilation.finished.clear()
-        cx.heap.changes += 1
+    if is_raised and (mistaken := {other for other in cx.compilation.never_raised if issubclass(cls, other)}):
+        cx.compilation.never_raised -= mistaken
+        cx.heap.invalidate()
 
 
 def has_attributes(cls: type) -> bool:
@@ -79,10 +86,15 @@ def _trap_stop(cx: Interpreter, cls: type) -> None:
 
 def may_stop_generator(cx: Interpreter) -> bool:
     """Whether an exception of unknown class that is raised here may have to become a `RuntimeError`."""
-    if not leaves_generator(cx):
-        return False
-    cx.compilation.trusts_no_stop = True
-    return any(issubclass(cls, StopIteration) for cls in cx.compilation.raised)
+    return leaves_generator(cx) and may_be_raised(cx, StopIteration)
+
+
+def may_be_raised(cx: Interpreter, cls: type) -> bool:
+    """Whether any code raises such an exception. If code that does is met later, analysis starts again."""
+    if any(issubclass(raised, cls) for raised in cx.compilation.raised):
+        return True
+    cx.compilation.never_raised.add(cls)
+    return False
 
 
 def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn:
@@ -99,9 +111,8 @@ def throw(cx: Interpreter, cls: type, pieces: Sequence[str | Index]) -> NoReturn
 def _raise_record(cx: Interpreter, cls: type, message: Abstract, payload: Operand) -> NoReturn:
     _trap_stop(cx, cls)
     note_class(cx, cls, is_raised=True)
-    location = cx.frame.location
-    place = f"{os.path.basename(location.file)}:{location.line}" if location else ""
-    texts = (Known(kind_text(cls).encode()), cx.run(str.encode, message), Known(place.encode()))
+    place = place_of(cx.frame.location)
+    texts = (Known(kind_text(cls).encode()), cx.run(encoding.to_utf8, message), Known(place.encode()))
     cx.builder.emit(control.RAISE, [cx.builder.record([*(cx.text(text).ref for text in texts), payload])])
     raise Unreachable
 
@@ -141,7 +152,10 @@ def _check_library(cx: Interpreter, cls: type[BaseException], pieces: Sequence[A
     is_certain = cx.regions == cx.frame.regions
     if cx.frame.in_library and (cls is NotImplementedError or (cls is TypeError and is_certain)):
         text = "".join(str(piece.value) if isinstance(piece, Known) else "..." for piece in pieces)
-        cx.error(text) if cls is NotImplementedError else cx.reject(cls, text)
+        if cls is TypeError:
+            cx.reject(cls, text)
+        cx.problems.append(Problem(cx.diagnostic(text), raises=False, of_one_type=True))
+        throw(cx, Unsupported, [text])
 
 
 def _raise_message(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> NoReturn:

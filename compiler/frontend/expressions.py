@@ -25,7 +25,6 @@ from msc.compiler.frontend.values import (
     TRUE,
     Abstract,
     Known,
-    Scalar,
     Slice,
     Union,
     make_tuple,
@@ -213,20 +212,15 @@ def closure(cx: Interpreter, node: ast.Lambda | ast.FunctionDef) -> Abstract:
 
 
 def formatted(cx: Interpreter, node: ast.FormattedValue, value: Abstract) -> Abstract:
-    """A width or precision that is known only at run time is passed apart from the spec, which stays constant."""
-    spec, numbers = list[Abstract](), list[Abstract]()
+    """The fields inside the spec stay values, so that a run-time width leaves the rest of it constant."""
+    parts = []
     for part in node.format_spec.values if isinstance(node.format_spec, ast.JoinedStr) else ():
-        is_bare = isinstance(part, ast.FormattedValue) and part.format_spec is None
-        piece = evaluate(cx, part.value if is_bare and isinstance(part, ast.FormattedValue) else part)
-        if isinstance(piece, Scalar) and piece.dtype.is_integer:
-            spec.append(Known(str(formatting.FIRST_HOLE + len(numbers))))
-            numbers.append(piece)
-        else:
-            spec.append(cx.run(str, piece))
+        is_bare = isinstance(part, ast.FormattedValue) and part.format_spec is None and part.conversion < 0
+        parts.append(evaluate(cx, part.value if is_bare and isinstance(part, ast.FormattedValue) else part))
     value = value if node.conversion < 0 else cx.run(_CONVERSIONS[node.conversion], value)
-    if numbers:
-        return cx.run(formatting.with_holes, value, buffers.joined(cx, spec), *numbers)
-    return cx.run(format, value, buffers.joined(cx, spec))
+    if not all(isinstance(part, Known) for part in parts):
+        return cx.run(formatting.by_parts, value, *parts)
+    return cx.run(format, value, buffers.joined(cx, [cx.run(str, part) for part in parts]))
 
 
 _RULES: dict[type, Callable[[Interpreter, Any], Abstract]] = {

@@ -15,7 +15,7 @@ from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import own_nodes
 from msc.compiler.frontend.unions import dispatch, narrow, satisfies
 from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Heap, Known, Static, Struct, Tuple, make_struct
-from msc.compiler.library.python import records
+from msc.compiler.library.python import enums, records
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -27,7 +27,7 @@ _BUILT_IN_BASES = (*classes.CONTAINERS, tuple, BaseException, types.SimpleNamesp
 def instantiate(cx: Interpreter, of: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract]) -> Abstract:
     cls = _real(cx, of)
     if issubclass(cls, enum.Enum):
-        return cx.call(Known(records.enum_member), [of, *args], kwargs)
+        return cx.call(Known(enums.member_of_value), [of, *args], kwargs)
     if (method := _written(type(cls), "__call__")) is not None:
         return cx.call(method, [of, *args], kwargs)
     return construct(cx, of, args, kwargs)

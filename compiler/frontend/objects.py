@@ -30,7 +30,7 @@ def columns_of(cls: type) -> tuple[str, ...]:
         return "#keys", "#values"
     if issubclass(cls, set | frozenset):
         return ("#keys",)
-    return ("#items",) if issubclass(cls, list | tuple | collections.deque) else ()
+    return ("#items",) if issubclass(cls, list | tuple | collections.deque | bytearray) else ()
 
 
 def _counters(cls: type) -> tuple[str, ...]:

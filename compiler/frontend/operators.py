@@ -36,7 +36,7 @@ from msc.compiler.frontend.values import (
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL
 from msc.compiler.ir.values import FALSE, TRUE
-from msc.compiler.library.python import equality, records
+from msc.compiler.library.python import enums, equality
 from msc.compiler.primitives import memory
 
 if TYPE_CHECKING:
@@ -263,7 +263,7 @@ def getitem(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
     if (found := storage.constant_item(cx, owner, key)) is not None:
         return found
     if isinstance(owner, Known) and isinstance(owner.value, enum.EnumMeta):
-        return cx.run(records.enum_member_named, owner, key)
+        return cx.run(enums.member_named, owner, key)
     if isinstance(owner, Known) and type(owner.value).__module__ == "typing":
         return _fold(cx, operator.getitem, owner, key)
     if isinstance(owner, Known) and isinstance(owner.value, type):

@@ -17,6 +17,7 @@ from msc.compiler.frontend.words import Words
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
+from msc.compiler.library.python import encoding
 from msc.runtime import schema
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class ResultWriter:
                 self._output(Index.of(position))
                 self._write_one(value, options[position])
             case schema.PythonType("str" | "bytes" as name):
-                self._output(cx.text(value if name == "bytes" else cx.run(str.encode, value)).ref)
+                self._output(cx.text(value if name == "bytes" else cx.run(encoding.to_utf8, value)).ref)
             case schema.PythonType(name) | schema.ScalarType(name):
                 dtype = PYTHON_DTYPES[name] if isinstance(type_, schema.PythonType) else DType(name)
                 words = pack_filled(cx, value, kinds.Number(dtype, python=False))

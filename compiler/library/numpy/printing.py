@@ -8,8 +8,8 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import flat
 from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, peek, tabulate
 from msc.compiler.library.numpy.marks import at_build_time, implements
-from msc.compiler.library.python.formatting import float_text
 from msc.compiler.library.python.marks import outlined
+from msc.compiler.library.python.number_text import float_text
 
 _FIXED_OPTIONS = {
     "nanstr": "nan",

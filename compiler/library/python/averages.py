@@ -5,7 +5,7 @@ import math
 import statistics
 from typing import Any
 
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import Unsupported, replaces
 
 
 def _at_least(count: int, data: Any, message: str) -> list[Any]:
@@ -17,7 +17,7 @@ def _at_least(count: int, data: Any, message: str) -> list[Any]:
 
 def _are_ints(values: list[Any]) -> bool:
     if any(type(value) not in (int, bool) and not isinstance(value, float) for value in values):
-        raise RuntimeError("msc's `statistics` takes only Python ints and floats: use NumPy's functions for others")
+        raise Unsupported("msc's `statistics` takes only Python ints and floats: use NumPy's functions for others")
     return all(isinstance(value, int) for value in values)
 
 
@@ -98,3 +98,63 @@ def stdev(data: Any) -> float:
 @replaces(statistics.pstdev)
 def pstdev(data: Any) -> float:
     return math.sqrt(_variance(data, 0, "pstdev"))
+
+
+@replaces(statistics.multimode)
+def multimode(data: Any) -> Any:
+    counts = collections.Counter(iter(data))
+    most = max(counts.values(), default=0)
+    return [value for value, count in counts.items() if count == most]
+
+
+@replaces(statistics.geometric_mean)
+def geometric_mean(data: Any) -> float:
+    values = list(data)
+    if not values or any(value <= 0 for value in values):
+        raise statistics.StatisticsError("geometric mean requires a non-empty dataset containing positive numbers")
+    return math.exp(fmean([math.log(value) for value in values]))
+
+
+@replaces(statistics.harmonic_mean)
+def harmonic_mean(data: Any) -> Any:
+    values = _at_least(1, data, "harmonic_mean requires at least one data point")
+    if any(value < 0 for value in values):
+        raise statistics.StatisticsError("harmonic mean does not support negative values")
+    if len(values) == 1:
+        return values[0]
+    return 0 if 0 in values else len(values) / math.fsum([1 / value for value in values])
+
+
+@replaces(statistics.quantiles)
+def quantiles(data: Any, *, n: int = 4, method: str = "exclusive") -> list[float]:
+    if n < 1:
+        raise statistics.StatisticsError("n must be at least 1")
+    if method not in ("inclusive", "exclusive"):
+        raise ValueError(f"Unknown method: {method!r}")
+    values, cuts = sorted(_at_least(2, data, "must have at least two data points")), []
+    for cut in range(1, n):
+        place = cut * (len(values) - 1) + n if method == "inclusive" else cut * (len(values) + 1)
+        above = min(max(place // n, 1), len(values) - 1)
+        weight = place - above * n
+        cuts.append((values[above - 1] * (n - weight) + values[above] * weight) / n)
+    return cuts
+
+
+def _joint_spread(x: Any, y: Any, name: str) -> float:
+    if len(x) != len(y):
+        raise statistics.StatisticsError(f"{name} requires that both inputs have same number of data points")
+    x_mean, y_mean = fmean(_at_least(2, x, f"{name} requires at least two data points")), fmean(y)
+    return math.fsum([(a - x_mean) * (b - y_mean) for a, b in zip(x, y)])
+
+
+@replaces(statistics.covariance)
+def covariance(x: Any, y: Any, /) -> float:
+    return _joint_spread(x, y, "covariance") / (len(x) - 1)
+
+
+@replaces(statistics.correlation)
+def correlation(x: Any, y: Any, /) -> float:
+    xy, xx, yy = (_joint_spread(a, b, "correlation") for a, b in ((x, y), (x, x), (y, y)))
+    if xx * yy == 0:
+        raise statistics.StatisticsError("at least one of the inputs is constant")
+    return xy / math.sqrt(xx * yy)

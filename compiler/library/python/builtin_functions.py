@@ -12,12 +12,14 @@ from typing import Any
 
 from msc.compiler.frontend.buffers import concatenate, extern
 from msc.compiler.frontend.reflection import each_option
+from msc.compiler.frontend.shortcuts import for_two_ints
 from msc.compiler.library.python.combinatorics import odometer
+from msc.compiler.library.python.encoding import to_utf8
 from msc.compiler.library.python.generators import resumable
 from msc.compiler.library.python.hashing import number_of
 from msc.compiler.library.python.heaps import merged
 from msc.compiler.library.python.iterators import require_all_ended
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import Unsupported, replaces
 from msc.compiler.library.python.streams import longest_rows
 
 _EMPTY = "arg is an empty sequence" if sys.version_info < (3, 12) else "iterable argument is empty"
@@ -70,14 +72,15 @@ def _extreme(name: str, beats: Any, args: Any, key: Any, default: Any) -> Any:
     return best
 
 
-@replaces(max)
 def largest(*args: Any, key: Any = None, default: Any = _Absent) -> Any:
     return _extreme("max", operator.gt, args, key, default)
 
 
-@replaces(min)
 def smallest(*args: Any, key: Any = None, default: Any = _Absent) -> Any:
     return _extreme("min", operator.lt, args, key, default)
+
+
+EXTREMES = [replaces(max)(for_two_ints("maximum", largest)), replaces(min)(for_two_ints("minimum", smallest))]
 
 
 @replaces(print)
@@ -86,7 +89,7 @@ def write(*values: Any, sep: Any = None, end: Any = None, file: Any = None, flus
     pieces = [piece for value in values for piece in (gap, str(value))]
     text = concatenate(*pieces[1:], "\n" if end is None else end)
     if file is None or file is sys.stdout:
-        extern("print", text.encode())
+        extern("print", to_utf8(text))
     else:
         file.write(text)
 
@@ -129,7 +132,7 @@ def _write_all(values: Any, sep: Any = None, **options: Any) -> None:
 def _extreme_of_all(choose: Any, values: Any, *, key: Any = None) -> Any:
     items = list(values)
     if len(items) < 2:
-        raise RuntimeError("msc needs two or more items to spread into min() or max(): leave out the `*`")
+        raise Unsupported("msc needs two or more items to spread into min() or max(): leave out the `*`")
     return choose(items, key=key)
 
 

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+import string
 import sys
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 
 import msc
 from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
-from msc.compiler.library.python.marks import methods_of, replaces
+from msc.compiler.library.python.marks import methods_of, outlined, replaces
 
 _CONTINUES_NAME = "continues a name"
+_SIGMA, _FINAL_SIGMA = "\N{GREEK CAPITAL LETTER SIGMA}", "\N{GREEK SMALL LETTER FINAL SIGMA}"
 
 
 def _test(name: str, cls: type) -> Any:
@@ -57,22 +59,72 @@ def _all_have(test: str, text: Any) -> bool:
     return len(text) > 0 and all(has(test, text, at) for at in range(len(text)))
 
 
-def _recased(text: Any, method: str) -> Any:
-    if isinstance(text, bytes) or text.isascii():
-        first, shift = (65, 32) if method in ("lower", "casefold") else (97, -32)
-        result = blank(str if isinstance(text, str) else bytes, len(text))
-        for at in range(len(text)):
-            set_code(result, at, code(text, at) + shift * (first <= code(text, at) < first + 26))
-        return result
-    points, changed = _case_table(method)
+@outlined
+def _by_table(text: str, table: Any) -> Any:
+    points, changed = table()
     result, size = blank(str, 3 * len(text)), 0
     for at in range(len(text)):
         point = code(text, at)
-        if point == ord("Σ") and method == "lower":
-            raise RuntimeError("msc can't put a capital sigma in lower case, as that depends on its context")
         row = min(bisect.bisect_left(points, point), len(points) - 1)
         size = copy_codes(result, size, changed[row] if points[row] == point else substring(text, at, at + 1))
     return substring(result, 0, size)
+
+
+_TABLES = {method: functools.partial(_case_table, method) for method in ("lower", "upper", "title", "casefold")}
+
+
+def _recased(text: Any, method: str) -> Any:
+    if isinstance(text, str) and not text.isascii():
+        return _by_table(text, _TABLES[method])
+    first, shift = (65, 32) if method in ("lower", "casefold") else (97, -32)
+    result = blank(str if isinstance(text, str) else bytes, len(text))
+    for at in range(len(text)):
+        set_code(result, at, code(text, at) + shift * (first <= code(text, at) < first + 26))
+    return result
+
+
+@msc.constexpr
+@functools.cache
+def _sigma_context() -> tuple[tuple[int, ...], bytes]:
+    """Where each range of codes starts, and whether case passes it over (1), or else it is cased (2) or not (0)."""
+    planes = _every_character()[:0x20000] + _every_character()[0xE0000:0xE1000]
+    kinds = [
+        f"a{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) + f"{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) for c in planes
+    ]
+    starts = [at for at, kind in enumerate(kinds) if at == 0 or kind != kinds[at - 1]]
+    return tuple(ord(planes[at]) for at in starts), bytes(kinds[at] for at in starts)
+
+
+def _meets_letter(text: str, places: range) -> bool:
+    starts, kinds = _sigma_context()
+    for at in places:
+        if (kind := code(kinds, bisect.bisect_right(starts, code(text, at)) - 1)) != 1:
+            return bool(kind == 2)
+    return False
+
+
+@outlined
+def _with_final_sigmas(text: Any) -> Any:
+    """Ready for lower case, in which a sigma that ends a word has a form of its own."""
+    if isinstance(text, bytes) or _SIGMA not in text:
+        return text
+    result = substring(text, 0, len(text))
+    for at in range(len(text)):
+        if code(text, at) == ord(_SIGMA):  # noqa: SIM102
+            if _meets_letter(text, range(at - 1, -1, -1)) and not _meets_letter(text, range(at + 1, len(text))):
+                set_code(result, at, ord(_FINAL_SIGMA))
+    return result
+
+
+@outlined
+def with_ascii_digits(text: str) -> Any:
+    if text.isascii():
+        return text
+    result, bounds = substring(text, 0, len(text)), _boundaries("isdecimal", str)
+    for at in range(len(text)):
+        if (row := bisect.bisect_right(bounds, code(text, at))) % 2:
+            set_code(result, at, 48 + (code(text, at) - bounds[row - 1]) % 10)
+    return result
 
 
 def _is_cased(text: Any, at: int) -> Any:
@@ -140,7 +192,7 @@ class CharacterMethods:
         return all(has("isupper", self, at) or not _is_cased(self, at) for at in places)
 
     def lower(self: Any) -> Any:
-        return _recased(self, "lower")
+        return _recased(_with_final_sigmas(self), "lower")
 
     def upper(self: Any) -> Any:
         return _recased(self, "upper")
@@ -149,15 +201,27 @@ class CharacterMethods:
         return _recased(self, "casefold")
 
     def swapcase(self: Any) -> Any:
-        letters = (self[at : at + 1] for at in range(len(self)))
-        return self[:0].join(c.lower() if c.isupper() else c.upper() if c.islower() else c for c in letters)
+        marked = _with_final_sigmas(self)
+        return self[:0].join(
+            _recased(marked[at : at + 1], "lower")
+            if has("isupper", self, at)
+            else self[at : at + 1].upper()
+            if has("islower", self, at)
+            else self[at : at + 1]
+            for at in range(len(self))
+        )
 
     def capitalize(self: Any) -> Any:
-        return concatenate(_recased(self[:1], "title"), self[1:].lower())
+        return concatenate(_recased(self[:1], "title"), _recased(_with_final_sigmas(self)[1:], "lower"))
 
     def title(self: Any) -> Any:
-        in_word = (at > 0 and _is_cased(self, at - 1) for at in range(len(self)))
+        marked, in_word = _with_final_sigmas(self), (at > 0 and _is_cased(self, at - 1) for at in range(len(self)))
         return self[:0].join(
-            self[at : at + 1].lower() if inside else _recased(self[at : at + 1], "title")
+            _recased(marked[at : at + 1], "lower") if inside else _recased(self[at : at + 1], "title")
             for at, inside in enumerate(in_word)
         )
+
+
+@replaces(string.capwords)
+def capitalized_words(s: str, sep: str | None = None) -> str:
+    return (sep or " ").join([word.capitalize() for word in s.split(sep)])

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from msc.compiler.frontend.buffers import blank, code, concatenate, extern, set_code, substring
+from msc.compiler.library.python.characters import with_ascii_digits
+from msc.compiler.library.python.encoding import encode
 from msc.compiler.library.python.marks import outlined, replaces
 
 
@@ -46,10 +48,8 @@ def _digit(point: int) -> int:
     return point - 48 if 48 <= point <= 57 else lower - 87 if 97 <= lower <= 122 else 99
 
 
-def _sign_and_rest(text: str) -> tuple[bool, str]:
-    body = text.strip()
-    if not body.isascii():
-        raise RuntimeError("msc reads only ASCII digits")
+def _sign_and_rest(text: Any) -> tuple[bool, str]:
+    body = with_ascii_digits(text.strip()) if isinstance(text, str) else text.strip().decode("latin-1")
     return body.startswith("-"), body[1:] if body.startswith(("+", "-")) else body
 
 
@@ -65,9 +65,14 @@ def _base_of_literal(body: str) -> int:
     return 16 if body[1] in "xX" else 8 if body[1] in "oO" else 2 if body[1] in "bB" else 1
 
 
-def parse_int(text: str, base: int = 10) -> int:
+def parse_int(text: Any, base: int = 10) -> int:
     if base != 0 and not 2 <= base <= 36:
         raise ValueError("int() base must be >= 2 and <= 36")
+    return _int_in_base(text, base)
+
+
+@outlined
+def _int_in_base(text: Any, base: int) -> int:
     negative, body = _sign_and_rest(text)
     stated, base = base, base or _base_of_literal(body)
     prefix = ("0x", "0X") if base == 16 else ("0o", "0O") if base == 8 else ("0b", "0B")
@@ -110,7 +115,37 @@ def parse_float(text: str) -> Any:
     power = (-power if exponent.startswith("-") else power) - len(fraction)
     # Without a point, the runtime's reading doesn't depend on the locale.
     plain = concatenate(whole.replace("_", ""), fraction, "e", with_prefix(power, 10, ""))
-    return sign * extern("parse_float", plain.encode())
+    return sign * extern("parse_float", encode(plain))
 
 
-PARSERS: dict[Any, Callable[..., Any]] = {int: parse_int, float: parse_float}
+def is_little(byteorder: str) -> bool:
+    if byteorder not in ("little", "big"):
+        raise ValueError("byteorder must be either 'little' or 'big'")
+    return byteorder == "little"
+
+
+@replaces(vars(int)["from_bytes"])
+def int_from_bytes(_: Any, bytes: Any, byteorder: str = "big", *, signed: bool = False) -> int:
+    octets = list(bytes)[:: -1 if is_little(byteorder) else 1]
+    value = -1 if signed and octets and octets[0] >= 128 else 0
+    for octet in octets:
+        value = 256 * value + operator.index(octet)
+    return value
+
+
+def parse_complex(text: str) -> complex:
+    body = text.strip()
+    body = body[1:-1].strip() if body.startswith("(") and body.endswith(")") else body
+    real, imag = body, "0"
+    if body.endswith(("j", "J")):
+        cut = max([at for at in range(1, len(body)) if body[at] in "+-" and body[at - 1] not in "eE"], default=0)
+        real, imag = body[:cut] or "0", body[cut:-1] + "1" * (body[cut:-1] in ("", "+", "-"))
+    if len(body.split()) == 1:
+        try:
+            return complex(parse_float(real), parse_float(imag))
+        except ValueError:
+            pass
+    raise ValueError("complex() arg is a malformed string")
+
+
+PARSERS: dict[Any, Callable[..., Any]] = {int: parse_int, float: parse_float, complex: parse_complex}

@@ -1,52 +1,24 @@
-"""`str`, `repr` and `format`. Format specs are read at build time."""
+"""`str`, `repr` and `format`."""
 
 import collections
 import enum
-import math
-import re
 import sys
 import types
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import msc
-from msc.compiler.frontend.buffers import code, concatenate, extern
+from msc.compiler.frontend.buffers import code, concatenate
 from msc.compiler.frontend.reflection import each_option, is_known, require_own_type
 from msc.compiler.library.python.characters import has
-from msc.compiler.library.python.conversions import digits, with_prefix
-from msc.compiler.library.python.encoding import decode
-from msc.compiler.library.python.marks import outlined, replaces
+from msc.compiler.library.python.conversions import digits
+from msc.compiler.library.python.marks import Unsupported, outlined, replaces
+from msc.compiler.library.python.number_text import number_by_spec, number_text, padded, unknown_kind
+from msc.compiler.library.python.specs import FIRST_HOLE, NO_PRECISION, Spec, read_spec
 
-_SPEC = re.compile(r"(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d+)?([,_])?(?:\.(\d+))?([a-zA-Z%])?", re.DOTALL)
 _PAIRS_AS_DICT = sys.version_info >= (3, 12)
-FIRST_HOLE = 987_654_000
-"""In a spec, a width or precision from here on stands for a number that is known only at run time."""
-
-
-@dataclass(frozen=True)
-class Spec:
-    fill: str
-    align: str
-    sign: str
-    prefixed: bool
-    zeros: bool
-    width: int
-    grouping: str
-    precision: int | None
-    kind: str
-
-
-@msc.constexpr
-def format_spec(text: str) -> Spec:
-    if (found := _SPEC.fullmatch(text)) is None:
-        raise NotImplementedError(f"the format spec {text!r} is not supported")
-    fill, align, sign, prefixed, zeros, width, grouping, precision, kind = found.groups("")
-    if zeros and grouping:
-        raise NotImplementedError("a format spec can't both pad with zeros and group digits")
-    fill, sign, places = fill or zeros or " ", sign.replace("-", ""), int(precision) if precision else None
-    return Spec(fill, align, sign, bool(prefixed), bool(zeros), int(width or 0), grouping, places, kind)
 
 
 @msc.constexpr
@@ -62,28 +34,6 @@ def _constant_text(function: Any, *args: Any) -> Any:
     return function(*args)
 
 
-def float_text(number: Any, kind: str, precision: int) -> Any:
-    return decode(extern("format_float", float(number), ord(kind), precision))
-
-
-def _number_text(value: Any) -> Any:
-    require_own_type(value)
-    if isinstance(value, bool | np.bool_):
-        return "True" if value else "False"
-    if isinstance(value, np.uint64) and value >= 2**63:
-        return concatenate(digits(int(value // 10), 10), digits(int(value % 10), 10))
-    if isinstance(value, int | np.integer):
-        return with_prefix(value, 10, "")
-    if isinstance(value, float):
-        return float_text(value, "r", 0)
-    if isinstance(value, np.float32):
-        return decode(extern("format_float32", value))
-    if not isinstance(value, complex | np.complex64):
-        raise NotImplementedError(f"a {type(value).__name__} can't be formatted: convert it with float() or complex()")
-    real, imag = str(value.real).removesuffix(".0"), str(value.imag).removesuffix(".0")
-    return f"{imag}j" if real == "0" else f"({real}{'' if imag.startswith('-') else '+'}{imag}j)"
-
-
 def to_str(value: Any) -> Any:
     if _has_method(type(value), "__str__"):
         return value.__str__()
@@ -93,7 +43,7 @@ def to_str(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray):
         return np.array_str(value)
-    return _number_text(value) if isinstance(value, int | float | complex | np.generic) else repr(value)
+    return number_text(value) if isinstance(value, int | float | complex | np.generic) else repr(value)
 
 
 def _escaped(text: Any, at: int, quote: str) -> Any:
@@ -145,6 +95,10 @@ def _container_text(value: Any) -> Any:
         return f"deque([{_listed(value)}]{'' if value.maxlen is None else f', maxlen={value.maxlen}'})"
     if cls is range:
         return f"range({value.start}, {value.stop}{'' if value.step == 1 else f', {value.step}'})"
+    if cls is slice:
+        return f"slice({value.start!r}, {value.stop!r}, {value.step!r})"
+    if cls is bytearray:
+        return f"bytearray({bytes(value)!r})"
     if cls is np.ndarray:
         return np.array_repr(value)
     raise NotImplementedError(f"a `{cls.__name__}` can't be turned into text: give its class a `__repr__`")
@@ -159,7 +113,7 @@ def _represent(value: Any) -> Any:
         return _quoted(value)
     if isinstance(value, np.generic):
         return f"np.{value}_" if isinstance(value, np.bool_) else f"np.{type(value).__name__}({str(value).strip('()')})"
-    return _number_text(value) if isinstance(value, int | float | complex) else _container_text(value)
+    return number_text(value) if isinstance(value, int | float | complex) else _container_text(value)
 
 
 @replaces(repr)
@@ -173,95 +127,72 @@ def represent_in_ascii(value: Any, /) -> Any:
     return "".join([text[at] if code(text, at) < 128 else _by_number(code(text, at)) for at in range(len(text))])
 
 
-def _padded(head: str, body: str, spec: Spec, align: str) -> Any:
-    if spec.width == 0:
-        return concatenate(head, body)
-    spare, align = max(spec.width - len(head) - len(body), 0), spec.align or align
-    before = spare if align in ">=" else spare // 2 if align == "^" else 0
-    parts = (head, spec.fill * before) if align == "=" else (spec.fill * before, head)
-    return concatenate(*parts, body, spec.fill * (spare - before))
+def _spec_of(parts: Any) -> tuple[Any, ...]:
+    """The text of a spec, and the ints that it has holes for. That keeps the rest of it constant."""
+    if not parts:
+        return ("",)
+    text, *numbers = _spec_of(parts[:-1])
+    if (type(parts[-1]) is int or isinstance(parts[-1], np.integer)) and not is_known(parts[-1]):
+        return (text + str(FIRST_HOLE + len(numbers)), *numbers, parts[-1])
+    return (text + str(parts[-1]), *numbers)
 
 
-def _grouped(body: str, separator: str, size: int) -> Any:
-    """Separates the digits that `body` starts with."""
-    if not separator:
-        return body
-    count = len(body) if size == 4 else len(body) - len(body.lstrip("0123456789"))
-    for at in range(count - size, 0, -size):
-        body = concatenate(body[:at], separator, body[at:])
-    return body
-
-
-def _format_int(value: int, spec: Spec) -> Any:
-    base = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16, "X": 16}[spec.kind]
-    body = _grouped(digits(value, base), spec.grouping, 3 if base == 10 else 4)
-    head = concatenate("-" if value < 0 else spec.sign, "0" + spec.kind if spec.prefixed and base != 10 else "")
-    return _padded(head, body.encode().upper().decode() if spec.kind == "X" else body, spec, "=" if spec.zeros else ">")
-
-
-def _significant(value: float, count: int) -> Any:
-    """As `g`, except that a whole number ends in `.0`, and takes an exponent where that digit would be one too many."""
-    text = float_text(value, "g", count)
-    if not text.isdigit():
-        return text
-    if len(text) < count:
-        return text + ".0"
-    mantissa, _, exponent = float_text(value, "e", count - 1).partition("e")
-    return f"{mantissa.rstrip('0').rstrip('.') or '0'}e{exponent}"
-
-
-def _format_float(value: float, spec: Spec) -> Any:
-    if spec.prefixed:
-        raise NotImplementedError("`#` is not supported in the format spec of a float")
-    if spec.kind == "" and spec.precision is not None:
-        body = _significant(abs(value), max(spec.precision, 1))
-    else:
-        kind, scale = {"": "r", "%": "f"}.get(spec.kind, spec.kind.lower()), 100 if spec.kind == "%" else 1
-        body = float_text(abs(value) * scale, kind, 6 if spec.precision is None else spec.precision)
-    body = _grouped(body.upper() if spec.kind.isupper() else body, spec.grouping, 3) + "%" * (spec.kind == "%")
-    negative = math.copysign(1.0, value) < 0 and value == value
-    return _padded("-" if negative else spec.sign, body, spec, "=" if spec.zeros else ">")
-
-
-def _filled(number: Any, holes: Any) -> Any:
-    if number is None or number < FIRST_HOLE:
+def _filled(number: int, holes: Any) -> Any:
+    if number < FIRST_HOLE:
         return number
-    if isinstance(holes[number - FIRST_HOLE], str):
-        raise NotImplementedError("a field inside a format spec must be a width or a precision")
-    if holes[number - FIRST_HOLE] < 0:
-        raise RuntimeError("msc can't format with a negative width or precision")
+    if not FIRST_HOLE <= number < FIRST_HOLE + len(holes) or holes[number - FIRST_HOLE] < 0:
+        raise Unsupported("msc can't format with this width or precision: it is negative, or made of several fields")
     return int(holes[number - FIRST_HOLE])
 
 
-def with_holes(value: Any, text: str, *numbers: Any) -> Any:
-    return each_option(_format, value, text, *numbers)
+def by_parts(value: Any, *parts: Any) -> Any:
+    """`format`, by a spec that is given as its literal text and the values of its fields."""
+    return each_option(lambda one, *chosen: _format(one, *_spec_of(chosen)), value, *parts)
+
+
+def _spelled_out(text: str, numbers: Any) -> str:
+    for at, number in enumerate(numbers):
+        text = text.replace(str(FIRST_HOLE + at), str(number))
+    return text
+
+
+def _text_by_spec(value: str, spec: Spec) -> Any:
+    if spec.kind not in ("", "s"):
+        unknown_kind(spec, value)
+    if spec.sign or spec.alternate or spec.grouping or spec.align == "=":
+        raise ValueError("Sign, '#', grouping and '=' alignment are not allowed in string format specifier")
+    return padded("", value if spec.precision == NO_PRECISION else value[: spec.precision], spec, "<")
+
+
+def _by_spec(value: Any, spec: Spec) -> Any:
+    return _text_by_spec(value, spec) if isinstance(value, str) else number_by_spec(value, spec)
+
+
+@outlined
+def _by_any_spec(value: Any, spec: Spec) -> Any:
+    return _by_spec(value, spec)
 
 
 def _format(value: Any, text: str, *numbers: Any) -> Any:
     if isinstance(value, BaseException) and not text:
         return str(value)
     if _has_method(type(value), "__format__"):
-        if numbers:
-            raise NotImplementedError("a `__format__` method needs a spec that is known at build time")
-        return value.__format__(text)
-    if isinstance(value, enum.Enum) and not _has_method(type(value), "__str__"):
-        return _constant_text(format, value, text, *numbers)
-    spec = format_spec(text)
-    if numbers:
-        spec = replace(spec, width=_filled(spec.width, numbers), precision=_filled(spec.precision, numbers))
+        return value.__format__(_spelled_out(text, numbers))
+    if isinstance(value, enum.Enum):
+        value = value.value if isinstance(value, enum.ReprEnum) else str(value)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
     if not text:
         return str(value.item() if isinstance(value, np.float32 | np.float16 | np.complex64) else value)
-    if isinstance(value, str) and spec.kind in ("", "s"):
-        return _padded("", value[: spec.precision], spec, "<")
-    if isinstance(value, int | np.integer) and spec.kind == "c" and not spec.sign:
-        return _padded("", chr(value), spec, ">")
-    if isinstance(value, int | np.integer | np.bool_) and spec.kind in ("", "d", "b", "o", "x", "X"):
-        return _format_int(int(value), spec)
-    if isinstance(value, int | float | np.integer | np.floating) and spec.kind in ("", *"eEfFgG%"):
-        if spec.kind == "":
-            require_own_type(value)
-        return _format_float(float(value), spec)
-    raise TypeError(f"the format spec {text!r} can't be used with a {type(value).__name__}")
+    if not isinstance(value, str | int | float | complex | np.number | np.bool_):
+        raise TypeError(f"unsupported format string passed to {type(value).__name__}.__format__")
+    spec = read_spec(text)
+    if numbers:
+        spec = replace(spec, width=_filled(spec.width, numbers), precision=_filled(spec.precision, numbers))
+    if is_known(text):
+        return _by_spec(value, spec)
+    require_own_type(value)
+    return _by_any_spec(value, spec)
 
 
 @replaces(format)

@@ -1,17 +1,17 @@
-"""`functools`, `copy`, `contextlib`, and the parts of `operator` and `math` that work on any objects."""
+"""`functools`, `contextlib`, and the parts of `operator` that are not operators."""
 
 import contextlib
-import copy
-import enum
 import functools
+import itertools
 import operator
 from typing import Any
 
-import numpy as np
-
-from msc.compiler.frontend.reflection import each_option, wrapping
-from msc.compiler.frontend.storage import identity
+import msc
+from msc.compiler.frontend.reflection import each_option, require_own_type, wrapping
+from msc.compiler.library.python.equality import count_among, matches
 from msc.compiler.library.python.marks import replaces
+
+_SINGLE_DISPATCH = functools.singledispatch(len).__code__
 
 
 @replaces(functools.reduce)
@@ -29,32 +29,6 @@ def wraps(wrapped: Any) -> Any:
     return functools.partial(wrapping, wrapped)
 
 
-def call_cached(memo: Any, limit: int | None, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    key = (args, tuple(kwargs.items()))
-    if key in memo:
-        if limit is None:
-            return memo[key]
-        value = memo.pop(key)
-    else:
-        value = function(*args, **kwargs)
-    memo[key] = value
-    if limit is not None and len(memo) > limit:
-        dict.pop(memo, next(iter(memo)))
-    return value
-
-
-@replaces(functools.lru_cache)
-def lru_cache(maxsize: Any = 128) -> Any:
-    if callable(maxsize):
-        return functools.partial(call_cached, {}, 128, maxsize)
-    return lambda function: functools.partial(call_cached, {}, maxsize, function)
-
-
-@replaces(functools.cache)
-def cache(function: Any, /) -> Any:
-    return functools.partial(call_cached, {}, None, function)
-
-
 class _Compared:
     def __init__(self, compare: Any, item: Any) -> None:
         self.compare = compare
@@ -66,26 +40,62 @@ class _Compared:
     def __gt__(self, other: Any) -> Any:
         return self.compare(self.item, other.item) > 0
 
+    def __le__(self, other: Any) -> Any:
+        return self.compare(self.item, other.item) <= 0
+
+    def __ge__(self, other: Any) -> Any:
+        return self.compare(self.item, other.item) >= 0
+
+    def __eq__(self, other: Any) -> Any:
+        return self.compare(self.item, other.item) == 0
+
 
 @replaces(functools.cmp_to_key)
 def cmp_to_key(compare: Any) -> Any:
     return functools.partial(_Compared, compare)
 
 
-# What `functools.total_ordering` adds to a class.
-@replaces(vars(functools)["_gt_from_lt"])
-def _greater_from_less(a: Any, b: Any) -> Any:
-    return less if (less := type(a).__lt__(a, b)) is NotImplemented else not less and a != b
+def _derived(name: str, given: str) -> Any:
+    """What `functools.total_ordering` adds to a class."""
+    method, agrees, is_strict = f"__{given}__", name[0] == given[0], name[1] == "t"
+    is_negation = not agrees and name[1] != given[1]
+
+    def compare(a: Any, b: Any) -> Any:
+        if (answer := getattr(type(a), method)(a, b)) is NotImplemented:
+            return answer
+        answer = answer if agrees else not answer
+        return answer if is_negation else (answer and a != b) if is_strict else (answer or a == b)
+
+    return replaces(vars(functools)[f"_{name}_from_{given}"])(compare)
 
 
-@replaces(vars(functools)["_le_from_lt"])
-def _at_most_from_less(a: Any, b: Any) -> Any:
-    return less if (less := type(a).__lt__(a, b)) is NotImplemented else less or a == b
+ORDERINGS = [_derived(*pair) for pair in itertools.permutations(("lt", "le", "gt", "ge"), 2)]
 
 
-@replaces(vars(functools)["_ge_from_lt"])
-def _at_least_from_less(a: Any, b: Any) -> Any:
-    return less if (less := type(a).__lt__(a, b)) is NotImplemented else not less
+@msc.constexpr
+def _implementation(dispatch: Any, cls: type) -> Any:
+    return dispatch(cls)
+
+
+def _dispatched(dispatch: Any, first: Any, /, *args: Any, **kwargs: Any) -> Any:
+    require_own_type(first)
+    return each_option(lambda one: _implementation(dispatch, type(one))(one, *args, **kwargs), first)
+
+
+class _Unmanaged:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __enter__(self) -> Any:
+        return self.value
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        pass
+
+
+@replaces(contextlib.nullcontext)
+def nullcontext(enter_result: Any = None) -> Any:
+    return _Unmanaged(enter_result)
 
 
 class _Suppress:
@@ -129,7 +139,9 @@ def methodcaller(name: str, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def equivalent_of(getter: Any) -> Any:
-    """At build time: something compilable that does what a getter made at the top level does; else None."""
+    """At build time: something compilable that does what a callable made at the top level does; else None."""
+    if getattr(getter, "__code__", None) is _SINGLE_DISPATCH:
+        return functools.partial(_dispatched, getter.dispatch)
     makers: dict[type, Any] = {operator.itemgetter: itemgetter, operator.attrgetter: attrgetter}
     return makers[type(getter)](*getter.__reduce__()[1]) if type(getter) in makers else None
 
@@ -164,33 +176,36 @@ def concat(a: Any, b: Any, /) -> Any:
     return a + b
 
 
-@replaces(copy.copy)
-def shallow_copy(value: Any) -> Any:
-    if hasattr(value, "__copy__") and not hasattr(value, "copy"):
-        return value.__copy__() if not hasattr(value, "dtype") else value
-    if isinstance(value, int | float | complex | str | bytes | tuple | frozenset | None):
-        return value
-    if hasattr(value, "__array_interface__") or type(value).__module__ in ("builtins", "collections"):
-        return value.copy()
-    raise NotImplementedError("copy.copy() of an instance is not supported: give its class a `__copy__` method")
+@replaces(operator.iconcat)
+def concat_in_place(a: Any, b: Any, /) -> Any:
+    return operator.iadd(a, b)
 
 
-def _deep(value: Any, seen: set[int]) -> Any:
-    cls = type(value)
-    if isinstance(value, int | float | complex | str | bytes | np.generic | enum.Enum | None):
-        return value
-    if cls is tuple:
-        return tuple([each_option(_deep, item, seen) for item in value])
-    if cls is not list and cls is not dict and cls is not set:
-        raise NotImplementedError(f"copy.deepcopy() can't copy a `{cls.__name__}` here: write the copy out")
-    if identity(value) in seen:
-        raise RuntimeError(f"msc can't deepcopy a structure that holds the same {cls.__name__} twice")
-    seen.add(identity(value))
-    if cls is dict:
-        return {each_option(_deep, key, seen): each_option(_deep, item, seen) for key, item in value.items()}
-    return cls(each_option(_deep, item, seen) for item in value)
+@replaces(operator.inv)
+def inverse(value: Any, /) -> Any:
+    return ~value
 
 
-@replaces(copy.deepcopy)
-def deep_copy(value: Any) -> Any:
-    return value.copy(order="K") if isinstance(value, np.ndarray) else each_option(_deep, value, set())
+@replaces(operator.call)
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)
+
+
+@replaces(operator.countOf)
+def count_of(items: Any, wanted: Any, /) -> int:
+    return count_among(items, wanted)
+
+
+@replaces(operator.indexOf)
+def index_of(items: Any, wanted: Any, /) -> int:
+    for at, item in enumerate(items):
+        if matches(item, wanted):
+            return at
+    raise ValueError("sequence.index(x): x not in sequence")
+
+
+@replaces(operator.length_hint)
+def length_hint(value: Any, default: int = 0, /) -> int:
+    if not hasattr(value, "__len__"):
+        raise NotImplementedError("length_hint() takes only objects that have a len()")
+    return len(value)

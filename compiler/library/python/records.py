@@ -1,4 +1,4 @@
-"""The methods that dataclasses, named tuples, enums and exceptions get without writing them."""
+"""The methods that dataclasses, named tuples and exceptions get without writing them."""
 
 import builtins
 import collections
@@ -99,20 +99,6 @@ def make(cls: Any, items: Any) -> Any:
 @replaces(_TUPLE_METHODS["__repr__"].__code__)
 def show_items(record: Any) -> str:
     return _show(record, type(record)._fields)
-
-
-def enum_member(cls: Any, value: Any) -> Any:
-    for member in cls:
-        if member is value or member.value == value:
-            return member
-    raise ValueError(f"{value!r} is not a valid {cls.__qualname__}")
-
-
-def enum_member_named(cls: Any, name: Any) -> Any:
-    for member in cls:
-        if member.name == name:
-            return member
-    raise KeyError(name)
 
 
 @replaces(object.__init__)

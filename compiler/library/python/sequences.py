@@ -6,6 +6,7 @@ from typing import Any
 
 import msc
 from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized
+from msc.compiler.frontend.shortcuts import checked_offset
 from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
 from msc.compiler.library.python.equality import count_among, is_among, matches
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
@@ -38,13 +39,9 @@ def append(self: Any, item: Any) -> None:
         put(self, "items", count, item)
 
 
-def position(index: Any, count: int, message: str) -> int:
+def position(index: Any, count: int, message: str) -> Any:
     """Python's index, which may count from the end, as a checked offset."""
-    at = operator.index(index)
-    at += count * (at < 0)
-    if at < 0 or at >= count:
-        raise IndexError(message)
-    return at
+    return checked_offset(operator.index(index), count, message)
 
 
 def sliced(self: Any, key: slice) -> list[Any]:

@@ -5,10 +5,14 @@ from typing import Any
 
 from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
 from msc.compiler.frontend.reflection import is_known
+from msc.compiler.frontend.shortcuts import is_spelled
 from msc.compiler.library.python.characters import has
-from msc.compiler.library.python.marks import methods_of, outlined, replaces
+from msc.compiler.library.python.marks import methods_of, outlined
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.sequences import position
+
+_SHORT = 12
+_OUT_OF_RANGE = ("index out of range", "string index out of range")
 
 
 def _class(text: Any) -> type:
@@ -24,6 +28,16 @@ def _require_like(text: Any, other: Any) -> None:
         raise TypeError(f"must be {_class(text).__name__}, not {type(other).__name__}")
 
 
+def _frozen(value: Any) -> Any:
+    return bytes(value) if isinstance(value, bytearray) else value
+
+
+def _joinable(text: Any, part: Any) -> Any:
+    if not isinstance(part := _frozen(part), _class(text)):
+        raise TypeError(f"sequence item: expected {_class(text).__name__} instance, {type(part).__name__} found")
+    return part
+
+
 def item_at(text: Any, at: int) -> Any:
     return substring(text, at, at + 1) if isinstance(text, str) else code(text, at)
 
@@ -35,6 +49,7 @@ def _occurs_at(text: Any, part: Any, at: int) -> bool:
     return True
 
 
+@outlined
 def _equal(text: Any, other: Any) -> bool:
     return len(text) == len(other) and _occurs_at(text, other, 0)
 
@@ -65,21 +80,30 @@ def _window(text: Any, start: Any, end: Any) -> tuple[int, int]:
 
 def _find(text: Any, part: Any, start: Any, end: Any, backwards: bool) -> int:
     if isinstance(text, bytes) and not isinstance(part, bytes):
-        part = bytes([part])
+        part = bytes(part if isinstance(part, bytearray) else [part])
     _require_like(text, part)
     low, high = _window(text, start, end)
     return _search(text, part, low, high, backwards)
 
 
-def _found(at: int) -> int:
+def _found(text: Any, at: int) -> int:
     if at < 0:
-        raise ValueError("substring not found")
+        raise ValueError(f"{'substring' if isinstance(text, str) else 'subsection'} not found")
     return at
+
+
+def _padding(text: Any, fill: Any, width: int) -> Any:
+    fill = _like(text, " ") if fill is None else fill
+    _require_like(text, fill)
+    if len(fill) != 1:
+        raise TypeError("The fill character must be exactly one character long")
+    return fill * (width - len(text))
 
 
 def _is_stripped(text: Any, at: int, chars: Any) -> Any:
     if chars is None:
         return has("isspace", text, at)
+    _require_like(text, chars)
     return any(code(chars, i) == code(text, at) for i in range(len(chars)))
 
 
@@ -130,7 +154,7 @@ def repeated(text: Any, times: int) -> Any:
 class TextMethods:
     def __getitem__(self: Any, key: Any) -> Any:
         if not isinstance(key, slice):
-            return item_at(self, position(key, len(self), f"{'string ' * isinstance(self, str)}index out of range"))
+            return item_at(self, position(key, len(self), _OUT_OF_RANGE[isinstance(self, str)]))
         span = slice_range(key, len(self))
         if key.step is None:
             return substring(self, span.start, max(span.start, span.stop))
@@ -142,7 +166,8 @@ class TextMethods:
     def __eq__(self: Any, other: Any) -> Any:
         if not isinstance(other, _class(self)):
             return NotImplemented
-        return _equal(other, self) if is_known(self) else _equal(self, other)
+        text, word = (other, self) if is_known(self) else (self, other)
+        return is_spelled(text, word) if is_known(word) and len(word) <= _SHORT else _equal(text, word)
 
     def __ne__(self: Any, other: Any) -> Any:
         return not self == other if isinstance(other, _class(self)) else NotImplemented
@@ -160,6 +185,7 @@ class TextMethods:
         return _order(self, other) >= 0 if isinstance(other, _class(self)) else NotImplemented
 
     def __add__(self: Any, other: Any) -> Any:
+        other = _frozen(other)
         return concatenate(self, other) if isinstance(other, _class(self)) else NotImplemented
 
     def __mul__(self: Any, times: Any) -> Any:
@@ -168,6 +194,8 @@ class TextMethods:
     __rmul__ = __mul__
 
     def __contains__(self: Any, part: Any) -> bool:
+        if isinstance(part, _class(self)):
+            return _search(self, part, 0, len(self), False) >= 0
         return _find(self, part, None, None, False) >= 0
 
     def find(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
@@ -177,10 +205,10 @@ class TextMethods:
         return _find(self, part, start, end, True)
 
     def index(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
-        return _found(_find(self, part, start, end, False))
+        return _found(self, _find(self, part, start, end, False))
 
     def rindex(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
-        return _found(_find(self, part, start, end, True))
+        return _found(self, _find(self, part, start, end, True))
 
     def count(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
         times, step = 0, 1 if isinstance(part, int) else max(len(part), 1)
@@ -213,6 +241,7 @@ class TextMethods:
     def split(self: Any, sep: Any = None, maxsplit: int = -1) -> list[Any]:
         if sep is None:
             return _words(self, maxsplit)
+        _require_like(self, sep)
         if not sep:
             raise ValueError("empty separator")
         parts: list[Any] = []
@@ -256,24 +285,23 @@ class TextMethods:
             return self.join(parts)
         size = len(self) * max(len(parts) - 1, 0)
         for part in parts:
-            _require_like(self, part)
-            size += len(part)
+            size += len(_joinable(self, part))
         result, at = blank(_class(self), size), 0
         for i, part in enumerate(parts):
-            at = copy_codes(result, copy_codes(result, at, self) if i > 0 else at, part)
+            at = copy_codes(result, copy_codes(result, at, self) if i > 0 else at, _joinable(self, part))
         return result
 
-    def replace(self: Any, old: Any, new: Any, count: int = -1, /) -> Any:
+    def replace(self: Any, old: Any, new: Any, /, count: int = -1) -> Any:
         if old:
             return new.join(self.split(old, count))
         cuts = len(self) + 1 if count < 0 else min(count, len(self) + 1)
         return self[:0].join([new + self[at : at + 1] for at in range(cuts)]) + self[cuts:]
 
     def ljust(self: Any, width: int, fill: Any = None, /) -> Any:
-        return self + (fill or _like(self, " ")) * (width - len(self))
+        return self + _padding(self, fill, width)
 
     def rjust(self: Any, width: int, fill: Any = None, /) -> Any:
-        return (fill or _like(self, " ")) * (width - len(self)) + self
+        return _padding(self, fill, width) + self
 
     def center(self: Any, width: int, fill: Any = None, /) -> Any:
         spare = max(width - len(self), 0)
@@ -289,20 +317,3 @@ class TextMethods:
             column = len(first) - 1 - max(first.rfind(_like(self, "\n")), first.rfind(_like(self, "\r")))
             first += _like(self, " ") * (tabsize - column % tabsize if tabsize > 0 else 0) + piece
         return first
-
-
-@replaces(str.maketrans)
-def translation_table(old: Any, new: Any = None, dropped: str = "", /) -> Any:
-    if new is None:
-        return {ord(key) if isinstance(key, str) else key: value for key, value in old.items()}
-    if len(old) != len(new):
-        raise ValueError("the first two maketrans arguments must have equal length")
-    return {ord(a): ord(b) for a, b in zip(old, new)} | {ord(character): None for character in dropped}
-
-
-@replaces(str.translate)
-def translate(text: str, table: Any, /) -> str:
-    if not isinstance(table, dict):
-        raise NotImplementedError("translate() needs a dict, such as one from str.maketrans")
-    found = (table[point] if point in table or hasattr(table, "__missing__") else point for point in map(ord, text))
-    return "".join(["" if new is None else new if isinstance(new, str) else chr(new) for new in found])
