@@ -96,7 +96,7 @@ REGROUP = Primitive(
     lambda op: require_signature(
         op, [op.result.type, BOOL, *[op.result.type] * (len(op.operands) > 2)], [op.result.type]
     ),
-    evaluate=lambda op, ref, *_: ref,
+    evaluate=lambda op, ref, agrees, *_: ref.copy() if "copies" in op.attributes and not agrees else ref,
 )
 
 # global {array}: the context's own, writable copy of a build-time array. The same ref each time.

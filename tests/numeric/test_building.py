@@ -110,12 +110,3 @@ def test_as_strided_stays_in_the_buffer(tmp_path):
     for stride in (24, -8, 2**62):
         with pytest.raises(ValueError, match="outside the array's memory"):
             total(np.arange(3.0), stride)
-
-
-@pytest.mark.parametrize("body", ["y = np.ascontiguousarray(x)", "y = x.ravel()"])
-def test_an_argument_is_copied_to_be_contiguous_only_if_it_is_not(tmp_path, body):
-    compilation = compiled(tmp_path, "f64[n, n]", f"{body}; y += 1; return x.flags.c_contiguous, y.sum()")
-    bump = engines.on_vm(compilation.optimized, compilation.exports)["f"]
-    for x, is_contiguous in ((np.zeros((2, 2)), True), (np.zeros((2, 2)).T, False)):
-        assert bump(x) == (is_contiguous, 4)
-        assert x.sum() == 4 * is_contiguous

@@ -59,6 +59,12 @@ def stacked_squeezes(x):
     return np.array([row.squeeze() for row in x])
 
 
+def contiguous_copy(x):
+    y, z = np.ascontiguousarray(x), x.ravel()
+    y[0] = 5
+    return x.flags.c_contiguous, x.flags["C"], y, z
+
+
 def long_sort(x):
     return np.sort(x), np.argsort(x, kind="stable")
 
@@ -78,6 +84,7 @@ CASES = [
     *[(shape_on_one_path, rng.random((3, 4)), flatten) for flatten in (True, False)],
     *[(reshaped_temporary, x) for x in (rng.random((1, 4)), rng.random((3, 4)).T)],
     *[(stacked_squeezes, rng.random(shape)) for shape in ((2, 3, 1), (2, 1, 1), (2, 3, 2))],
+    *[(contiguous_copy, x) for x in (rng.random((3, 4)), rng.random((3, 4)).T)],
     (long_sort, CLOSE),
     (long_sort, rng.integers(-100, 100, 1030).astype(np.int8)),
 ]
