@@ -8,6 +8,7 @@ from typing import Any
 
 import msc
 from msc.compiler.frontend.reflection import is_known
+from msc.compiler.library.python.marks import Unsupported
 
 _MOST_FLAGS = 6
 
