@@ -70,7 +70,7 @@ class _Resolver(Rewriter):
         if op not in self._exposed:
             return [ref]
         b = self.builder
-        if op.attributes.get("copies"):
+        if "copies" in op.attributes:
             return b.branch(agrees, lambda: [ref], lambda: [b.thaw(b.build([b.length(ref)], partial(b.load, ref)))])
         b.check(agrees, "ValueError", _REFUSAL)
         return [ref]

@@ -26,9 +26,9 @@ from msc.compiler.frontend.numeric.checks import all_of, check_sizes
 from msc.compiler.frontend.numeric.layout import Order, Shape
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Union, is_none
 from msc.compiler.ir.index import ONE, ZERO, Index
-from msc.compiler.ir.nodes import Op, Operand
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import F64, DType
-from msc.compiler.ir.values import Const, Global, Value
+from msc.compiler.ir.values import Const, Global
 from msc.compiler.library.numpy import sequences
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.primitives import memory
@@ -251,9 +251,8 @@ def _contiguous(cx: Context, source: Array, order: Order) -> Array:
     pairs = [(ours, wanted) for size, ours, wanted in zip(source.shape, source.strides, dense) if size != 1]
     is_dense = layout.is_dense(b, source, order)
     if cx.is_argument(source) and source.c_known is not None and order == layout.c_order(len(order)):
-        operands, result = (source.ref, source.c_known), Value(source.ref.type)
-        # Appended, not emitted: two calls make two copies, which must not be shared.
-        (ref,) = b.append(Op(memory.REGROUP, operands, (result,), (), {"copies": True}, b.location))
+        serial = {"copies": len(b.definitions)}  # two calls make two copies, so their operations must differ
+        (ref,) = b.emit(memory.REGROUP, [source.ref, source.c_known], [source.ref.type], attributes=serial)
         return dataclasses.replace(source, ref=ref, c_known=None)
     if never_equal(cx, source, pairs) or (not source.writeable and not isinstance(b.current(is_dense), Const)):
         return copy_for_view(b, copied(cx, source, source.dtype, order), source, is_dense)
