@@ -42,6 +42,7 @@ from msc.passes.sharing import share_subexpressions
 from msc.passes.siblings import merge_siblings
 from msc.passes.speculation import speculate_loops
 from msc.passes.tail_calls import loop_tail_calls
+from msc.passes.transforms.resolution import resolve_transforms
 from msc.passes.versioning import version_loops
 
 
@@ -55,6 +56,8 @@ def _plain(name: str, run: Callable[[Module], Module]) -> Pass:
     """A pass that no option changes."""
     return Pass(name, lambda module, _: run(module))
 
+
+TRANSFORM = (_plain("transforms", resolve_transforms),)
 
 OPTIMIZE = (
     _plain("tail-calls", loop_tail_calls),

@@ -100,10 +100,6 @@ class Rewriter:
                 return self._copy_if(op, operands[0])
             case control.FOR | control.WHILE:
                 return self._copy_loop(op, operands)
-            case control.TRY:
-                return emit(
-                    [self.region(block, self.builder.open([p.declared for p in block.params])) for block in op.regions]
-                )
             case arrays.CONTRACT:
                 batch, rows, columns, depth = map(as_index, operands)
                 domains = ([batch, rows, depth], [batch, depth, columns], [batch, rows, columns])
@@ -115,7 +111,7 @@ class Rewriter:
                 return [self.at_top(lambda: emit()[0])]
             case memory.LOAD if (element := self._constant_element(operands[0], as_index(operands[1]))) is not None:
                 return [element]
-        return emit()
+        return emit([self.region(block, self.builder.open([p.declared for p in block.params])) for block in op.regions])
 
     def plainly(self) -> "Rewriter":
         """A rewriter in the same place that only copies."""

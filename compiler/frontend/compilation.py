@@ -14,6 +14,7 @@ from msc.compiler.frontend.boundary import Boundary
 from msc.compiler.frontend.constants import Constants
 from msc.compiler.frontend.heap import HeapPlan
 from msc.compiler.frontend.history import History
+from msc.compiler.frontend.models.parts import Parts
 from msc.compiler.frontend.registry import replacements
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import Sources
@@ -29,6 +30,7 @@ class Compilation:
         self.heap = HeapPlan()
         self.constants = Constants()
         self.boundary = Boundary()
+        self.parts = Parts()
         self.replacements = replacements()
         self.warnings: dict[Diagnostic, None] = {}
         self.recursive: set[Scope] = set()
@@ -78,7 +80,7 @@ class Compilation:
         self.exact_types.add(entry)
         self.heap.forget(entry)
         self._loops.clear()
-        self.finished.clear()
+        self.finished = {key: kept for key, kept in self.finished.items() if not kept.version.has_promoted}
 
     def locate(self, filename: str, node: ast.expr | ast.stmt | ast.pattern) -> Location:
         if (location := self._locations.get(node)) is None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import Builder, zero
 from msc.compiler.diagnostics import Location, Note
-from msc.compiler.frontend import functions, kinds
+from msc.compiler.frontend import exceptions, functions, kinds
 from msc.compiler.frontend.branches import explore
 from msc.compiler.frontend.kinds import BOTTOM, Composite, Kind
 from msc.compiler.frontend.packing import leaf_types, pack_filled, unpack
@@ -20,8 +20,8 @@ from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.state import RUNNING, Store
 from msc.compiler.frontend.unions import narrow, split
 from msc.compiler.frontend.values import Abstract, Array, Known, Site, Tuple
-from msc.compiler.ir.nodes import Block, Function
-from msc.compiler.ir.types import SIZE
+from msc.compiler.ir.nodes import Block, Function, Op, Operand
+from msc.compiler.ir.types import RECORD, SIZE
 from msc.compiler.primitives import control
 
 if TYPE_CHECKING:
@@ -35,7 +35,9 @@ _MAX_EQUAL_CALLS = 160
 
 
 @dataclass
-class _Version:
+class Version:
+    """A function, compiled for one kind of arguments."""
+
     name: str
     scope: Scope
     arguments: Kind
@@ -45,14 +47,15 @@ class _Version:
     function: Function | None = None
     problems: list[Problem] = field(default_factory=list)
     consulted: set[Site] = field(default_factory=set)
-    callees: dict[str, _Version] | None = field(default_factory=dict)
+    callees: dict[str, Version] | None = field(default_factory=dict)
     """All that it calls, directly or not. None if that isn't known, as one of them was still being compiled."""
     has_promoted: bool = False
+    raises: bool = False
 
 
 @dataclass(frozen=True)
 class Finished:
-    version: _Version
+    version: Version
     sites: tuple[Site, ...]
     assumed: object
 
@@ -61,19 +64,19 @@ class Outlines:
     """The IR functions of one attempt."""
 
     def __init__(self) -> None:
-        self.versions: dict[tuple[Scope, Kind], _Version] = {}
-        self.taken_over: dict[str, _Version] = {}
+        self.versions: dict[tuple[Scope, Kind], Version] = {}
+        self.taken_over: dict[str, Version] = {}
         """What the versions from earlier attempts call."""
-        self.active: list[_Version] = []
+        self.active: list[Version] = []
         self.call_sites: dict[Scope, set[Site]] = {}
         self.equal_calls: Counter[tuple[Scope, Kind]] = Counter()
         self.constant_recursions: Counter[Scope] = Counter()
 
-    def by_name(self) -> dict[str, _Version]:
+    def by_name(self) -> dict[str, Version]:
         return {**self.taken_over, **{version.name: version for version in self.versions.values()}}
 
-    def reachable_from(self, body: Block) -> list[Function]:
-        made = {name: version.function for name, version in self.by_name().items() if version.function}
+    def reachable_from(self, body: Block, others: Mapping[str, Function]) -> list[Function]:
+        made = {**others, **{name: version.function for name, version in self.by_name().items() if version.function}}
         callees = {name: _callees(function.body) for name, function in made.items()}
 
         def closure(start: list[str]) -> list[str]:
@@ -114,7 +117,7 @@ def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Se
     sites.add((*cx.frame.path, cx.frame.node))
     if len(sites) <= _MAX_INLINED or scope in compilation.inlined:
         return False
-    return _pays(cx, scope, Tuple((function, *arguments)))
+    return _pays(cx, scope, Tuple((function, *arguments, Known(cx.surroundings))))
 
 
 def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstract]) -> bool:
@@ -135,7 +138,7 @@ def _pays(cx: Interpreter, scope: Scope, call: Abstract) -> bool:
     return loses_nothing or cx.outlines.equal_calls[scope, kind] > _MAX_EQUAL_CALLS
 
 
-def _can_return(cx: Interpreter, version: _Version, result: Abstract) -> bool:
+def _can_return(cx: Interpreter, version: Version, result: Abstract) -> bool:
     """An array comes back with sizes that the caller can't relate to its own."""
     if any(kinds.statics_in(result)):
         return False
@@ -144,7 +147,7 @@ def _can_return(cx: Interpreter, version: _Version, result: Abstract) -> bool:
 
 
 def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> Abstract:
-    value = Tuple((function, *(narrow(cx, argument) for argument in arguments)))
+    value = Tuple((function, *(narrow(cx, argument) for argument in arguments), Known(cx.surroundings)))
     if statics := list(kinds.statics_in(value)):
         cx.move_to_heap(*statics)
     kind = kinds.kind_of(cx, value)
@@ -155,7 +158,7 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
     elif enclosing and (scope, kind) not in cx.outlines.versions:
         # Only what changes from call to call is widened, so `fib(n - 1)` ends and an `axis` stays constant.
         kind = kinds.join(cx, enclosing[-1].arguments, kind)
-    version = cx.outlines.versions.get((scope, kind)) or _take_over(cx, scope, kind)
+    version = _alike(cx, scope, kind) or cx.outlines.versions.get((scope, kind)) or _take_over(cx, scope, kind)
     if version is None:
         if len(enclosing) >= MAX_SPECIALISATIONS:
             _refuse_endless(cx, enclosing)
@@ -164,13 +167,14 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
     cx.has_promoted |= version.has_promoted
     if cx.outlines.active:
         caller = cx.outlines.active[-1]
+        caller.raises |= version.raises and is_library(scope.filename)
         if caller.callees is None or version.callees is None or version.function is None:
             caller.callees = None
         else:
             caller.callees.update({**version.callees, version.name: version})
     version.reentered = True
     cx.problems += version.problems
-    results = cx.builder.call(version.name, pack_filled(cx, value, kind), leaf_types(version.result))
+    results = _emit_call(cx, version, pack_filled(cx, value, kind))
     if version.result == BOTTOM:
         cx.throw(SystemError, f"{scope.name} returned, though it has no path that does")
     return unpack(cx, version.result, iter(results))
@@ -181,13 +185,59 @@ def _still_valid(cx: Interpreter, scope: Scope, kind: Kind) -> Finished | None:
     return finished if finished is not None and cx.heap.state_of(finished.sites) == finished.assumed else None
 
 
-def _is_current(cx: Interpreter, version: _Version) -> bool:
+def _is_current(cx: Interpreter, version: Version) -> bool:
     """An attempt that is lost goes on calling versions that were compiled for layouts which have since changed."""
     finished = _still_valid(cx, version.scope, version.arguments)
     return finished is not None and finished.version is version
 
 
-def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> _Version | None:
+def _emit_call(cx: Interpreter, version: Version, operands: Sequence[Operand]) -> tuple[Operand, ...]:
+    """What a function of the library raises names the line that calls it, which needn't be the first that did."""
+    builder, types = cx.builder, leaf_types(version.result)
+    place = exceptions.place_of(cx.frame.location)
+    if not (version.raises and is_library(version.scope.filename)) or place == exceptions.place_of(version.called_at):
+        return builder.call(version.name, operands, types)
+    with builder.inside(body := builder.open()):
+        call = builder.close(body, builder.call(version.name, operands, types))
+    with builder.inside(handler := builder.open([RECORD])) as (exception,):
+        builder.set_field(exception, control.EXCEPTION_PLACE, cx.text(Known(place.encode())).ref)
+        builder.emit(control.RAISE, [exception])
+    return builder.emit(control.TRY, [], types, [call, builder.close(handler, list(map(zero, types)))])
+
+
+def _raises(op: Op) -> bool:
+    """Whether it raises for a reason that the model could have caused."""
+    is_check = op.primitive is control.CHECK and op.attributes["kind"] not in ("OverflowError", "SystemError")
+    return is_check or op.primitive is control.RAISE
+
+
+def _form(cx: Interpreter, scope: Scope, kind: Kind) -> tuple[Hashable, set[Site]]:
+    form, sites = cx.heap.form_of(kind)
+    return (scope, form, cx.arguments_read), sites
+
+
+def _alike(cx: Interpreter, scope: Scope, kind: Kind) -> Version | None:
+    """A version of a library function for other objects that are laid out as these are, from any entry."""
+    version = cx.compilation.shared.get(_form(cx, scope, kind)[0]) if is_library(scope.filename) else None
+    if version is None or (version.has_promoted and cx.exact_types):
+        return None
+    cx.outlines.taken_over.update({**(version.callees or {}), version.name: version})
+    return version
+
+
+def _offer(cx: Interpreter, version: Version) -> None:
+    """Shares the version if it knows only its arguments' objects, and those that it makes for its own use."""
+    form, sites = _form(cx, version.scope, version.arguments)
+    others = {cx.heap.root(site) for site in tuple(version.consulted)} - sites
+    if not any(kinds.sites_in(version.result)) and all(_is_private(site) for site in others):
+        cx.compilation.shared[form] = replace(version, consulted=set())
+
+
+def _is_private(site: Site) -> bool:
+    return len(site) > 1 and isinstance(site[1], Scope) and is_library(site[1].filename)
+
+
+def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> Version | None:
     if (finished := _still_valid(cx, scope, kind)) is None:
         return None
     cx.outlines.versions[scope, kind] = finished.version
@@ -195,28 +245,31 @@ def _take_over(cx: Interpreter, scope: Scope, kind: Kind) -> _Version | None:
     return finished.version
 
 
-def _new_version(cx: Interpreter, scope: Scope, kind: Kind) -> _Version:
+def _new_version(cx: Interpreter, scope: Scope, kind: Kind) -> Version:
     compilation, heap = cx.compilation, cx.heap
     compilation.version_count += 1
     name = f"{cx.name}__{re.sub('[^A-Za-z0-9_]', '', scope.name)}_{compilation.version_count}"
-    version = cx.outlines.versions[scope, kind] = _Version(name, scope, kind, cx.frame.location)
+    version = cx.outlines.versions[scope, kind] = Version(name, scope, kind, cx.frame.location)
     changes, outer, heap.consulted = heap.changes, heap.consulted, version.consulted
+    had_promoted, cx.has_promoted = cx.has_promoted, False
     try:
         _compile(cx, version, optional=scope not in compilation.recursive and not is_library(scope.filename))
     finally:
-        heap.consulted = outer
-    version.has_promoted = cx.has_promoted
+        heap.consulted, version.has_promoted = outer, cx.has_promoted
+        cx.has_promoted |= had_promoted
     is_settled = heap.changes == changes and not version.problems
     if is_settled and version.callees is not None and all(_is_current(cx, one) for one in version.callees.values()):
         sites = tuple(version.consulted)
         compilation.finished[cx.name, scope, kind] = Finished(version, sites, heap.state_of(sites))
+        if is_library(scope.filename):
+            _offer(cx, version)
     return version
 
 
-def _refuse_endless(cx: Interpreter, cycle: Sequence[_Version]) -> NoReturn:
-    def arguments(version: _Version) -> str:
+def _refuse_endless(cx: Interpreter, cycle: Sequence[Version]) -> NoReturn:
+    def arguments(version: Version) -> str:
         assert isinstance(version.arguments, Composite)
-        return ", ".join(map(kinds.describe, version.arguments.items[1:]))[:100]
+        return ", ".join(map(kinds.describe, version.arguments.items[1:-1]))[:100]
 
     cx.error(
         f"`{cycle[0].scope.name}` calls itself with new types without end: stopped after {len(cycle)} versions",
@@ -225,7 +278,7 @@ def _refuse_endless(cx: Interpreter, cycle: Sequence[_Version]) -> NoReturn:
     )
 
 
-def _compile(cx: Interpreter, version: _Version, optional: bool) -> None:
+def _compile(cx: Interpreter, version: Version, optional: bool) -> None:
     saved = cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame
     outlines, earlier = cx.outlines, len(cx.outlines.versions)
     cx.frame = replace(cx.frame, path=(cx.name, version.scope, len(outlines.active) > 0), node=None)
@@ -249,7 +302,7 @@ def _compile(cx: Interpreter, version: _Version, optional: bool) -> None:
     )
 
 
-def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
+def _attempt(cx: Interpreter, version: Version, optional: bool) -> bool:
     """Compiles the body, assuming `version.result` of the recursive calls. Gives whether that held."""
     builder = cx.builder = Builder(leaf_types(version.arguments))
     builder.location = cx.frame.location
@@ -260,7 +313,7 @@ def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
     def body() -> Abstract:
         value = unpack(cx, version.arguments, iter(builder.scope.arguments))
         assert isinstance(value, Tuple)
-        arguments = value.items[1:]
+        arguments = value.items[1:-1]
         return split(cx, value.items[:1], lambda f: functions.inline(cx, functions.definition_of(cx, f), arguments))
 
     end = explore(cx, builder.scope, body)
@@ -278,4 +331,5 @@ def _attempt(cx: Interpreter, version: _Version, optional: bool) -> bool:
     yields = list(map(zero, types)) if end.store is None else pack_filled(cx, result, version.result)
     version.function = Function(version.name, builder.close(builder.scope, yields), tuple(types))
     version.problems = cx.problems
+    version.raises |= any(map(_raises, version.function.body.walk()))
     return True

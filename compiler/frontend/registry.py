@@ -38,7 +38,7 @@ def replacements() -> dict[int, Any]:
             "msc.compiler.frontend.user_primitives",
             "msc.compiler.frontend.attribute_calls",
             "msc.compiler.frontend.models.cells",
-            "msc.compiler.library.sparse.products",
+            "msc.compiler.library.sparse.replacements",
         ],
     )
     members = (member for module in modules for member in vars(module).values())

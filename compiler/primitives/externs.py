@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.ir.nodes import Effect, Op, Primitive
-from msc.compiler.ir.types import F32, F64, I64, TEXT, Ref, Type
+from msc.compiler.ir.types import F32, F64, I64, RECORD, TEXT, Ref, Type
 from msc.compiler.primitives.rules import require, require_signature, types_of
 
 
@@ -45,6 +45,11 @@ def _switch_line(table: Any, slot: int) -> None:
     table[:2] = slot, now
 
 
+def _box_of(table: list[Any], key: Any) -> Any:
+    boxes = table[0] = table[0] or {}
+    return boxes.setdefault(key.ctypes.data if isinstance(key, np.ndarray) else id(key), (key, [None]))[1]
+
+
 EXTERNS: Mapping[str, Extern] = {
     "print": Extern((TEXT,), (), Effect.IO | Effect.READ, _print),
     # format_float(number, code, precision): the code is that of "e", "f" or "g", or of "r" for repr.
@@ -53,6 +58,9 @@ EXTERNS: Mapping[str, Extern] = {
     "format_float32": Extern((F32,), (TEXT,), Effect.ALLOCATE, lambda number: _text(str(np.float32(number)))),
     # The nearest f64 to text of the form [0-9]+e-?[0-9]+.
     "parse_float": Extern((TEXT,), (F64,), Effect.READ, lambda text: np.float64(float(text.tobytes()))),
+    # box_of_...(table, key): the record of one counted slot that a table keeps for the key. A new table is (null, 0).
+    "box_of_array": Extern((RECORD, TEXT), (RECORD,), Effect.ALLOCATE, _box_of),
+    "box_of_record": Extern((RECORD, RECORD), (RECORD,), Effect.ALLOCATE, _box_of),
     # switch_line(table, slot): adds the nanoseconds since table[1] to the slot table[0], and starts on `slot`.
     "switch_line": Extern((Ref(I64), I64), (), Effect.IO | Effect.READ | Effect.WRITE, _switch_line),
     # A callback: begin(key), send its arguments as the words of a result, run, and receive as from an argument.

@@ -169,6 +169,8 @@ _NATIVE = (
 _EXPANDED = (
     *(_ufunc(getattr(np, name)) for name in _EXPANDED_UFUNCS.split()),
     _ufunc(np.power, _power),
+    # A product that is 0 whenever its first factor is, be the second infinite or NaN: how derivatives multiply.
+    _define("scale", lambda a, b: np.where(a == 0, a, a * b)[()], _uniform(2, "fc")),
     _define("erf", _pointwise(math.erf), _uniform(1, "f")),
     _define("erfc", _pointwise(math.erfc), _uniform(1, "f")),
     _define("gammaln", _pointwise(_log_gamma), _uniform(1, "f")),

@@ -3,9 +3,16 @@
 from collections.abc import Mapping
 
 from msc.compiler.ir.nodes import Primitive
-from msc.compiler.primitives import arrays, control, memory, transfers
+from msc.compiler.primitives import arrays, control, memory, transfers, transforms
 from msc.compiler.primitives.externs import EXTERN
 from msc.compiler.primitives.scalar_functions import SCALAR_FUNCTIONS
 
-_STRUCTURAL = (*arrays.PRIMITIVES, *control.PRIMITIVES, *memory.PRIMITIVES, *transfers.PRIMITIVES, EXTERN)
+_STRUCTURAL = (
+    *arrays.PRIMITIVES,
+    *control.PRIMITIVES,
+    *memory.PRIMITIVES,
+    *transfers.PRIMITIVES,
+    *transforms.PRIMITIVES,
+    EXTERN,
+)
 PRIMITIVES: Mapping[str, Primitive] = {each.name: each for each in (*_STRUCTURAL, *SCALAR_FUNCTIONS.values())}

@@ -77,6 +77,8 @@ def _expand(name: str, args: Sequence[Number], result: DType) -> Number | None:
     first = args[0]
     if name == "cast":
         return None if _is_native_cast(first.dtype, result) else _cast(first, result)
+    if name == "scale":
+        return _scale(first, args[1])
     if name == "bitcast":
         return _complex_bitcast(first, result) if first.dtype.is_complex or result.is_complex else None
     if name in ("real", "imag"):
@@ -94,6 +96,13 @@ def _of_complex(name: str, args: Sequence[Complex]) -> Number:
         answer = _COMPLEX_ARITHMETIC[name](*args)
         return answer.packed() if isinstance(answer, Complex) else answer
     return _COMPLEX_FUNCTIONS[name](*(arg.cast(F64) for arg in args)).cast(args[0].real.dtype).packed()
+
+
+def _scale(a: Number, b: Number) -> Number:
+    def apply(name: str, result: DType, *args: Number) -> Number:
+        return _expand(name, args, result) or args[0].apply(name, *args[1:])
+
+    return apply("select", a.dtype, apply("equal", BOOL, a, a.like(0)), a, apply("multiply", a.dtype, a, b))
 
 
 def _is_native_cast(source: DType, target: DType) -> bool:

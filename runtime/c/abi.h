@@ -60,6 +60,8 @@ int32_t msc_rt_print(msc_context *, msc_block *text);
 msc_block *msc_rt_format_float(msc_context *, double number, int64_t code, int64_t precision);
 msc_block *msc_rt_format_float32(msc_context *, float number);
 double msc_rt_parse_float(msc_context *, msc_block *text);
+msc_block *msc_rt_box_of_array(msc_context *, msc_block *table, msc_block *key);
+msc_block *msc_rt_box_of_record(msc_context *, msc_block *table, msc_block *key);
 int32_t msc_rt_switch_line(msc_context *, msc_block *table, int64_t slot);
 
 /* A call of the host's function: begin, send the arguments as a result's words, run, and receive what it gave as an

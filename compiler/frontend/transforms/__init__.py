@@ -1,0 +1,1 @@
+"""The intrinsics under `library.transforms`, which emit what `passes.transforms` carries out."""

@@ -1,0 +1,1 @@
+"""The transforms that `msc` offers, as Python over the intrinsics of `frontend.transforms`."""

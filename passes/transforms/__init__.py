@@ -1,0 +1,1 @@
+"""Differentiation and batching, as rewrites of the typed IR. `resolution` drives the rest."""

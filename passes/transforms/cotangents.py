@@ -1,0 +1,133 @@
+"""The cotangents that reverse mode has gathered so far, as it walks a function backwards."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from msc.compiler.builder import Builder, zero
+from msc.compiler.ir.index import Index
+from msc.compiler.ir.nodes import Block, Op, Operand
+from msc.compiler.ir.scope import Scope
+from msc.compiler.ir.types import SIZE, DType, Ref
+from msc.compiler.ir.values import Value
+from msc.compiler.primitives import memory
+from msc.passes.transforms import buffers
+from msc.passes.transforms.activity import Activity
+from msc.passes.transforms.chain_rule import Tangent, total
+from msc.passes.transforms.lengths import Lengths
+from msc.passes.transforms.shadow_table import ShadowTable, viewed
+
+
+@dataclass
+class Frame:
+    """The state for one block of the function, whose reverse is emitted into `scope`."""
+
+    scope: Scope
+    defined: frozenset[Value]
+    scalars: dict[Operand, Operand] = field(default_factory=dict)
+    """In the end, those of values from outside the block are left."""
+    terms: dict[Operand, list[Operand]] = field(default_factory=lambda: defaultdict(list))
+    shadows: dict[Operand, Operand] = field(default_factory=dict)
+    measures: dict[Operand, Op] = field(default_factory=dict)
+    """What the forward pass must add to the block, for the sake of lengths that aren't known."""
+
+
+class Cotangents:
+    """An array's cotangent is a sum of tensors for as long as it can be, since that fuses.
+
+    Anything else goes into its shadow, a buffer that the array's own block makes on first use. So a read of one
+    element costs one addition, however large the array and however deep the loop.
+    """
+
+    def __init__(self, builder: Builder, activity: Activity, lengths: Lengths, table: ShadowTable) -> None:
+        self.builder, self.table = builder, table
+        self._activity, self._lengths = activity, lengths
+        self._frames: list[Frame] = []
+
+    @contextmanager
+    def of_block(self, block: Block, scope: Scope) -> Iterator[Frame]:
+        defined = frozenset(block.params).union(*(op.results for op in block.ops))
+        self._frames.append(Frame(scope, defined))
+        with self.builder.inside(scope):
+            yield self._frames[-1]
+        self._frames.pop()
+
+    def _owner(self, array: Operand) -> Frame:
+        return next((frame for frame in reversed(self._frames) if array in frame.defined), self._frames[0])
+
+    def sizes(self, array: Operand) -> buffers.Sizes:
+        if (known := self._lengths.sizes(array)) is not None:
+            return known
+        measure = self._owner(array).measures.setdefault(array, Op(memory.LENGTH, (array,), (Value(SIZE),)))
+        return [Index.of(measure.result)]
+
+    def add(self, value: Operand, cotangent: Tangent) -> None:
+        """That of an array is a tensor."""
+        if cotangent is None or value not in self._activity:
+            return
+        frame = self._frames[-1]
+        if isinstance(value.type, DType):
+            frame.scalars[value] = total(self.builder, [frame.scalars.get(value), cotangent]) or cotangent
+        elif self.takes_terms(value):
+            frame.terms[value].append(cotangent)
+        else:
+            buffers.add_into(self.builder, self.shadow(value), cotangent, self.sizes(value))
+
+    def takes_terms(self, array: Operand) -> bool:
+        is_plain = self._activity.root(array) is array and not self._activity.is_tabled(array)
+        return is_plain and self._owner(array) is self._frames[-1]
+
+    def has(self, value: Operand) -> bool:
+        """Whether anything may have reached it."""
+        frame = self._frames[-1]
+        if isinstance(value.type, DType) or value not in self._activity:
+            return value in frame.scalars
+        root = self._activity.root(value)
+        return not self.takes_terms(root) or root in frame.terms or root in frame.shadows
+
+    def shadow(self, array: Operand) -> Operand:
+        """The buffer, holding all that has been gathered."""
+        builder, root = self.builder, self._activity.root(array)
+        frame = self._owner(root)
+        with builder.inside(frame.scope):
+            terms = frame.terms.pop(root, [])
+            gathered = buffers.sum_of(builder, terms, self.sizes(root)) if terms else None
+            if root in frame.shadows:
+                if gathered is not None:
+                    buffers.add_into(builder, frame.shadows[root], gathered, self.sizes(root))
+            elif self._activity.is_tabled(root):
+                frame.shadows[root] = self.table.of_array(root)
+            else:
+                frame.shadows[root] = builder.thaw(gathered or self.nothing(root))
+        return viewed(builder, frame.shadows[root], buffers.numbers_of(array))
+
+    def take(self, value: Value) -> Tangent:
+        """The whole cotangent of a value, at its definition."""
+        frame = self._frames[-1]
+        if isinstance(value.type, DType):
+            return frame.scalars.pop(value, None)
+        if self._activity.is_tabled(value):
+            self.shadow(value)
+            self.table.forget(value)
+        parts = frame.terms.pop(value, [])
+        if value in frame.shadows:
+            parts.append(buffers.freeze(self.builder, frame.shadows.pop(value)))
+        return buffers.sum_of(self.builder, parts, self.sizes(value)) if parts else None
+
+    def nothing(self, value: Operand) -> Operand:
+        if isinstance(value.type, DType):
+            return zero(value.type)
+        return buffers.zeros(self.builder, buffers.numbers_of(value), self.sizes(value))
+
+    def take_dense(self, value: Value) -> Operand:
+        return self.take(value) or self.nothing(value)
+
+    # Only refs can be carried by a loop, or leave a region.
+
+    def take_carried(self, value: Value) -> Operand:
+        cotangent = self.take_dense(value)
+        return self.builder.thaw(cotangent) if isinstance(value.type, Ref) else cotangent
+
+    def add_carried(self, value: Operand, cotangent: Operand) -> None:
+        self.add(value, buffers.freeze(self.builder, cotangent) if isinstance(cotangent.type, Ref) else cotangent)

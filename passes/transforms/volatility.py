@@ -1,0 +1,65 @@
+"""Which memory may have changed between a segment's forward run and its reverse."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from msc.compiler.ir.nodes import Effect, Op, Operand
+from msc.compiler.ir.types import Ref
+from msc.compiler.primitives import control, memory, transforms
+from msc.passes.analysis.call_graph import call_graph, reachable
+from msc.passes.transforms.activity import Activity
+from msc.passes.transforms.segments import Segment, executed
+
+
+def tape_escapes(segment: Segment) -> bool:
+    """Whether anything but a `pull` takes the tape, so that the reverse may run anywhere and at any time."""
+    tape = segment.closing.result
+    takers = (op for op in segment.block.walk() if tape in op.operands)
+    is_yielded = any(tape in block.yields for block in segment.function.blocks)
+    return is_yielded or any(op.primitive is not transforms.PULL for op in takers)
+
+
+class Volatility:
+    def __init__(self, activity: Activity) -> None:
+        self.activity = activity
+        self._segment, self._aliasing = activity.segment, activity.aliasing
+
+    @cached_property
+    def _changing(self) -> frozenset[Hashable] | None:
+        """The origins of what is written up to the last pull. None stands for all that is ever written."""
+        segment, module = self._segment, self._segment.module
+        if tape_escapes(segment):
+            return None
+        last = max(at for at, op in enumerate(segment.block.ops) if segment.closing.result in (*op.uses, *op.results))
+        ops = [inner for op in segment.block.ops[segment.last : last + 1] for inner in op.walk()]
+        called = reachable(
+            call_graph(module), [op.attributes["function"] for op in ops if op.primitive is control.CALL]
+        )
+        ops += [op for name in called for op in module.functions[name].body.walk()]
+        stored = (op.operands[0] for op in ops if op.primitive is memory.STORE)
+        return self.activity.written.union(*map(self._aliasing.origins, stored))
+
+    def is_volatile(self, array: Operand) -> bool:
+        if not isinstance(array.type, Ref):
+            return False
+        if self._changing is None:
+            return self._aliasing.is_written(array)
+        return not self._changing.isdisjoint(self._aliasing.origins(array))
+
+    def is_stable(self, op: Op) -> bool:
+        """Whether an operation that only reads would give the same results in the reverse."""
+        return not any(
+            inner.primitive is memory.GET_FIELD
+            or (inner.primitive is memory.LOAD and self.is_volatile(inner.operands[0]))
+            for inner in op.walk()
+        )
+
+    def can_repeat(self, op: Op) -> bool:
+        """Whether it is a checkpoint that can run a second time unnoticed, and with the same results."""
+        if not op.attributes.get(transforms.CHECKPOINT):
+            return False
+        inside = list(executed(op.regions[0].ops))
+        is_open = any(each.primitive in (control.CALL, memory.GET_FIELD, memory.SET_FIELD) for each in inside)
+        if is_open or op.regions[0].effects & Effect.IO or any(map(self.activity.is_tabled, op.results)):
+            return False
+        return not any(map(self.is_volatile, op.uses))
