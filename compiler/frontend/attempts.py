@@ -30,6 +30,7 @@ from msc.compiler.frontend.values import FALSE, NONE, NOTHING, TRUE, UNBOUND, Ab
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import I64, RECORD
 from msc.compiler.ir.values import Value
+from msc.compiler.library.python.marks import Unsupported
 from msc.compiler.primitives import control
 
 if TYPE_CHECKING:
@@ -122,6 +123,8 @@ def _try_except(cx: Interpreter, node: ast.Try) -> None:
         wanted = Known(BaseException) if clause.type is None else expressions.evaluate(cx, clause.type)
 
         def run() -> Abstract:
+            if handlers.may_match(cx, wanted, Unsupported):
+                handlers.pass_refusal_on(cx, record)
             if clause.name is not None:
                 variables.store(cx, clause.name, handlers.as_bound(cx, record, wanted))
             statements.run_block(cx, clause.body)
@@ -158,7 +161,8 @@ def run_with(cx: Interpreter, node: ast.With, position: int = 0) -> None:
 
     def failed(record: Operand) -> Abstract:
         details = [handlers.caught(record, type), handlers.caught(record, BaseException), NONE]
-        cx.branch(cx.call(leave, details), lambda: NONE, lambda: exceptions.reraise(cx, record))
+        swallows = operators.truth(cx, cx.call(leave, details))
+        cx.fork(swallows, lambda: handlers.pass_refusal_on(cx, record), lambda: exceptions.reraise(cx, record))
         cx.prune(liveness.after[node])
         return FALSE
 

@@ -12,7 +12,7 @@ from msc.compiler.frontend.context import UnsplitIntrinsic
 from msc.compiler.frontend.unions import satisfies, split
 from msc.compiler.frontend.values import NONE, TRUE, UNBOUND, Abstract, Known, Text, python_bool
 from msc.compiler.library.python import errors
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import Unsupported, replaces
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -111,7 +111,7 @@ def has_attribute(cx: Interpreter, owner: Abstract, name: Abstract, /) -> Abstra
 
 def _assign(cx: Interpreter, owner: Abstract, name: Abstract, value: Abstract, hooks: bool) -> Abstract:
     def unknown(one: Abstract, text: Abstract) -> NoReturn:
-        cx.throw(RuntimeError, "msc can't add an attribute whose name is known only at run time: set it in `__init__`")
+        cx.throw(Unsupported, "msc can't add an attribute whose name is known only at run time: set it in `__init__`")
 
     def known(one: Abstract, own: str) -> None:
         is_method = isinstance(classes.class_attribute(cx.type_of(one), own), types.FunctionType)

@@ -29,6 +29,7 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, RECORD, TEXT
 from msc.compiler.ir.values import FALSE, TRUE
 from msc.compiler.library.python import encoding, errors, records
+from msc.compiler.library.python.marks import Unsupported
 from msc.compiler.primitives import control, memory
 
 if TYPE_CHECKING:
@@ -78,6 +79,15 @@ def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
     return operators.truth(cx, cx.run(records.share_a_word, _text(cx, record, control.EXCEPTION_KIND), listed))
 
 
+def may_match(cx: Interpreter, wanted: Abstract, cls: type) -> bool:
+    return _is_chosen(wanted) or issubclass(cls, tuple(_classes(cx, wanted)))
+
+
+def pass_refusal_on(cx: Interpreter, record: Operand) -> None:
+    if exceptions.may_be_raised(cx, Unsupported):
+        cx.fork(matches(cx, record, Known(Unsupported)), lambda: exceptions.reraise(cx, record), lambda: None)
+
+
 def _is_chosen(wanted: Abstract) -> bool:
     return isinstance(wanted, Union) or any(isinstance(item, Union) for item in tuple_items(wanted) or ())
 
@@ -108,7 +118,7 @@ def _payload(cx: Interpreter, record: Operand) -> tuple[Operand, Operand]:
 def _object(cx: Interpreter, record: Operand, among: tuple[type, ...]) -> Abstract:
     payload, is_bare = _payload(cx, record)
     message = "msc can't read the attributes of an exception that a callback raised"
-    cx.builder.check(cx.builder.apply("invert", is_bare), "RuntimeError", message)
+    cx.fork(is_bare, lambda: cx.throw(Unsupported, message), lambda: None)
     held = read_field(cx, payload, exceptions.PAYLOAD, "value")
     found = restricted(cx, held, lambda one: one is not UNBOUND and issubclass(classes.type_of(one), among))
     if found is NOTHING:
@@ -159,7 +169,7 @@ def attribute(cx: Interpreter, error: Abstract, name: str, missing: attributes.F
 
 def assign(cx: Interpreter, error: Abstract, name: str, value: Abstract) -> None:
     def without() -> Abstract:
-        cx.throw(RuntimeError, f"msc can't set `{name}` of an exception that a built-in operation raised")
+        cx.throw(Unsupported, f"msc can't set `{name}` of an exception that a built-in operation raised")
 
     with_object(cx, error, lambda own: attributes.put(cx, own, name, value), without)
 

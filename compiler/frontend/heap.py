@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -100,6 +100,29 @@ class HeapPlan:
             [(at, [*own.kinds.items()], len(own.arguments)) for at, own in layouts],
         )
 
+    def form_of(self, kind: Kind) -> tuple[Hashable, set[Site]]:
+        """The kind with layouts in place of sites, and those sites. Values of equal forms can use the same code."""
+        numbers: dict[Site, int] = {}
+        layouts: list[Layout] = []
+
+        def form(part: Kind) -> Hashable:
+            match part:
+                case kinds.HeapKind(what, site) | kinds.BoxKind(what, site):
+                    if (root := self.root(site)) not in numbers:
+                        numbers[root] = len(layouts)
+                        layouts.append(self.layout(root))
+                    return what, numbers[root]
+                case kinds.Composite(_, _, items):
+                    return part.shape, *map(form, items)
+                case kinds.Choice(options):
+                    return tuple(map(form, options))
+            return part
+
+        forms = [form(kind), len(self.persistent), self._decisions]
+        for layout in layouts:
+            forms += [frozenset(layout.arguments), *((name, form(own)) for name, own in layout.kinds.items())]
+        return tuple(forms), set(numbers)
+
     def widen(self, cx: Interpreter, site: Site, name: str, kind: Kind) -> Kind:
         """Makes room for `kind` in a field, and gives the field's kind."""
         while True:
@@ -134,8 +157,13 @@ class HeapPlan:
         """Adds to one of this plan's sets, and analyses again."""
         assert item not in chosen
         chosen.add(item)
-        self._decisions += 1
+        self.invalidate()
         self.restart()
+
+    def invalidate(self) -> None:
+        """No code that has been emitted so far holds."""
+        self._decisions += 1
+        self.changes += 1
 
     def persist(self, item: Any, site: Site | None = None) -> None:
         """Keeps a build-time object in the state. The items of a container go too, and share a layout."""
@@ -152,9 +180,12 @@ class HeapPlan:
                     pending += [(part, (*inner, name), True) for name, part in classes.instance_fields(owner).items()]
 
     def forget(self, entry: str) -> None:
-        """Drops the layouts that belong to one entry function, and the scalar promotions that they hold."""
+        """Drops the fields that hold a promoted scalar, from the layouts that belong to one entry function."""
         shared = {self.root(home.site) for home in self.persistent.values()}
-        self._layouts = {site: kept for site, kept in self._layouts.items() if site[0] != entry or site in shared}
+        for site, layout in self._layouts.items():
+            if site[0] == entry and site not in shared:
+                kept = {name: kind for name, kind in layout.kinds.items() if not kinds.has_promoted(kind)}
+                self._layouts[site] = Layout(kept, layout.arguments)
 
     def shared_state(self) -> object:
         """All that one entry's code assumes about objects that outlive a call, in a form to compare."""
@@ -165,7 +196,11 @@ class HeapPlan:
             if site not in found:
                 found[site] = dict(self.layout(site).kinds)
                 sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
-        return len(self.persistent), self._decisions, [list(layout.items()) for layout in found.values()]
+        return (
+            len(self.persistent),
+            self._decisions if self.persistent else 0,
+            [list(layout.items()) for layout in found.values()],
+        )
 
     def restart(self, since: int = 0) -> NoReturn:
         self.changes += 1

@@ -170,6 +170,10 @@ def within(kind: Kind) -> Iterator[Kind]:
             yield from within(item)
 
 
+def has_promoted(kind: Kind) -> bool:
+    return any(isinstance(part, Number) and part.promoted for part in within(kind))
+
+
 def sites_in(kind: Kind) -> Iterator[Site]:
     return (part.site for part in within(kind) if isinstance(part, HeapKind | BoxKind))
 

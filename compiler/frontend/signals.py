@@ -32,3 +32,5 @@ class Problem:
 
     diagnostic: Diagnostic
     raises: bool
+    of_one_type: bool = False
+    """Whether the library refuses a type. The code raises `Unsupported`, which is enough if other types do work."""

@@ -39,6 +39,7 @@ from msc.compiler.frontend.values import (
 from msc.compiler.ir.index import ZERO
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import builtin_functions, namespaces
+from msc.compiler.library.python.marks import Unsupported
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -153,14 +154,14 @@ def _with_items(
                 raise
         refusals.extend(refused)
         del cx.problems[since:]
-        cx.throw(RuntimeError, refused[0].diagnostic.message)
+        cx.throw(Unsupported, refused[0].diagnostic.message)
 
     def at_least(number: int) -> Abstract:
         if number >= room and takes_rest:
             rest = cx.run(tuple, operators.getitem(cx, items, Slice(Known(room), NONE, NONE)))
             return finish([*first(room), as_rest(rest)])
         if number > room and found is None:
-            cx.throw(RuntimeError, f"msc can't spread more than {_MAX_SPREAD} items into a built-in function")
+            cx.throw(Unsupported, f"msc can't spread more than {_MAX_SPREAD} items into a built-in function")
         if number > room and found is not None:
             cx.throw(TypeError, f"{found[0].function}() was given too many positional arguments")
         return cx.fork(cx.builder.apply("equal", count, number), lambda: exactly(number), lambda: at_least(number + 1))

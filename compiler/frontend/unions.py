@@ -82,7 +82,7 @@ def dispatch(cx: Interpreter, value: Abstract, handle: Callable[[Abstract], Abst
         if cx.builder.scope.ended:
             raise Unreachable
         if len(options) > 1:
-            cx.forgive(earlier)
+            cx.forgive_types(earlier)
         return result
     finally:
         if len(options) > 1:

@@ -10,6 +10,7 @@ import numpy as np
 import msc
 from msc.compiler.frontend import classes
 from msc.compiler.frontend.reflection import each_option, is_known
+from msc.compiler.library.python.marks import Unsupported
 
 INEXACT = (float, complex, np.inexact)
 
@@ -26,12 +27,12 @@ def _may_differ_from_itself(cls: type) -> bool:
 def _is_same_nan(a: Any, b: Any) -> bool:
     if is_known((a, b)):
         return a is b
-    raise RuntimeError("msc can't tell whether two NaNs in a container are one object: leave them out with math.isnan")
+    raise Unsupported("msc can't tell whether two NaNs in a container are one object: leave them out with math.isnan")
 
 
 def _is_same_array(a: Any, b: Any) -> Any:
     if a.size != 1 and np.array_equal(a, b, equal_nan=True):
-        raise RuntimeError("msc can't tell whether two equal arrays in a container are one object: keep their indices")
+        raise Unsupported("msc can't tell whether two equal arrays in a container are one object: keep their indices")
     return a == b
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.marks import Unsupported, replaces
 
 
 def _arguments(error: Any) -> Any:
@@ -56,7 +56,7 @@ def raise_missing(owner: Any, name: str) -> None:
 
 def refuse_special_name(name: str) -> None:
     if name.startswith("__"):
-        raise RuntimeError(f"msc can't look up the attribute '{name}' by a name that is known only at run time")
+        raise Unsupported(f"msc can't look up the attribute '{name}' by a name that is known only at run time")
 
 
 def attribute_or(owner: Any, name: str, default: Any) -> Any:

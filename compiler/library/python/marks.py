@@ -1,9 +1,13 @@
-"""Decorators that say which real callable a library function stands in for. `frontend.registry` collects them."""
+"""How the library speaks to the front end: what a function stands in for, how it is called, and what it can't do."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 _Marked = TypeVar("_Marked")
+
+
+class Unsupported(RuntimeError):
+    """msc can't give CPython's answer for this data. No handler of the model's catches it, as that would hide it."""
 
 
 def replaces(*originals: Any) -> Callable[[_Marked], _Marked]:

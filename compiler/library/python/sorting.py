@@ -7,7 +7,7 @@ from typing import Any
 from msc.compiler.frontend.reflection import each_option, is_generated, is_known, known_order
 from msc.compiler.frontend.storage import fetch, is_static, put, size
 from msc.compiler.library.python.equality import INEXACT
-from msc.compiler.library.python.marks import outlined, replaces
+from msc.compiler.library.python.marks import Unsupported, outlined, replaces
 from msc.compiler.library.python.records import compared_fields
 from msc.compiler.library.python.sequences import move, resize, reverse_rows
 
@@ -84,7 +84,7 @@ def _lacks_place(key: Any) -> Any:
 
 def _sorted_rows(rows: Any, keys: Any, less: Any, reverse: Any) -> Any:
     if len(keys) >= _LIKE_CPYTHON_BELOW and any(each_option(_lacks_place, key) for key in keys):
-        raise RuntimeError("msc can't sort this many keys with NaNs or sets among them, which have no order")
+        raise Unsupported("msc can't sort this many keys with NaNs or sets among them, which have no order")
     if reverse:
         rows.reverse()
     rows = _in_order(rows, rows[:0], less)
