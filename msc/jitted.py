@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Callable
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
     from msc.runtime.schema import Type
+
+IMPORTED_AT = time.time()
+"""A file that was changed after this may no longer hold the source of the functions that came from it."""
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")

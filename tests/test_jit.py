@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import functools
 import linecache
+import runpy
 import subprocess
 import sys
 import types
@@ -187,6 +188,34 @@ def test_long_lists_are_passed_whole(compilations):
     assert compilations() == 1
 
 
+class Link:
+    def __init__(self, value, rest):
+        self.value, self.rest = value, rest
+
+
+def test_structures_that_contain_their_own_kind_come_back():
+    @msc.jit
+    def prepend(chain, count):
+        for value in range(count):
+            chain = Link(value, chain)
+        return chain
+
+    end = Link(-1, None)
+    chain, values = prepend(end, 2000), []
+    while chain is not end:
+        values.append(chain.value)
+        chain = chain.rest
+    assert values == list(range(1999, -1, -1))
+
+
+def test_a_file_edited_since_its_import_is_refused(tmp_path):
+    (path := tmp_path / "edited.py").write_text("def f(x):\n    return x + 1\n")
+    f = runpy.run_path(str(path))["f"]
+    path.write_text("def f(x):\n    return x - 1\n")
+    with pytest.raises(ModelError, match="edited since `f` was defined"):
+        msc.jit(f)(1)
+
+
 def test_generators_advance_and_own_exceptions_keep_their_class():
     def draw(rng, limit):
         value = rng.random()
@@ -239,6 +268,8 @@ def test_refusals_are_located():
         msc.jit(lambda name: open(name))("x")  # noqa: SIM115
     with pytest.raises(ModelError, match="can't read the source"):
         msc.jit(eval("lambda x: x"))(1)
+    with pytest.raises(ValueError, match=r"test_jit.py:\d+:\d+: ValueError: matmul"):
+        msc.jit(lambda a: a @ a)(np.ones((2, 3)))
     with pytest.raises(TypeError, match="takes a function"):
         msc.jit(3)
 

@@ -99,6 +99,23 @@ def test_link_replaces_the_primitives_own_files(path, tmp_path):
         msc.build(path, tmp_path / "built", link=[other])
 
 
+def test_derivative_and_batching_rules(path):
+    scaled = import_model(path).scaled
+    x = np.arange(3.0)
+    with pytest.raises(ModelError, match="test_primitives.py"):
+        msc.grad(lambda v: scaled(v)[1])(x)
+    scaled.vjp(lambda operands, result, cotangent, gain: (2 * gain * operands[0] * (cotangent[0] + cotangent[1]),))
+    scaled.batch(lambda rows, gain: (-rows, rows.sum(1) * gain))
+
+    def every(x):
+        f = lambda v: scaled(v, gain=3.0)[1]  # noqa: E731
+        return msc.grad(f)(x), msc.jvp(f, (x,), (x,))[1], msc.hessian(f)(x), msc.vmap(f)(np.stack([x, 2 * x]))
+
+    gradient, slope, hessian, batched = msc.jit(every)(x)
+    assert (gradient.tolist(), slope, batched.tolist()) == ([0, 6, 12], 30, [9, 18])
+    np.testing.assert_array_equal(hessian, 6 * np.eye(3))
+
+
 def test_mistakes_are_located_errors(path):
     model = import_model(path)
     assert str(msc.infer(model.scaled, "f64[n]")) == "(f64[n], f64)"

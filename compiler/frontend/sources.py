@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import linecache
+import os
 import sys
 import sysconfig
 import warnings
@@ -11,8 +14,10 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 import msc.compiler.library
+from msc.compiler.diagnostics import Diagnostic, Location, ModelError
 from msc.compiler.frontend.classes import NATIVE_PACKAGES, is_readable
 from msc.compiler.frontend.scopes import Scope
+from msc.jitted import IMPORTED_AT
 
 _LIBRARY = Path(msc.compiler.library.__file__).parent
 _OWN_FOLDERS = tuple({f"{folder}/" for folder in (_LIBRARY.parent, _LIBRARY.parent.resolve())})
@@ -61,6 +66,8 @@ class Sources:
         return self._scopes[key]
 
     def _find(self, code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
+        if not is_library(code.co_filename):
+            _load_source(code)
         if code.co_filename not in self._definitions:
             self._definitions[code.co_filename] = _definitions_by_line(code.co_filename)
         on_line = self._definitions[code.co_filename].get(code.co_firstlineno, [])
@@ -69,6 +76,34 @@ class Sources:
             candidates = [node for node in candidates if isinstance(node, ast.Lambda) and _spans(node.body, code)]
         # Of nested lambdas that all span the code, the innermost starts last.
         return max(candidates, key=lambda node: node.col_offset, default=None)
+
+
+def codes_in(filename: str) -> list[CodeType]:
+    """The code of every function in the file as it now is."""
+    return _compiled("".join(linecache.getlines(filename)), filename)
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(source: str, filename: str) -> list[CodeType]:
+    codes = []
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError):
+        codes.append(compile(source, filename, "exec", dont_inherit=True))
+    for code in codes:
+        codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return codes
+
+
+def _load_source(code: CodeType) -> None:
+    """Leaves in `linecache` the text that the code was made from. What was read before an edit may still be that."""
+    filename = code.co_filename
+    # Only a recent file is compared, as an import hook such as pytest's may have rewritten the code of any.
+    if not os.path.exists(filename) or os.path.getmtime(filename) < IMPORTED_AT:
+        linecache.checkcache(filename)
+    elif code not in codes_in(filename):
+        linecache.checkcache(filename)
+        if code not in codes_in(filename):
+            message = f"this file has been edited since `{code.co_qualname}` was defined, so its source is lost"
+            raise ModelError(Diagnostic(message, Location(filename, code.co_firstlineno, 1), help="reload it"))
 
 
 def _spans(body: ast.expr, code: CodeType) -> bool:
@@ -83,9 +118,7 @@ def _spans(body: ast.expr, code: CodeType) -> bool:
 def _definitions_by_line(filename: str) -> dict[int, list[ast.FunctionDef | ast.Lambda]]:
     if filename.startswith("<frozen "):
         filename = sys.modules[filename.removeprefix("<frozen ")[:-1]].__file__ or filename
-    linecache.checkcache(filename)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         tree = ast.parse("".join(linecache.getlines(filename)), filename)
     found: dict[int, list[ast.FunctionDef | ast.Lambda]] = {}
     classes = []

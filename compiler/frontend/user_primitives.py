@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from msc.compiler.frontend.values import NONE, Abstract, Known, make_tuple
 from msc.compiler.ir.types import DType
 from msc.compiler.library.python import primitive_results
 from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.transforms.rules import with_rules
 from msc.compiler.primitives import control
 from msc.user_primitives import Primitive, Shaped
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 Attributes = Mapping[str, Abstract]
+_TRANSFORM_RULES = {"jvp": "jvp", "vjp": "vjp", "batch": "vmap"}
 
 
 @replaces(Primitive.__call__)
@@ -37,14 +40,21 @@ def apply(cx: Interpreter, callee: Abstract, /, *args: Abstract, **kwargs: Abstr
     _consult(cx, own, "check", operands, attributes)
     types = _consult(cx, own, "infer", operands, attributes)
 
-    def compute(*values: Abstract) -> Abstract:
+    def compute(cx: Interpreter, *values: Abstract) -> Abstract:
         if own.symbol is not None:
             return _call_linked(cx, own, types, [*values, *attributes.values()])
         return _conformed(cx, own, types, cx.call(Known(own.body), values, attributes))
 
     if (folded := _folded(cx, own, operands, attributes)) is not None:
         return _conformed(cx, own, types, folded)
-    return compute(*operands)
+    rules = {
+        keyword: cx.call(Known(functools.partial), [Known(own.rules[kind])], attributes)
+        for kind, keyword in _TRANSFORM_RULES.items()
+        if kind in own.rules
+    }
+    if not rules:
+        return compute(cx, *operands)
+    return cx.call(Known(with_rules), [Known(Intrinsic(compute)), *operands], rules)
 
 
 def _abstract(item: Any) -> Abstract:

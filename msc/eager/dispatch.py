@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import builtins
 import collections
 import contextlib
+import functools
 import hashlib
 import tempfile
 import threading
@@ -146,7 +148,7 @@ class Dispatcher:
             if isinstance(found, _Compiled):
                 return found(snapshot)
         assert isinstance(found, _Refused)
-        raise ModelError(found.diagnostics)
+        raise _error_class(found.diagnostics[0].message.partition(":")[0])(found.diagnostics)
 
     def infer(self, function: Any, types_: str) -> schema.Type:
         def analyse() -> schema.Type:
@@ -191,6 +193,15 @@ class Dispatcher:
         holders = ((place, snapshot.nodes[snapshot.nodes[place][1]][0]) for place in made.inputs)
         states = tuple(place for place, holder in holders if isinstance(holder, np.random.PCG64))
         return _Compiled(run, made.inputs, made.outcome, made.exceptions, frozen, states, snapshot.kept)
+
+
+@functools.lru_cache(maxsize=64)
+def _error_class(name: str) -> type[ModelError]:
+    """A call that is refused because CPython would certainly raise can be caught as what CPython raises."""
+    base = getattr(builtins, name, None)
+    if not (isinstance(base, type) and issubclass(base, Exception)):
+        return ModelError
+    return type("ModelError", (ModelError, base), {"__module__": ModelError.__module__})
 
 
 def _snapshot(call: _Call, history: _History, generality: Generality) -> Snapshot:

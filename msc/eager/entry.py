@@ -109,6 +109,7 @@ def _frozen(plan: Plan, compilation: Compilation) -> tuple[int, ...]:
 class _Entry:
     def __init__(self, plan: Plan, ambient: Ambient) -> None:
         self._plan, self._ambient = plan, ambient
+        self._recursive: set[type] = set()
         self.read: list[int] = []
         self.outcome: Form = Constant(None)
 
@@ -119,19 +120,15 @@ class _Entry:
         function = reader.value(0)
         args, kwargs = ([*map(reader.value, self._plan.parts[at])] for at in (1, 2))
         cx.arguments_read = True
-        writer = Writer(cx, snapshot.places, cx.dissolved_arguments)
+        writer = Writer(cx, snapshot.places, cx.dissolved_arguments, self._recursive)
         changed, had_objects = sorted(cx.compilation.updated[cx.name]), _raises_objects(cx)
 
         def call() -> Abstract:
             return cx.call(function, args, dict(zip(snapshot.nodes[2][0], kwargs)))
 
         try:
-            if not changed and not had_objects:
-                self.outcome = writer.write(call())
-                return
-            outcome = _catching(cx, writer, call)
-            changes = [self._change(cx, writer, reader, place) for place in changed]
-            self.outcome = Compound(lambda parts: parts[0], [outcome, *changes])
+            outcome = _catching(cx, writer, call) if changed or had_objects else writer.write(call())
+            self.outcome = writer.finish([outcome, *(self._change(cx, writer, reader, place) for place in changed)])
         finally:
             cx.heap.changes += _raises_objects(cx) != had_objects
 

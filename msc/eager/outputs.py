@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
-import linecache
+import operator
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,9 +14,9 @@ import numpy as np
 from msc.compiler.frontend import attributes, classes, functions, iteration, objects, result_types, results, storage
 from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.interpreter import Interpreter
+from msc.compiler.frontend.sources import codes_in
 from msc.compiler.frontend.unions import dispatch
 from msc.compiler.frontend.values import (
-    NOTHING,
     Abstract,
     Array,
     Boxed,
@@ -32,6 +32,7 @@ from msc.compiler.frontend.values import (
     Union,
 )
 from msc.compiler.ir.index import Index
+from msc.compiler.library.python import jitting
 from msc.compiler.library.python.iterators import Resumable
 from msc.compiler.primitives import control
 from msc.eager import forms
@@ -43,11 +44,29 @@ Write = Callable[[Callable[[], Form]], None]
 
 
 class Writer:
-    """`places` are those of the caller's objects by `id`, and `dissolved` by the keys of their stand-ins."""
+    """`places` are those of the caller's objects by `id`, and `dissolved` by the keys of their stand-ins.
 
-    def __init__(self, cx: Interpreter, places: Mapping[int, int], dissolved: Mapping[int, int]) -> None:
-        self._cx, self._places, self._dissolved = cx, places, dissolved
+    No type contains itself on the wire. So the objects of a `recursive` class, which has been found to, are written
+    as references, and their contents go in one list at the end.
+    """
+
+    def __init__(
+        self, cx: Interpreter, places: Mapping[int, int], dissolved: Mapping[int, int], recursive: set[type]
+    ) -> None:
+        self._cx, self._places, self._dissolved, self._recursive = cx, places, dissolved, recursive
         self._open: list[object] = []
+        self._is_silent = False
+        self._postponed = [objects.allocate(cx, cls, (cx.name, Writer, cls)) for cls in (list, set) if recursive]
+
+    def finish(self, forms_: list[Form]) -> Form:
+        """Writes what was postponed. Decoding what this gives decodes all of `forms_`, and gives the first."""
+        if self._postponed:
+            # Going through the list makes it grow, and its length has to come first.
+            self._is_silent = True
+            self._each(self._postponed[0], self._contents)
+            self._is_silent = False
+            forms_ = [*forms_, self._each(self._postponed[0], self._contents)]
+        return Compound(operator.itemgetter(0), forms_) if len(forms_) > 1 else forms_[0]
 
     def write(self, value: Abstract) -> Form:
         cx = self._cx
@@ -60,7 +79,9 @@ class Writer:
                 return Constant(classes.MISSING)
             case Known(item):
                 return self._known(item)
-            case Scalar() | Array() | Text():
+            case _ if isinstance(value, Scalar | Array | Text) or cx.type_of(value).__module__.startswith("scipy."):
+                if self._is_silent:
+                    return Constant(None)
                 results.ResultWriter(cx).write(value, type_ := result_types.type_of(cx, value))
                 return Leaf(type_)
             case Tuple(items, cls):
@@ -86,7 +107,7 @@ class Writer:
         return Choice(options)
 
     def _output(self, *words: Index) -> None:
-        for word in words:
+        for word in () if self._is_silent else words:
             self._cx.builder.emit(control.OUTPUT, [word])
 
     def _compound(self, make: Callable[[list[Any]], Any], items: Sequence[Abstract]) -> Form:
@@ -140,10 +161,7 @@ class Writer:
 
     def _code_of(self, definition: functions.Definition) -> types.CodeType:
         scope, sources = definition.scope, self._cx.compilation.sources
-        codes = [compile("".join(linecache.getlines(scope.filename)), scope.filename, "exec", dont_inherit=True)]
-        for code in codes:
-            codes += (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
-        found = ((code, sources.scope_of(code)) for code in codes if code.co_name == scope.name)
+        found = ((code, sources.scope_of(code)) for code in codes_in(scope.filename) if code.co_name == scope.name)
         return next(code for code, own in found if own is not None and own.node is scope.node)
 
     def _object(self, value: Static | Heap) -> Form:
@@ -152,28 +170,36 @@ class Writer:
             cx.error("an iterator can't be returned from compiled code", "return `list(...)` of it")
         if issubclass(cls, tuple | frozenset):
             return Compound(lambda parts: cls(*parts), [self._rows(value)])
-        mark = value.key if isinstance(value, Static) else cx.heap.root(value.site)
-        if mark in self._open and isinstance(value, Heap):
-            cx.error(
-                f"a `{cls.__name__}` that holds others of its own kind can't be passed back from compiled code",
-                "keep the objects in a list, and link them by their positions",
-            )
-        reference = Reference(cls, self._identity(value))
-        if mark in self._open:
-            return reference
-        self._open.append(mark)
+        if isinstance(value, Heap) and cls in self._recursive:
+            identity = storage.identity.run(cx, value)
+            cx.run(jitting.postpone, *self._postponed, value, identity)
+        elif _mark(cx, value) not in self._open:
+            return self._contents(value)
+        elif isinstance(value, Heap):
+            self._recursive.add(cls)
+            cx.heap.restart()
+        return self._reference(value)
+
+    def _contents(self, value: Abstract) -> Form:
+        cx = self._cx
+        if isinstance(value, Union):
+            return self.choice(lambda write: dispatch(cx, value, lambda one: write(lambda: self._contents(one))))
+        assert isinstance(value, Static | Heap)
+        reference = self._reference(value)
+        self._open.append(_mark(cx, value))
         try:
-            rows = self._rows(value) if objects.columns_of(cls) else Constant(None)
+            rows = self._rows(value) if objects.columns_of(value.cls) else Constant(None)
             return Mutable(reference, {name: self.write(part) for name, part in self._fields(value).items()}, rows)
         finally:
             self._open.pop()
 
-    def _identity(self, value: Static | Heap) -> Form:
+    def _reference(self, value: Static | Heap) -> Reference:
         if isinstance(value, Heap):
             self._output(index_of(self._cx, storage.identity.run(self._cx, value)))
-            return Leaf(schema.INT)
+            return Reference(value.cls, Leaf(schema.INT))
         place = self._dissolved.get(value.key)
-        return Constant(("dissolved", value.key) if place is None else forms.identity_of_place(place))
+        identity = ("dissolved", value.key) if place is None else forms.identity_of_place(place)
+        return Reference(value.cls, Constant(identity))
 
     def _fields(self, value: Static | Heap) -> dict[str, Abstract]:
         cx = self._cx
@@ -189,8 +215,15 @@ class Writer:
         if isinstance(value, Static):
             held = [storage.static_rows(cx, value, column) or () for column in columns]
             return self._compound(list, held[0] if len(held) == 1 else [Tuple(pair) for pair in zip(*held)])
-        found: list[Form] = [Constant(NOTHING)]
-        self._output(index_of(cx, cx.run(len, value)))
-        rows = cx.run(dict.items, value) if len(columns) > 1 else value
-        iteration.iterate(cx, rows, lambda row: found.append(self.write(row)))
+        return self._each(value, self.write)
+
+    def _each(self, container: Heap, write: Callable[[Abstract], Form]) -> Form:
+        cx, found = self._cx, list[Form]([Constant(None)])
+        self._output(index_of(cx, cx.run(len, container)))
+        rows = cx.run(dict.items, container) if issubclass(container.cls, dict) else container
+        iteration.iterate(cx, rows, lambda row: found.append(write(row)))
         return Repeated(found[-1])
+
+
+def _mark(cx: Interpreter, value: Static | Heap) -> object:
+    return value.key if isinstance(value, Static) else cx.heap.root(value.site)

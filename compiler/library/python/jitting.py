@@ -1,4 +1,4 @@
-"""In compiled code, `msc.jit` has nothing left to do."""
+"""The compiled part of `msc.jit`. Inside compiled code, it has itself nothing left to do."""
 
 import functools
 from typing import Any
@@ -20,3 +20,9 @@ def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 @replaces(Jitted.__get__)
 def bind(self: Any, instance: Any, owner: Any = None) -> Any:
     return functools.partial(self.function, instance)
+
+
+def postpone(items: list[Any], seen: set[int], item: Any, identity: int) -> None:
+    if identity not in seen:
+        seen.add(identity)
+        items.append(item)
