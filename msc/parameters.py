@@ -9,6 +9,8 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from msc.checks import check_shape
+
 Array = NDArray[Any]
 Members = Callable[[Any], Iterable[tuple[str, object]]]
 
@@ -46,8 +48,8 @@ class Parameter(np.ndarray[Any, np.dtype[Any]]):
 
     def set_data(self, data: ArrayLike) -> None:
         """Overwrites the elements. Nothing changes unless `data` is a number, or has this shape and a like dtype."""
-        if np.ndim(data) and np.shape(data) != self.shape:
-            raise ValueError(f"the parameter {self.name} has shape {self.shape}, but the data has {np.shape(data)}")
+        if np.ndim(data):
+            check_shape(f"the data for {self.name}", np.shape(data), self.shape)
         np.copyto(self, data)
 
     def clone(self, init: str = "same") -> Parameter:

@@ -132,7 +132,7 @@ def settle(compilation: Compilation, name: str, location: Location | None, emit:
             compilation.failed.add(name)
             continue
         body = cx.builder.close(cx.builder.scope)
-        functions = (Function(name, body), *cx.outlines.reachable_from(body))
+        functions = (Function(name, body), *cx.outlines.reachable_from(body, compilation.parts.functions))
         return Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
     message = f"the types of the objects here are still changing after {_MAX_ATTEMPTS} rounds of analysis"
     raise ModelError(Diagnostic(message, location))

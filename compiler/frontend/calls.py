@@ -28,6 +28,7 @@ from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, split
 from msc.compiler.frontend.values import Abstract, Known, Struct, Union, normalised, tuple_items
 from msc.compiler.library.python import caching, functional
+from msc.nn import graph
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -105,6 +106,8 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
         return call(cx, Known(generators.call_managed), [Known(function.__wrapped__), *args], kwargs)
     if isinstance(function, caching.WRAPPER):
         return call(cx, caching.stand_in.run(cx, Known(function)), args, kwargs)
+    if graph.artifact_of(function) is not None:
+        return call(cx, Known(graph.call_with), [Known(function), Known({}), *args], kwargs)
     receiver = getattr(function, "__self__", None)
     if isinstance(function, types.BuiltinMethodType) and not isinstance(receiver, types.ModuleType | None):
         method = classes.class_attribute(receiver if isinstance(receiver, type) else type(receiver), function.__name__)

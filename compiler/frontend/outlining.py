@@ -281,7 +281,8 @@ def _refuse_endless(cx: Interpreter, cycle: Sequence[Version]) -> NoReturn:
 def _compile(cx: Interpreter, version: Version, optional: bool) -> None:
     saved = cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame
     outlines, earlier = cx.outlines, len(cx.outlines.versions)
-    cx.frame = replace(cx.frame, path=(cx.name, version.scope, len(outlines.active) > 0), node=None)
+    is_nested = any(outer.scope is version.scope for outer in outlines.active)
+    cx.frame = replace(cx.frame, path=(cx.name, version.scope, is_nested), node=None)
     outlines.active.append(version)
     try:
         for _ in range(MAX_SPECIALISATIONS):

@@ -29,6 +29,7 @@ def initialize(cx: Interpreter, value_of: Callable[[Any], Abstract] = Known) -> 
         fields = {name: value_of(item) for name, item in classes.instance_fields(home.item).items()}
         for name, value in (fields or ({"value": UNBOUND} if isinstance(home.item, types.CellType) else {})).items():
             objects.write(cx, owner, name, value)
+    cx.compilation.parts.initialize(cx)
     # Keys may hash by their fields, so containers come last.
     for home, owner in zip(homes, made):
         if isinstance(home.item, collections.deque):

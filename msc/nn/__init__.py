@@ -18,6 +18,7 @@ from msc.nn.attention import MultiheadAttention
 from msc.nn.basic import Dense, Dropout, Embedding, Flatten
 from msc.nn.cell import Cell, CellList, SequentialCell
 from msc.nn.gradients import DynamicLossScaler, all_finite, clip_by_global_norm, clip_by_value, global_norm
+from msc.nn.graph import GraphCell
 from msc.nn.initializers import set_seed
 from msc.nn.losses import (
     BCELoss,
@@ -60,6 +61,7 @@ __all__ = [
     "DynamicLossScaler",
     "Embedding",
     "Flatten",
+    "GraphCell",
     "HuberLoss",
     "Identity",
     "L1Loss",

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from msc.checks import check_indices
 from msc.nn import functional
 from msc.nn.activations import get_activation
 from msc.nn.cell import Cell
@@ -59,7 +60,7 @@ class Embedding(Cell):
 
     def construct(self, ids: Array) -> Array:
         ids = np.asarray(ids)
-        functional.check_indices(ids, self.vocab_size, "the ids of an Embedding")
+        check_indices("the ids of an Embedding", ids, self.vocab_size)
         rows: Array = self.embedding_table[ids]
         return rows if self.padding_idx is None else np.where(ids[..., None] == self.padding_idx, 0, rows)
 

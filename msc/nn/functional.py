@@ -64,11 +64,3 @@ def log_softmax(x: Array, axis: int = -1) -> Array:
     shifted = wide - wide.max(axis, keepdims=True)
     result: Array = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
     return result
-
-
-def check_indices(indices: Array, count: int, what: str) -> None:
-    """NumPy would count a negative one from the end."""
-    if indices.dtype.kind not in "iu":
-        raise TypeError(f"{what} must be integers")
-    if np.any((indices < 0) | (indices >= count)):
-        raise IndexError(f"{what} must be at least 0 and below {count}")

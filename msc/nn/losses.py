@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from msc.checks import check_indices, check_shape, require
 from msc.nn import functional
 from msc.nn.cell import Cell
 from msc.nn.functional import widened
@@ -66,8 +67,9 @@ class BCELoss(LossBase):
 
     def construct(self, logits: Array, labels: Array) -> Any:
         p = widened(logits)
-        if np.any((p < 0) | (p > 1)):
-            raise ValueError("BCELoss takes probabilities; for logits, use BCEWithLogitsLoss")
+        require(
+            not np.any((p < 0) | (p > 1)), ValueError, "BCELoss takes probabilities; for logits, use BCEWithLogitsLoss"
+        )
         losses = -(labels * _bounded_log(p) + (1 - labels) * _bounded_log(1 - p))
         return self.get_loss(losses if self.weight is None else losses * self.weight)
 
@@ -101,11 +103,10 @@ class NLLLoss(LossBase):
         return scores if self.weight is None else scores * self.weight.astype(scores.dtype)
 
     def _of_classes(self, scores: Array, labels: Array, smoothing: float) -> Any:
-        if labels.shape != scores.shape[:-1]:
-            raise ValueError(f"the labels have shape {labels.shape}, and the logits need {scores.shape[:-1]}")
+        check_shape("the labels", labels.shape, scores.shape[:-1])
         counted = labels != self.ignore_index
         classes, weighted = np.where(counted, labels, 0), self._weighted(scores)
-        functional.check_indices(classes, scores.shape[-1], "the labels")
+        check_indices("the labels", classes, scores.shape[-1])
         losses = -np.take_along_axis(weighted, classes[..., None], -1)[..., 0]
         if smoothing:
             losses = (1 - smoothing) * losses - smoothing * weighted.mean(-1)
@@ -135,8 +136,7 @@ class CrossEntropyLoss(NLLLoss):
         scores, labels = functional.log_softmax(_classes_last(logits)), np.asarray(labels)
         if labels.dtype.kind != "f":
             return self._of_classes(scores, labels, self.label_smoothing)
-        if labels.shape != logits.shape:
-            raise ValueError(f"probabilities must have the logits' shape {logits.shape}, not {labels.shape}")
+        check_shape("probabilities as labels", labels.shape, logits.shape)
         wanted = (1 - self.label_smoothing) * _classes_last(labels) + self.label_smoothing / scores.shape[-1]
         return self.get_loss(-(wanted * self._weighted(scores)).sum(-1))
 

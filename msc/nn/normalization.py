@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from msc.checks import check_shape, require
 from msc.nn.cell import Cell
 from msc.nn.functional import widened
 from msc.nn.initializers import Init, initial
@@ -40,8 +41,8 @@ class _BatchNorm(Cell):
         self.moving_variance = initial(moving_var_init, (num_features,), dtype, requires_grad=False)
 
     def construct(self, x: Array) -> Array:
-        if x.ndim not in self.ranks or x.shape[1] != self.num_features:
-            raise ValueError(f"this {type(self).__name__} of {self.num_features} channels can't take shape {x.shape}")
+        require(x.ndim in self.ranks, ValueError, f"a {type(self).__name__} can't take an array of {x.ndim} axes")
+        check_shape(f"the input of this {type(self).__name__}", x.shape, (len(x), self.num_features, *x.shape[2:]))
         x, shape = widened(x), (self.num_features,) + (1,) * (x.ndim - 2)
         if self.training if self.use_batch_statistics is None else self.use_batch_statistics:
             mean, variance = self._observe(x)
@@ -54,8 +55,7 @@ class _BatchNorm(Cell):
 
     def _observe(self, x: Array) -> tuple[Array, Array]:
         axes, count = (0, *range(2, x.ndim)), x.size // self.num_features
-        if count < 2:
-            raise ValueError("in training, BatchNorm needs more than one value for each channel")
+        require(count > 1, ValueError, "in training, BatchNorm needs more than one value for each channel")
         dtype = np.result_type(x.dtype, self.gamma.dtype)
         mean, variance = x.mean(axes).astype(dtype), x.var(axes).astype(dtype)
         self.moving_mean[...] += (1 - self.momentum) * (mean - self.moving_mean)
@@ -80,8 +80,9 @@ class _OverLastAxes(Cell):
         self.gamma = initial(gamma_init, self.normalized_shape, dtype)
 
     def _scaled(self, x: Array) -> Array:
-        if x.shape[-len(self.axes) :] != self.normalized_shape:
-            raise ValueError(f"this {type(self).__name__} of shape {self.normalized_shape} can't take shape {x.shape}")
+        check_shape(
+            f"the input of this {type(self).__name__}", x.shape, x.shape[: self.axes[0]] + self.normalized_shape
+        )
         result: Array = x / np.sqrt((x * x).mean(self.axes, keepdims=True) + self.epsilon) * self.gamma
         return result
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from msc.checks import check_shape
 from msc.nn.cell import Cell
 from msc.parameters import Array, Parameter, ParameterTuple
 from msc.sparse.rows import RowTensor
@@ -87,8 +88,7 @@ class Optimizer(Cell):
         if len(gradients) != len(self.parameters):
             raise ValueError(f"the optimiser has {len(self.parameters)} parameters, but got {len(gradients)} gradients")
         for parameter, gradient in zip(self.parameters, gradients):
-            if gradient.shape != parameter.shape:
-                raise ValueError(f"the gradient of {parameter.name} has shape {gradient.shape}, not {parameter.shape}")
+            check_shape(f"the gradient of {parameter.name}", gradient.shape, parameter.shape)
         shared = self.get_lr()
         for at, (gradient, group) in enumerate(zip(gradients, self._groups)):
             rate = shared if group.rate is None else self._current(group.rate)

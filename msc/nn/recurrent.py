@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from msc.checks import check_shape
 from msc.nn.basic import Dropout
 from msc.nn.cell import Cell
 from msc.nn.functional import affine, sigmoid
@@ -82,8 +83,8 @@ class _Recurrent(Cell):
         x = x.swapaxes(0, 1) if self.batch_first else x
         shape = (self.num_layers * len(self.layers[0]), x.shape[1], self.hidden_size)
         for part in start:
-            if part is not None and part.shape != shape:
-                raise ValueError(f"the state of this {type(self).__name__} has shape {shape}, not {part.shape}")
+            if part is not None:
+                check_shape(f"the state of this {type(self).__name__}", part.shape, shape)
         finals: list[State] = []
         for depth, layer in enumerate(self.layers):
             if depth and self.dropout is not None:

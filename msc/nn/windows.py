@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
+from msc.checks import check_shape
 from msc.nn import functional
 from msc.nn.cell import Cell
 from msc.nn.initializers import Init, initial
@@ -101,8 +102,7 @@ class _Convolution(Cell):
 
     def construct(self, x: Array) -> Array:
         patches = self.window.over(functional.widened(x))
-        if x.shape[1] != self.in_channels:
-            raise ValueError(f"this layer takes {self.in_channels} channels, not {x.shape[1]}")
+        check_shape(f"the input of this {type(self).__name__}", x.shape, (len(x), self.in_channels, *x.shape[2:]))
         patches = patches.reshape((len(x), self.group, self.in_channels // self.group, *patches.shape[2:]))
         filters = functional.rounded(self.weight, self.float_type).reshape((self.group, -1, *self.weight.shape[1:]))
         y: Array = np.einsum(self.subscripts, patches, filters, optimize=True)

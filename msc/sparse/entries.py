@@ -6,18 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from msc.checks import check_shape, require
 from msc.parameters import Array
 
 Shape = tuple[int, int]
 
 
-def all_below(indices: Array, count: int) -> bool:
-    return not np.any((indices < 0) | (indices >= count))
+def distinct_keys(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and the position among them of each of `keys`."""
+    distinct, positions = np.unique(keys, return_inverse=True)
+    return distinct, positions
 
 
 def summed_by_key(keys: Array, values: Array) -> tuple[Array, Array]:
     """The distinct keys in order, and the sum of the values that have each."""
-    distinct, positions = np.unique(keys, return_inverse=True)
+    distinct, positions = distinct_keys(keys)
     return distinct, scattered(positions, values, len(distinct))
 
 
@@ -28,8 +31,7 @@ def scattered(positions: Array, values: Array, count: int) -> Array:
 
 
 def check_factor(columns: int, factor: Array) -> None:
-    if factor.ndim not in (1, 2) or factor.shape[0] != columns:
-        raise ValueError(f"a sparse matrix with {columns} columns can't multiply an array of shape {factor.shape}")
+    check_shape("the factor of this sparse matrix", factor.shape, (columns, *factor.shape[1:2]))
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,8 @@ class Entries:
         return Entries(rows.astype(index_dtype), columns.astype(index_dtype), dense[rows, columns], shape)
 
     def _keys(self) -> Array:
-        if self.shape[0] * self.shape[1] > 2**63 - 1:
-            raise OverflowError("the positions of this matrix's elements don't fit in 64 bits")
+        fits = self.shape[0] <= (2**63 - 1) // max(self.shape[1], 1)
+        require(fits, OverflowError, "the positions of this matrix's elements don't fit in 64 bits")
         keys: Array = self.rows.astype(np.int64) * self.shape[1] + self.columns.astype(np.int64)
         return keys
 
@@ -94,18 +96,14 @@ class Entries:
         own = self.chosen(self.rows == self.columns)
         return scattered(own.rows, own.values, min(self.shape))
 
-    def check_like(self, shape: tuple[int, ...]) -> None:
-        if shape != self.shape:
-            raise ValueError(f"the shapes {self.shape} and {shape} differ")
-
     def plus(self, other: Entries) -> Entries:
-        self.check_like(other.shape)
+        check_shape("the second operand", other.shape, self.shape)
         rows, columns = np.concatenate((self.rows, other.rows)), np.concatenate((self.columns, other.columns))
         return Entries(rows, columns, np.concatenate((self.values, other.values)), self.shape).coalesced()
 
     def times(self, other: Entries) -> Entries:
         """Element by element, where both have an entry."""
-        self.check_like(other.shape)
+        check_shape("the second operand", other.shape, self.shape)
         keys, values = summed_by_key(self._keys(), self.values)
         other_keys, other_values = summed_by_key(other._keys(), other.values)
         places = np.searchsorted(other_keys, keys)
@@ -123,8 +121,7 @@ class Entries:
 
     def product(self, other: Entries) -> Entries:
         """Each entry meets the whole row of `other` that its column names."""
-        if self.shape[1] != other.shape[0]:
-            raise ValueError(f"sparse matrices of shapes {self.shape} and {other.shape} can't be multiplied")
+        check_shape("the second factor", other.shape, (self.shape[1], other.shape[1]))
         right = other.coalesced()
         starts = right.row_starts().astype(np.int64)
         counts = starts[self.columns + 1] - starts[self.columns]

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from msc.checks import check_indices, check_shape
 from msc.parameters import Array
-from msc.sparse.entries import all_below, check_factor, scattered, summed_by_key
+from msc.sparse.entries import check_factor, scattered, summed_by_key
 
 
 class RowTensor:
@@ -20,15 +21,9 @@ class RowTensor:
     def __init__(self, indices: ArrayLike, values: ArrayLike, dense_shape: Sequence[int]) -> None:
         self.indices, self.values = np.asarray(indices), np.asarray(values)
         self.dense_shape = tuple(dense_shape)
-        if self.indices.dtype.kind not in "iu":
-            raise TypeError("the indices of a RowTensor must be integers")
-        if self.indices.ndim != 1 or self.values.shape != (len(self.indices), *self.dense_shape[1:]):
-            raise ValueError(
-                f"indices of shape {self.indices.shape} and values of shape {self.values.shape} "
-                f"are not rows of an array of shape {self.dense_shape}"
-            )
-        if not all_below(self.indices, self.dense_shape[0]):
-            raise IndexError(f"an index is out of range for an array of {self.dense_shape[0]} rows")
+        check_shape("the indices", self.indices.shape, (self.indices.size,))
+        check_shape("the values", self.values.shape, (self.indices.size, *self.dense_shape[1:]))
+        check_indices("the indices", self.indices, self.dense_shape[0])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,8 +47,7 @@ class RowTensor:
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, RowTensor):
             return self.to_dense() + other
-        if other.dense_shape != self.dense_shape:
-            raise ValueError(f"the shapes {self.dense_shape} and {other.dense_shape} differ")
+        check_shape("the second operand", other.dense_shape, self.dense_shape)
         indices, values = np.concatenate((self.indices, other.indices)), np.concatenate((self.values, other.values))
         return RowTensor(indices, values, self.dense_shape)
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from msc.checks import check_indices, check_shape, require
 from msc.parameters import Array
 from msc.sparse import compressed
-from msc.sparse.entries import Entries, Shape, all_below
+from msc.sparse.entries import Entries, Shape
 from msc.sparse.matrix import SparseMatrix
 
 
 class _Tensor(SparseMatrix):
     def __init__(self, indices: ArrayLike, values: ArrayLike, shape: Sequence[int]) -> None:
-        if len(shape) != 2 or shape[0] < 0 or shape[1] < 0:
-            raise ValueError(f"the shape of a {type(self).__name__} is two sizes, not {shape}")
+        require(len(shape) == 2 and min(shape) >= 0, ValueError, f"the shape of a {type(self).__name__} is two sizes")
         self.indices, self.values = np.asarray(indices), np.asarray(values)
         self.shape: Shape = int(shape[0]), int(shape[1])
 
@@ -27,10 +27,6 @@ class _Tensor(SparseMatrix):
 
     def _values(self) -> Array:
         return self.values
-
-    def _check_indices(self, indices: Array, axis: int) -> None:
-        if not all_below(indices, self.shape[axis]):
-            raise IndexError(f"an index is out of range for axis {axis} of a sparse matrix of shape {self.shape}")
 
     def astype(self, dtype: DTypeLike) -> Any:
         return self._with_values(self.values.astype(dtype))
@@ -48,6 +44,10 @@ class _Tensor(SparseMatrix):
     def to_csr(self) -> CSRTensor:
         return _csr(self.entries().coalesced())
 
+    def transpose(self) -> COOTensor:
+        """In the format that needs no sort."""
+        return _coo(self.entries().transposed())
+
     def coalesce(self) -> Any:
         """The same matrix with each coordinate once, in order."""
         return self._combined(self.entries().coalesced())
@@ -64,16 +64,11 @@ class COOTensor(_Tensor):
 
     def __init__(self, indices: ArrayLike, values: ArrayLike, shape: Sequence[int], *, check: bool = True) -> None:
         super().__init__(indices, values, shape)
-        if not check:
-            return
-        if self.indices.dtype.kind not in "iu":
-            raise TypeError("the indices of a COOTensor must be integers")
-        if self.values.ndim != 1 or self.indices.shape != (len(self.values), 2):
-            raise ValueError(
-                f"indices and values need shapes (n, 2) and (n,), not {self.indices.shape} and {self.values.shape}"
-            )
-        self._check_indices(self.indices[:, 0], 0)
-        self._check_indices(self.indices[:, 1], 1)
+        if check:
+            check_shape("the values", self.values.shape, (self.values.size,))
+            check_shape("the indices", self.indices.shape, (self.values.size, 2))
+            check_indices("the row indices", self.indices[:, 0], self.shape[0])
+            check_indices("the column indices", self.indices[:, 1], self.shape[1])
 
     @staticmethod
     def from_dense(dense: Array) -> COOTensor:
@@ -88,9 +83,6 @@ class COOTensor(_Tensor):
     def _combined(self, entries: Entries) -> COOTensor:
         return _coo(entries)
 
-    def transpose(self) -> COOTensor:
-        return _coo(self.entries().transposed())
-
 
 class CSRTensor(_Tensor):
     """Row `i` has `values[indptr[i] : indptr[i + 1]]`, in the columns that `indices` has in the same places."""
@@ -102,7 +94,7 @@ class CSRTensor(_Tensor):
         self.indptr = np.asarray(indptr)
         if check:
             compressed.check_layout(self.indptr, self.indices, self.values, self.shape[0])
-            self._check_indices(self.indices, 1)
+            check_indices("the column indices", self.indices, self.shape[1])
 
     @staticmethod
     def from_dense(dense: Array) -> CSRTensor:
@@ -119,9 +111,6 @@ class CSRTensor(_Tensor):
 
     def _dense_product(self, factor: Array) -> Array:
         return compressed.product(self.indptr, self.indices, self.values, self.shape, factor)
-
-    def transpose(self) -> CSRTensor:
-        return _csr(self.entries().transposed().coalesced())
 
 
 def _coo(entries: Entries) -> COOTensor:

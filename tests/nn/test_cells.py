@@ -73,9 +73,9 @@ def test_a_copy_keeps_names_and_ties_but_not_memory(duplicate):
 def test_a_refused_update_changes_nothing():
     first, second = Parameter(np.ones(2), "first"), Parameter(np.ones(3), "second")
     optimizer = nn.SGD([first, second])
-    with pytest.raises(ValueError, match=r"first has shape \(2,\)"):
+    with pytest.raises(ValueError, match=r"first must have shape \(2,\), not \(1,\)"):
         first.set_data(np.zeros(1))
-    with pytest.raises(ValueError, match=r"gradient of second has shape \(2,\)"):
+    with pytest.raises(ValueError, match=r"gradient of second must have shape \(3,\)"):
         optimizer((np.ones(2), np.ones(2)))
     with pytest.raises(ValueError, match="2 parameters, but got 1"):
         optimizer((np.ones(2),))

@@ -1,4 +1,4 @@
-"""The parts of `Cell` that look at its structure, which compiled code reads at build time and can't change."""
+"""What Cells do that isn't plain NumPy: look at their structure, which is fixed at build time, and call artifacts."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from msc.compiler.frontend.context import Intrinsic
+from msc.compiler.frontend.models import built_calls
 from msc.compiler.frontend.values import NONE, Abstract, Known
 from msc.compiler.library.python.marks import replaces
-from msc.nn import structure
+from msc.nn import graph, structure
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -34,5 +35,14 @@ def _adopt(cx: Interpreter, cell: Abstract, name: Abstract, part: Abstract) -> A
     return NONE
 
 
+def _call_with(
+    cx: Interpreter, function: Abstract, weights: Abstract, /, *args: Abstract, **named: Abstract
+) -> Abstract:
+    if not (isinstance(function, Known) and isinstance(weights, Known)):
+        cx.error("the function of a GraphCell must be known at build time", _HINT)
+    return built_calls.call(cx, function.value, weights.value, args, named)
+
+
+call_with = replaces(graph.call_with)(Intrinsic(_call_with))
 LISTINGS = [_listing(structure.named_cells), _listing(structure.named_parameters)]
 adopt = replaces(structure.adopt)(Intrinsic(_adopt))

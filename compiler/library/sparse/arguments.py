@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from msc.checks import check_indices, check_shape, require
 from msc.parameters import Array
 from msc.sparse import compressed
-from msc.sparse.entries import Entries, Shape, all_below
+from msc.sparse.entries import Entries, Shape
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ def _size(indices: Array, shape: Any, axis: int) -> int:
     if shape is not None and len(shape) != 2:
         raise NotImplementedError("only sparse arrays with 2 axes are supported")
     size = int(indices.max()) + 1 if shape is None else int(shape[axis])
-    if size < 0 or not all_below(indices, size):
-        raise ValueError(f"an index is out of range for axis {axis} of a sparse array")
+    require(size >= 0, ValueError, "'shape' elements cannot be negative")
+    check_indices(f"the indices along axis {axis}", indices, size, ValueError)
     return size
 
 
@@ -57,7 +58,7 @@ def read_entries(source: Any, shape: Any, dtype: Any) -> Entries:
         raise NotImplementedError("only sparse arrays with 2 axes are supported")
     entries: Entries = source.entries() if issparse(source) else Entries.of_dense(np.asarray(source))
     if shape is not None:
-        entries.check_like((shape[0], shape[1]))
+        check_shape("the array", entries.shape, shape)
     return entries.with_values(np.asarray(entries.values, dtype))
 
 
