@@ -21,7 +21,7 @@ from msc.compiler.frontend.sources import Sources
 from msc.compiler.frontend.values import Abstract
 
 if TYPE_CHECKING:
-    from msc.compiler.frontend.outlining import Finished, Version
+    from msc.compiler.frontend.versions import Finished, Version
 
 
 class Compilation:

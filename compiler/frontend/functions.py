@@ -15,6 +15,7 @@ from msc.compiler.frontend import (
     branches,
     exceptions,
     generators,
+    inlining,
     local_classes,
     objects,
     outlining,
@@ -123,7 +124,7 @@ def invoke(cx: Interpreter, function: Abstract, args: Sequence[Abstract], kwargs
     arguments = tuple(definition.parameters.bind(cx, args, kwargs).values())
     if definition.scope.is_generator:
         return generators.create(cx, function, definition.scope, arguments)
-    if outlining.is_outlined(cx, function, definition.scope, arguments):
+    if inlining.is_outlined(cx, function, definition.scope, arguments):
         call = partial(outlining.call, cx, function, definition.scope, arguments)
         may_stop = not is_library(definition.scope.filename) and exceptions.may_stop_generator(cx)
         return attempts.protect(cx, set(), call, partial(exceptions.reraise, cx)) if may_stop else call()

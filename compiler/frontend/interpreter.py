@@ -30,12 +30,12 @@ from msc.compiler.frontend import (
 )
 from msc.compiler.frontend.array_identities import ArrayIdentities
 from msc.compiler.frontend.compilation import Compilation
-from msc.compiler.frontend.outlining import Outlines
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
 from msc.compiler.frontend.transforms.surroundings import PLAIN
 from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Struct, Text
+from msc.compiler.frontend.versions import Outlines
 from msc.compiler.ir.nodes import Operand
 
 

@@ -1,0 +1,75 @@
+"""Decides whether a call is inlined, or goes to a function of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msc.compiler.frontend import kinds
+from msc.compiler.frontend.packing import leaf_types
+from msc.compiler.frontend.scopes import Scope
+from msc.compiler.frontend.sources import is_library
+from msc.compiler.frontend.values import Abstract, Array, Known, Tuple
+from msc.compiler.frontend.versions import Version
+from msc.compiler.ir.types import SIZE
+
+if TYPE_CHECKING:
+    from msc.compiler.frontend.interpreter import Interpreter
+
+_MAX_CONSTANT_RECURSION = 64
+_MAX_INLINED = 3
+_MAX_EQUAL_CALLS = 160
+
+
+def is_marked(function: Abstract) -> bool:
+    return isinstance(function, Known) and hasattr(function.value, "__msc_outlined__")
+
+
+def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> bool:
+    """Most calls are inlined, which keeps constants, the relations between sizes and dissolved objects."""
+    compilation, in_library = cx.compilation, is_library(scope.filename)
+    if scope in compilation.recursive or is_marked(function):
+        return True
+    earlier = [frame for frame in cx.frame.chain() if frame.scope is scope]
+    if in_library:
+        # The library recurs on the structure of types, which ends unless the model's types contain themselves.
+        kind = kinds.kind_of(cx, Tuple(tuple(arguments))) if len(earlier) > 2 else None
+        return kind is not None and any(kinds.kind_of(cx, Tuple(frame.arguments)) == kind for frame in earlier[2:])
+    if earlier:
+        cx.outlines.constant_recursions[scope] += 1
+        is_open = earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION
+        if is_open and not _descends(cx, earlier[0].arguments, arguments):
+            compilation.recursive.add(scope)
+            cx.heap.restart()
+        return False
+    sites = cx.outlines.call_sites.setdefault(scope, set())
+    sites.add((*cx.frame.path, cx.frame.node))
+    if len(sites) <= _MAX_INLINED or scope in compilation.inlined:
+        return False
+    return _pays(cx, scope, Tuple((function, *arguments, Known(cx.surroundings))))
+
+
+def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstract]) -> bool:
+    """Whether the call only passes from one build-time object to another, as nested layers of one class do."""
+    first, second = (*outer, None)[0], (*inner, None)[0]
+    if not (isinstance(first, Known) and isinstance(second, Known)) or cx.frame.depth > 32:
+        return False
+    return first.value is not second.value and callable(first.value) and callable(second.value)
+
+
+def _pays(cx: Interpreter, scope: Scope, call: Abstract) -> bool:
+    """A tiny function, or one whose arrays could fuse with the caller's, is inlined until equal calls abound."""
+    if any(kinds.statics_in(call)):
+        return False
+    kind = kinds.kind_of(cx, call)
+    cx.outlines.equal_calls[scope, kind] += 1
+    loses_nothing = len(scope.liveness.after) >= 4 and SIZE not in leaf_types(kind)
+    return loses_nothing or cx.outlines.equal_calls[scope, kind] > _MAX_EQUAL_CALLS
+
+
+def can_return(cx: Interpreter, version: Version, result: Abstract) -> bool:
+    """An array comes back with sizes that the caller can't relate to its own."""
+    if any(kinds.statics_in(result)):
+        return False
+    has_arrays = isinstance(result, Array) or SIZE in leaf_types(kinds.kind_of(cx, result))
+    return not has_arrays or cx.outlines.equal_calls[version.scope, version.arguments] > _MAX_EQUAL_CALLS
