@@ -7,12 +7,11 @@ import hashlib
 import os
 import shutil
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
-KEPT_ENTRIES: Final = 256
+KEPT_ENTRIES: Final = 128
 KEPT_BYTES: Final = 256 << 20
 _DIGEST_SIZE: Final = 32
 
@@ -29,31 +28,43 @@ def cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def cached(key: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives for `key`. An entry is published whole and carries its digest, so damage only costs time."""
-    folder = cache_folder()
-    if folder is None:
-        return make()
-    entry = folder / "runtime" / hashlib.sha256(key.encode()).hexdigest()
+def read_entry(entry: Path) -> bytes | None:
+    """An entry is published whole and carries its digest, so damage only costs time."""
     with contextlib.suppress(OSError):
         stored = entry.read_bytes()
         if stored[:_DIGEST_SIZE] == hashlib.sha256(stored[_DIGEST_SIZE:]).digest():
             entry.touch()
             return stored[_DIGEST_SIZE:]
-    content = make()
+    return None
+
+
+def write_entry(entry: Path, content: bytes) -> None:
+    draft = entry.with_name(f"draft-{os.urandom(16).hex()}")
     with contextlib.suppress(OSError):
         entry.parent.mkdir(exist_ok=True)
-        draft = entry.with_name(f"draft-{uuid.uuid4().hex}")
-        draft.write_bytes(hashlib.sha256(content).digest() + content)
-        draft.replace(entry)
-        evict(entry.parent, KEPT_ENTRIES, KEPT_BYTES)
+        try:
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            draft.replace(entry)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def cached(key: str, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives for `key`."""
+    if (folder := cache_folder()) is None:
+        return make()
+    entry = folder / "runtime" / hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
+    if (content := read_entry(entry)) is None:
+        write_entry(entry, content := make())
+        with contextlib.suppress(OSError):
+            evict(entry.parent, KEPT_ENTRIES, KEPT_BYTES)
     return content
 
 
 def evict(folder: Path, entries: int, size: int) -> None:
     """Removes the files or folders in `folder` that were used longest ago, until it is within both bounds."""
     for count, entry in enumerate(sorted(folder.iterdir(), key=os.path.getmtime, reverse=True)):
-        size -= sum(path.stat().st_size for path in (entry, *entry.rglob("*")))
+        size -= sum(path.stat().st_size for path in (entry.rglob("*") if entry.is_dir() else [entry]))
         if count >= entries or (count and size < 0):
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 

@@ -161,6 +161,36 @@ class UnionType:
 
 
 @dataclass(frozen=True)
+class ConvertedType:
+    """A result that crosses as `item`, from which Python makes the class `name`, such as a `deque`."""
+
+    name: str
+    item: Type
+
+    def __str__(self) -> str:
+        return f"{self.name}[{self.item}]"
+
+
+@dataclass(frozen=True)
+class RecursiveType:
+    """A result of the type `item`, inside which a `ReferenceType` of the same `name` stands for the whole."""
+
+    name: str
+    item: Type
+
+    def __str__(self) -> str:
+        return f"({self.name} := {self.item})"
+
+
+@dataclass(frozen=True)
+class ReferenceType:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
 class HandleType:
     """What the closure that `entry` calls has captured. It is that entry's first parameter."""
 
@@ -192,6 +222,9 @@ Type: TypeAlias = (
     | FixedDictType
     | RecordType
     | UnionType
+    | ConvertedType
+    | RecursiveType
+    | ReferenceType
     | HandleType
     | ClosureType
 )
@@ -221,7 +254,7 @@ def children(type_: Type) -> tuple[Type, ...]:
     match type_:
         case TupleType() | FixedDictType() | RecordType():
             return type_.items
-        case ListType(item) | SetType(item):
+        case ListType(item) | SetType(item) | ConvertedType(_, item) | RecursiveType(_, item):
             return (item,)
         case DictType(key, value):
             return key, value
@@ -237,7 +270,7 @@ def rebuilt(type_: Type, change: Callable[[Type], Type]) -> Type:
     match type_:
         case TupleType() | FixedDictType() | RecordType():
             type_ = replace(type_, items=inner)
-        case ListType() | SetType():
+        case ListType() | SetType() | ConvertedType() | RecursiveType():
             type_ = replace(type_, item=inner[0])
         case DictType():
             type_ = DictType(*inner)

@@ -41,6 +41,12 @@ def type_to_json(type_: Type) -> Json:
             return {"kind": "fixed_dict", "keys": list(keys), "items": items}
         case schema.RecordType(name, keys):
             return {"kind": "record", "name": name, "keys": list(keys), "items": items}
+        case schema.ConvertedType(name):
+            return {"kind": "converted", "name": name, "items": items}
+        case schema.RecursiveType(name):
+            return {"kind": "recursive", "name": name, "items": items}
+        case schema.ReferenceType(name):
+            return {"kind": "reference", "name": name}
         case schema.HandleType(entry):
             return {"kind": "handle", "entry": entry}
         case schema.ClosureType(call):
@@ -75,6 +81,12 @@ def type_from_json(data: Json) -> Type:
             return schema.FixedDictType(tuple(data["keys"]), items)
         case "record":
             return schema.RecordType(data["name"], tuple(data["keys"]), items)
+        case "converted":
+            return schema.ConvertedType(data["name"], *items)
+        case "recursive":
+            return schema.RecursiveType(data["name"], *items)
+        case "reference":
+            return schema.ReferenceType(data["name"])
         case "handle":
             return schema.HandleType(data["entry"])
         case "closure":

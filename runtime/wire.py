@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from msc.runtime import schema
 from msc.runtime.loader._arguments import bind, numpy_dtype, option_of, sparse_class
-from msc.runtime.loader._outcomes import Classes, sparse_result, write_back
+from msc.runtime.loader._outcomes import Classes, convert_result, sparse_result, write_back
 from msc.runtime.schema import ExportSpec, Type
 from msc.runtime.schema_json import export_to_json, type_to_json
 
@@ -170,6 +170,7 @@ class _Decoder:
     def __init__(self, words: Iterator[Word], arguments: Sequence[_ArrayArgument], run: Runner | None) -> None:
         self._words, self._arguments, self._run = words, arguments, run
         self._classes = Classes(_MODULE)
+        self._definitions: dict[str, Type] = {}
         self._copies: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
 
     def value(self, type_: Type) -> Any:
@@ -203,6 +204,15 @@ class _Decoder:
                 return {self.value(key): self.value(item) for _ in range(self._integer())}
             case schema.UnionType(options):
                 return self.value(options[self._integer()])
+            case schema.ConvertedType(name, item):
+                return convert_result(name, self.value(item))
+            case schema.RecursiveType(name, item):
+                outer, self._definitions = self._definitions, {**self._definitions, name: item}
+                whole = self.value(item)
+                self._definitions = outer
+                return whole
+            case schema.ReferenceType(name):
+                return self.value(self._definitions[name])
             case schema.HandleType():
                 return next(self._words)
             case schema.ClosureType(spec):

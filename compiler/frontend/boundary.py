@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 from msc.compiler.diagnostics import Location
 from msc.compiler.frontend.values import Site
@@ -26,6 +27,10 @@ class Boundary:
     records: dict[str, type] = field(default_factory=dict)
     """The classes behind the record types that closures take and callbacks return."""
     callbacks: dict[str, object] = field(default_factory=dict)
+    type_names: dict[Site, str] = field(default_factory=dict)
+    """What the type of a site's objects is called, should it contain itself."""
+    writers: dict[Hashable, partial[None]] = field(default_factory=dict)
+    """For each such type, what writes one level of it."""
 
 
 def closure_site(entry: str) -> Site:

@@ -40,11 +40,10 @@ def call(cx: Interpreter, callee: Callback, args: Sequence[Abstract], kwargs: Ma
         cx.error(f"the callback `{name}` can't be given a function", "pass it data")
     attributes = {"name": "begin_callback", "signature": host_calls.describe(spec, callee.function)}
     cx.builder.emit(EXTERN, [int(spec.entry, 16)], attributes=attributes)
-    words = CallbackWords(cx.builder)
     for value, type_ in zip(values, spec.types):
-        results.ResultWriter(cx, words).write(value, type_)
+        results.ResultWriter(cx, CallbackWords).write(value, type_)
     cx.builder.extern("run_callback")
-    reader = arguments.ArgumentReader(cx, cx.compilation.boundary.records, words)
+    reader = arguments.ArgumentReader(cx, cx.compilation.boundary.records, CallbackWords(cx.builder))
     return reader.read_all([spec.result], [f"the result of {name}()"])[0]
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import enum
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from msc.compiler.frontend import classes, closures, kinds, objects, storage
-from msc.compiler.frontend.packing import leaf_types, unpack
+from msc.compiler.frontend.packing import leaf_types, opened, unpack
 from msc.compiler.frontend.signals import Unreachable
 from msc.compiler.frontend.values import (
     NOTHING,
@@ -37,7 +38,8 @@ from msc.runtime import schema
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_MAX_NESTING = 16
+_MAX_NESTING = 24
+_CONVERTED = (frozenset, range, slice, bytearray, collections.deque, collections.Counter, collections.OrderedDict)
 Names = Mapping[Index, str] | None
 
 
@@ -80,55 +82,106 @@ def _either(options: Sequence[schema.Type]) -> schema.Type:
     return schema.UnionType(tuple(distinct)) if len(distinct) > 1 else distinct[0] if distinct else schema.NONE
 
 
-def type_of(cx: Interpreter, value: Abstract, names: Names = None, depth: int = 0) -> schema.Type:
-    """`names` spells the sizes that the arguments have. Inside a union or a list, sizes are left open."""
-    if depth > _MAX_NESTING or isinstance(value, Boxed):
-        cx.error("an export can't return a structure that contains its own type", "return its contents in lists")
+def type_of(cx: Interpreter, value: Abstract, names: Names = None, around: frozenset[str] = frozenset()) -> schema.Type:
+    """`names` spells the sizes that the arguments have. `around` names the recursive types that the value is inside."""
+    return _Inference(cx, names, around, 0).of(value)
 
-    def common(items: Sequence[Abstract]) -> schema.Type:
-        return _either([type_of(cx, item, None, depth + 1) for item in items if item not in (NOTHING, UNBOUND)])
 
-    def each(items: Sequence[Abstract]) -> tuple[schema.Type, ...]:
-        return tuple(type_of(cx, item, names, depth + 1) for item in items)
+@dataclass(frozen=True)
+class _Inference:
+    """One level of a value. Inside a union or a list, sizes are left open."""
 
-    if isinstance(value, Union):
-        return common(value.options)
-    if issubclass(classes.type_of(value), Resumable):
-        cx.error("an export can't return an iterator", "return `list(...)` of it")
-    value = plain(cx, value)
-    cls = classes.type_of(value)
-    if closures.is_closure(value):
-        return closures.type_of(cx, value)
-    if cls.__module__.startswith("scipy.sparse.") and cls.__name__.removesuffix("_array") in schema.SPARSE_INDICES:
-        return _sparse(cx, value, cls.__name__.removesuffix("_array"))
-    if isinstance(value, Array):
-        sizes = [cx.builder.facts.simplify(size) for size in value.shape]
-        dims = (schema.Dim() if names is None else schema.Dim(size.constant, names.get(size)) for size in sizes)
-        return schema.ArrayType(str(value.dtype), tuple(dims))
-    if cls is types.NoneType:
-        return schema.NONE
-    if cls in (bool, int, float, complex, str, bytes):
-        return schema.PythonType(cls.__name__)
-    if issubclass(cls, np.number | np.bool_):
-        return schema.ScalarType(str(DType.of(cls)))
-    if issubclass(cls, tuple) and (found := kinds.parts(value)) is not None:
-        keys = getattr(cls, "_fields", None)
-        return schema.TupleType(each(found[2])) if keys is None else _record(cx, cls, keys, each(found[2]))
-    if issubclass(cls, list | tuple):
-        return schema.ListType(common(column_of(cx, value, "#items")), frozen=issubclass(cls, tuple))
-    if issubclass(cls, set | frozenset):
-        return schema.SetType(common(column_of(cx, value, "#keys")))
-    if issubclass(cls, dict):
-        rows, values = column_of(cx, value, "#keys"), column_of(cx, value, "#values")
-        fixed = tuple(key.value for key in rows if isinstance(key, Known) and type(key.value) is str)
-        if not isinstance(value, Heap) and 0 < len(fixed) == len(rows) <= 256:
-            return schema.FixedDictType(fixed, each(values))
-        return schema.DictType(common(rows), common(values))
-    if (classes.is_model_class(cls) or cls is types.SimpleNamespace) and not issubclass(cls, type):
-        fields = {name: item for name, item in _fields(cx, value).items() if name.isidentifier()}
-        return _record(cx, cls, tuple(fields), each(list(fields.values())))
-    listable = issubclass(cls, (range, collections.deque, *objects.ITERATORS))
-    cx.error(f"an export can't return a `{cls.__name__}`", "return `list(...)` of it" if listable else None)
+    cx: Interpreter
+    names: Names
+    around: frozenset[str]
+    depth: int
+
+    def _common(self, items: Sequence[Abstract]) -> schema.Type:
+        inner = replace(self, names=None, depth=self.depth + 1)
+        return _either([inner.of(item) for item in items if item not in (NOTHING, UNBOUND)])
+
+    def _each(self, items: Iterable[Abstract]) -> tuple[schema.Type, ...]:
+        return tuple(map(replace(self, depth=self.depth + 1).of, items))
+
+    def of(self, value: Abstract) -> schema.Type:
+        cx = self.cx
+        if self.depth > _MAX_NESTING:
+            cx.error("an export can't return a structure that contains itself", "return its contents in lists")
+        if isinstance(value, Union):
+            return self._common(value.options)
+        if not isinstance(value := plain(cx, value), Heap | Boxed):
+            return self._by_class(value)
+        known = cx.compilation.boundary.type_names
+        name = known.setdefault(cx.heap.root(value.site), f"T{len(known)}")
+        if name in self.around:
+            return schema.ReferenceType(name)
+        with cx.builder.inside(cx.builder.open()):
+            contents = opened(cx, value) if isinstance(value, Boxed) else value
+        item = replace(self, around=self.around | {name})._by_class(contents)
+        is_recursive = isinstance(value, Boxed) or schema.ReferenceType(name) in schema.walk(item)
+        return schema.RecursiveType(name, item) if is_recursive else item
+
+    def _by_class(self, value: Abstract) -> schema.Type:
+        cx, cls = self.cx, classes.type_of(value)
+        if issubclass(cls, (Resumable, *objects.ITERATORS)):
+            cx.error("an export can't return an iterator", "return `list(...)` of it")
+        if closures.is_closure(value):
+            return closures.type_of(cx, value)
+        if cls.__module__.startswith("scipy.sparse.") and cls.__name__.removesuffix("_array") in schema.SPARSE_INDICES:
+            return _sparse(cx, value, cls.__name__.removesuffix("_array"))
+        if isinstance(value, Array):
+            sizes, names = [cx.builder.facts.simplify(size) for size in value.shape], self.names
+            dims = (schema.Dim() if names is None else schema.Dim(size.constant, names.get(size)) for size in sizes)
+            return schema.ArrayType(str(value.dtype), tuple(dims))
+        if cls is types.NoneType:
+            return schema.NONE
+        if cls in (bool, int, float, complex, str, bytes):
+            return schema.PythonType(cls.__name__)
+        if issubclass(cls, np.number | np.bool_):
+            return schema.ScalarType(str(DType.of(cls)))
+        if (found := self._container(value, cls)) is not None:
+            name = _conversion(cx, value, cls)
+            return found if name is None else schema.ConvertedType(name, found)
+        if (classes.is_model_class(cls) or cls is types.SimpleNamespace) and not issubclass(cls, type):
+            fields = {name: item for name, item in _fields(cx, value).items() if name.isidentifier()}
+            return _record(cx, cls, tuple(fields), self._each(fields.values()))
+        cx.error(f"an export can't return a `{cls.__name__}`")
+
+    def _container(self, value: Abstract, cls: type) -> schema.Type | None:
+        cx = self.cx
+        if issubclass(cls, tuple | range | slice) and (found := kinds.parts(value)) is not None:
+            keys, items = getattr(cls, "_fields", None), self._each(found[2])
+            return schema.TupleType(items) if keys is None else _record(cx, cls, keys, items)
+        if issubclass(cls, list | tuple | collections.deque):
+            listed = schema.ListType(self._common(column_of(cx, value, "#items")), frozen=issubclass(cls, tuple))
+            limit = schema.UnionType((schema.INT, schema.NONE))
+            return schema.TupleType((listed, limit)) if issubclass(cls, collections.deque) else listed
+        if issubclass(cls, set | frozenset):
+            return schema.SetType(self._common(column_of(cx, value, "#keys")))
+        if issubclass(cls, dict):
+            rows, values = column_of(cx, value, "#keys"), column_of(cx, value, "#values")
+            fixed = tuple(key.value for key in rows if isinstance(key, Known) and type(key.value) is str)
+            if not isinstance(value, Heap) and 0 < len(fixed) == len(rows) <= 256:
+                return schema.FixedDictType(fixed, self._each(values))
+            return schema.DictType(self._common(rows), self._common(values))
+        return schema.BYTES if issubclass(cls, bytearray) else None
+
+
+def _conversion(cx: Interpreter, value: Abstract, cls: type) -> str | None:
+    """How the loader's `convert_result` knows the class, if the container's type doesn't say it."""
+    if issubclass(cls, collections.defaultdict):
+        factory = (
+            Known(value.value.default_factory)
+            if isinstance(value, Known)
+            else _fields(cx, value).get("default_factory")
+        )
+        is_built_in = isinstance(factory, Known) and factory.value in (None, bool, int, float, str, list, set, dict)
+        return (
+            f"defaultdict {getattr(factory.value, '__name__', None)}"
+            if isinstance(factory, Known) and is_built_in
+            else None
+        )
+    return next((base.__name__ for base in _CONVERTED if issubclass(cls, base)), None)
 
 
 def _record(cx: Interpreter, cls: type, keys: tuple[str, ...], items: tuple[schema.Type, ...]) -> schema.Type:
@@ -167,5 +220,5 @@ def argument_types(cx: Interpreter, examples: Sequence[Abstract]) -> list[schema
     except Unreachable:
         del cx.problems[earlier:]
         return None
-    only_leaves = (isinstance(t, schema.ClosureType) or getattr(t, "frozen", False) for t in schema.walk(*found))
-    return None if any(only_leaves) else found
+    of_results = (schema.ClosureType, schema.ConvertedType, schema.RecursiveType)
+    return None if any(isinstance(t, of_results) or getattr(t, "frozen", False) for t in schema.walk(*found)) else found

@@ -117,8 +117,10 @@ def _show(place: str, value: CValue, depth: int) -> _Lines:
     type_, dtype = value.type, dtype_of(value.type)
     if type_ == schema.NONE:
         yield _put("None")
-    elif isinstance(type_, schema.ClosureType):
-        yield _put(str(type_))
+    elif isinstance(type_, schema.ClosureType | schema.ReferenceType):
+        yield _put(f"<{type_}>")
+    elif isinstance(type_, schema.ConvertedType):
+        yield from _show(place, value.members[0][1], depth)
     elif isinstance(type_, schema.ArrayType):
         yield f"example_show_array(&{place});"
     elif dtype:

@@ -27,6 +27,7 @@ class CValue:
 
     `members` are its items, each under the path that leads to it in the struct; None takes no room and has the path "".
     A list, set or dict has one member, `items`, and that of a dict is the pair of a key and its value.
+    A converted type is spelled as its one member.
     """
 
     type: Type
@@ -134,7 +135,8 @@ def _takes_buffers(export: ExportSpec) -> bool:
 class _Designer:
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._records: dict[Type, CValue] = {}
+        self._records: dict[object, CValue] = {}
+        self._recursive: dict[str, str] = {}  # the struct of each recursive type that is being laid out
         self.names = Namespace(f"{prefix}_{name}" for name in _OWN_NAMES)
         self.structs: list[CValue] = []
 
@@ -183,15 +185,26 @@ class _Designer:
                 return CValue(type_, "msc_array")
             case schema.HandleType() | schema.ClosureType():
                 return CValue(type_, "msc_closure *")
+            case schema.ConvertedType(_, item):
+                plain = self._value(item, name)
+                return CValue(type_, plain.spelling, (("", plain),))
+            case schema.RecursiveType(label, item):
+                outer, spelling = self._recursive, self.names.claim(name)
+                self._recursive = {**outer, label: spelling}
+                self.structs.append(CValue(type_, spelling, (("value", self._value(item, f"{spelling}_value")),)))
+                self._recursive = outer
+                return self.structs[-1]
+            case schema.ReferenceType(label):
+                return CValue(type_, f"struct {self._recursive[label]} *")
             case schema.TupleType(items):
                 return self._struct(type_, name, self._members(name, [f"item{at}" for at in range(len(items))], items))
             case schema.FixedDictType(keys, items):
                 return self._struct(type_, name, self._members(name, keys, items))
             case schema.RecordType(record, keys, items):
-                if type_ not in self._records:
+                if (identity := (type_, *self._recursive.values())) not in self._records:
                     name = f"{self._prefix}_{record}"
-                    self._records[type_] = self._struct(type_, name, self._members(name, keys, items))
-                return self._records[type_]
+                    self._records[identity] = self._struct(type_, name, self._members(name, keys, items))
+                return self._records[identity]
             case schema.ListType(item) | schema.SetType(item):
                 return self._struct(type_, name, (("items", self._value(item, f"{name}_item")),))
             case schema.DictType(key, value):

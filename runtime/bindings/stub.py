@@ -74,11 +74,11 @@ class _StubWriter:
                 return f"_b.set[{inner[0]}]"
             case schema.DictType():
                 return f"_b.dict[{', '.join(inner)}]"
-            case schema.UnionType():
+            case schema.UnionType() | schema.RecursiveType():
                 return " | ".join(inner)
             case schema.FixedDictType():
                 return f"_b.dict[_b.str, {inner[0] if len(set(inner)) == 1 else '_t.Any'}]"
-            case schema.HandleType() | schema.SparseType():
+            case schema.HandleType() | schema.SparseType() | schema.ConvertedType() | schema.ReferenceType():
                 return "_t.Any"
             case schema.ClosureType(call):
                 taken = ", ".join(self._annotation(each, False) for each in call.types[1:])

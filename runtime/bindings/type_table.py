@@ -23,6 +23,9 @@ _KINDS: Final[Mapping[type, str]] = {
     schema.RecordType: "RECORD",
     schema.SparseType: "RECORD",
     schema.UnionType: "UNION",
+    schema.ConvertedType: "CONVERTED",
+    schema.RecursiveType: "RECURSIVE",
+    schema.ReferenceType: "REFERENCE",
     schema.HandleType: "CLOSURE",
     schema.ClosureType: "CLOSURE",
 }
@@ -47,6 +50,7 @@ class TypeTable:
         self.rows: list[str] = []
         self.dims: list[str] = []
         self._entries = entries
+        self._recursive: dict[str, int] = {}  # the row of each recursive struct, by how a reference to it is spelled
         self._variables: dict[str, int] = {}
         self._slots = itertools.count()
         self._written: Container[int] = ()
@@ -81,6 +85,8 @@ class TypeTable:
         first = len(self.rows)
         self.rows += [""] * len(places)
         for at, place in enumerate(places):
+            if isinstance(place[0].type, schema.RecursiveType):
+                self._recursive[f"struct {place[0].spelling} *"] = first + at
             self.rows[first + at] = self._row(*place)
         return first
 
@@ -97,6 +103,8 @@ class TypeTable:
         if isinstance(type_, schema.HandleType | schema.ClosureType):
             entry = type_.entry if isinstance(type_, schema.HandleType) else type_.call.entry
             row += f", .entry = {self._entries.index(entry)}"
+        if isinstance(type_, schema.ReferenceType):
+            row += f", .items = msc_types + {self._recursive[value.spelling]}"
         if isinstance(type_, schema.ArrayType):
             row += f", .count = {len(type_.dims)}"
             if label:

@@ -23,6 +23,14 @@ enum {
 };
 #define LARGEST_BLOCK ((uint64_t)1 << 56)
 
+/* So that the address sanitizer sees each block's exact bounds and its death, which recycling would hide. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) (void)0
+#endif
+
 _Static_assert(sizeof(msc_block) == 48, "generated code knows this layout");
 
 static inline int class_for(int64_t bytes) {
@@ -111,6 +119,7 @@ static msc_block *new_block(msc_arena *arena, int size_class) {
     char *data = (char *)(block + 1);
     *block = (msc_block){.data = data + (-(uintptr_t)data & (alignment - 1)), .size_class = (uint16_t)size_class};
     advise_huge_pages(block->data, capacity);
+    ASAN_POISON_MEMORY_REGION(block->data, capacity);
     return block;
 }
 
@@ -129,6 +138,7 @@ static inline msc_block *take_block(msc_arena *arena, int64_t bytes) {
     int size_class = class_for(bytes);
     msc_block *block = arena->free_lists[size_class] ? pop_cached(arena, size_class) : find_block(arena, size_class);
     if (!block) return NULL;
+    ASAN_UNPOISON_MEMORY_REGION(block->data, bytes);
     block->count = 1;
     block->bytes = bytes;
     block->pointers = 0;
@@ -187,6 +197,7 @@ void msc_rt_free(msc_context *context, msc_block *first) {
             block->origin = MSC_POOLED;
             block->data = own_word(block);
         }
+        ASAN_POISON_MEMORY_REGION(block->data, capacity_of(block->size_class));
         push_dead(&arena->free_lists[block->size_class], block);
         arena->cached += footprint_of(block->size_class);
     }

@@ -7,7 +7,8 @@
 
 typedef enum msc_kind {
     MSC_KIND_NONE, MSC_KIND_NUMBER, MSC_KIND_SCALAR, MSC_KIND_STR, MSC_KIND_BYTES, MSC_KIND_ARRAY, MSC_KIND_TUPLE,
-    MSC_KIND_LIST, MSC_KIND_SET, MSC_KIND_DICT, MSC_KIND_FIXED_DICT, MSC_KIND_RECORD, MSC_KIND_UNION, MSC_KIND_CLOSURE
+    MSC_KIND_LIST, MSC_KIND_SET, MSC_KIND_DICT, MSC_KIND_FIXED_DICT, MSC_KIND_RECORD, MSC_KIND_UNION, MSC_KIND_CLOSURE,
+    MSC_KIND_CONVERTED, MSC_KIND_RECURSIVE, MSC_KIND_REFERENCE
 } msc_kind;
 
 typedef struct msc_dim {
@@ -17,7 +18,8 @@ typedef struct msc_dim {
 } msc_dim;
 
 /* One place in a signature. NUMBER is Python's bool, int, float or complex; SCALAR is NumPy's. A list or set has one
-   item, and so has a dict: the tuple of a key and its value. */
+   item, and so has a dict: the tuple of a key and its value. CONVERTED and RECURSIVE are laid out as their one item.
+   A REFERENCE is a pointer to a value of `items`, a RECURSIVE type around it, and its `count` is 0. */
 typedef struct msc_type {
     uint8_t kind, dtype;
     bool written;          /* an array that the entry may write to */

@@ -18,6 +18,7 @@ enum {
     SPINS_BETWEEN_YIELDS = 1024, /* a yield lets a thread that shares this processor finish */
     WORKER_STACK = 8 << 20,
     LINE = 128,
+    FUEL_PER_PIECE = MSC_FUEL / 16,
 };
 
 /* A share's ticket is one word, so that a claim also proves that the job has room for the claiming thread. */
@@ -35,6 +36,8 @@ typedef struct parallel_job {
     int64_t begin, end, grain;
     char *scratch;
     int64_t scratch_stride;
+    msc_context *context; /* these two are for thread 0 alone */
+    bool *is_cancelled;
 } parallel_job;
 
 /* One cache line carries a worker's call to work, its first claim and the job itself. */
@@ -67,7 +70,9 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+/* The caller also looks out for a request to cancel. After one it claims the remaining pieces without running them. */
 static inline void run_piece(const parallel_job *job, int64_t piece, int64_t thread) {
+    if (thread == 0 && (*job->is_cancelled = *job->is_cancelled || msc_burn_fuel(job->context, FUEL_PER_PIECE))) return;
     int64_t begin = job->begin + piece * job->grain;
     int64_t end = job->end - begin > job->grain ? begin + job->grain : job->end;
     job->task(job->env, begin, end, job->scratch + thread * job->scratch_stride);
@@ -203,7 +208,7 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
                         int64_t scratch_bytes) {
     msc_session *session = msc_session_of(context);
     if (count <= 0) return 0;
-    if (msc_burn_fuel(context, count <= grain ? 16 : MSC_FUEL / 4) || !reserve_scratch(session, scratch_bytes))
+    if (msc_burn_fuel(context, 16) || !reserve_scratch(session, scratch_bytes))
         return 1;
     char *scratch = session->scratch->data;
     if (count <= grain) {
@@ -211,16 +216,17 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
         return 0;
     }
 
-    parallel_job job = {task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride};
+    bool is_cancelled = false;
+    parallel_job job = {task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride, context, &is_cancelled};
     /* When another context has the pool, the processors are busy anyway. */
     if (session->threads == 1 || atomic_exchange_explicit(&pool.lent, true, memory_order_acquire)) {
         for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) run_piece(&job, piece, 0);
-        return 0;
+        return is_cancelled;
     }
     for (; pieces_of(&job) > MAX_PIECES; job.begin += MAX_PIECES * job.grain) {
         run_together(&job, MAX_PIECES, session->threads);
     }
     run_together(&job, pieces_of(&job), session->threads);
     atomic_store_explicit(&pool.lent, false, memory_order_release);
-    return 0;
+    return is_cancelled;
 }

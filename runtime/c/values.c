@@ -41,6 +41,9 @@ msc_status msc_encode_value(msc_session *session, const msc_type *type, const vo
     case MSC_KIND_STR:
     case MSC_KIND_BYTES: return msc_call_add_text(session, type, *(const msc_text *)value, NULL);
     case MSC_KIND_ARRAY: return encode_array(session, type, value);
+    case MSC_KIND_CONVERTED:
+    case MSC_KIND_RECURSIVE:
+    case MSC_KIND_REFERENCE: break; /* only results have these */
     case MSC_KIND_CLOSURE: return msc_call_add_closure(session, type, *(msc_closure *const *)value);
     case MSC_KIND_TUPLE:
     case MSC_KIND_FIXED_DICT:
@@ -100,6 +103,11 @@ bool msc_decode_value(msc_session *session, const msc_type *type, const uint64_t
         *(msc_text *)value = (msc_text){memcpy(text, block->data, (size_t)block->bytes), block->bytes};
         break;
     }
+    case MSC_KIND_CONVERTED:
+    case MSC_KIND_RECURSIVE: return msc_decode_value(session, items, words, value);
+    case MSC_KIND_REFERENCE:
+        return (*(char **)value = zeroed(session, items->size, 1)) &&
+               msc_decode_value(session, items, words, *(char **)value);
     case MSC_KIND_CLOSURE: return (*(msc_closure **)value = msc_closure_new(session, type, *(*words)++));
     case MSC_KIND_ARRAY:
         fine = msc_call_take_array(session, type, *words, (msc_array *)value, NULL) == MSC_OK;
@@ -140,6 +148,12 @@ void msc_release_value(const msc_type *type, char *value) {
     case MSC_KIND_STR:
     case MSC_KIND_BYTES: free((void *)((msc_text *)value)->data); break;
     case MSC_KIND_ARRAY: msc_release_owner(((msc_array *)value)->owner); break;
+    case MSC_KIND_CONVERTED:
+    case MSC_KIND_RECURSIVE: msc_release_value(items, value); break;
+    case MSC_KIND_REFERENCE:
+        if (*(char **)value) msc_release_value(items, *(char **)value);
+        free(*(char **)value);
+        break;
     case MSC_KIND_CLOSURE: msc_closure_drop(*(msc_closure **)value, true); break;
     case MSC_KIND_TUPLE:
     case MSC_KIND_FIXED_DICT:

@@ -19,7 +19,7 @@ from ._callbacks import Callbacks
 from ._controls import Controls
 from ._device import DeviceArray, import_array
 from ._format import read_manifest_json
-from ._outcomes import Classes, sparse_result, write_back
+from ._outcomes import Classes, convert_result, sparse_result, write_back
 
 _Fields = tuple[
     tuple[str, ...], Callable[..., Any] | None, type | None
@@ -115,6 +115,8 @@ class _Library:
                 yield keys, self._classes.record(type_["name"], keys), None
             elif type_["kind"] == "sparse":
                 yield keys, functools.partial(sparse_result, sparse_class(type_)), sparse_class(type_)
+            elif type_["kind"] == "converted":
+                yield keys, functools.partial(convert_result, type_["name"]), None
             elif type_["kind"] in ("fixed_dict", "handle"):
                 yield keys, None, None
             elif type_["kind"] == "closure":

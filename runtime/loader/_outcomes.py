@@ -42,6 +42,18 @@ def kind_text(cls: type) -> str:
     return " ".join(names)
 
 
+def convert_result(name: str, plain: Any) -> Any:
+    """The object of the class `name` that `plain` holds the contents of."""
+    match name.split():
+        case ["defaultdict", factory]:
+            return collections.defaultdict(getattr(builtins, factory), plain)
+        case ["range" | "slice"]:
+            return getattr(builtins, name)(*plain)
+        case ["deque"]:
+            return collections.deque(*plain)
+    return (getattr(builtins, name, None) or getattr(collections, name))(plain)
+
+
 def sparse_result(cls: Any, data: Any, first: Any, second: Any, shape: tuple[int, int]) -> Any:
     return cls((data, (first, second)) if cls.__name__ == "coo_array" else (data, first, second), shape=shape)
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,32 +9,17 @@ import pytest
 
 from msc.runtime import schema
 from msc.runtime.artifact import write_artifact
-from msc.runtime.bindings.header import write_header
-from msc.runtime.bindings.interface import design_interface
-from msc.runtime.bindings.tables import write_tables
 from msc.runtime.loading import load
 from msc.runtime.schema import ExportSpec, Parameter
-from msc.runtime.sources import C_FOLDER, library_sources
+from msc.runtime.sources import C_FOLDER
 from msc.runtime.targets import ZIG_TARGETS
-from msc.runtime.weights import plan_weights
+from tests.runtime.c_programs import STRICT, instrumented, run, run_example, run_sanitized
 from tests.runtime.fake_model import HOST, SOURCE, STATELESS, export, stateful_program, stateless_program
 
 CLIENT = Path(__file__).with_name("client.c")
-STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")
 SMALL = (export("scale", {"x": "f64[n]", "factor": "float"}, "f64[?]"), export("tables", {}, "(f64[?], i16[?], int)"))
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler, as a user of the C API has")
-
-
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def run_example(folder, stem):
-    run("cc", "-std=c99", *STRICT, "example.c", "-L.", f"-l{stem}", f"-Wl,-rpath,{folder}", cwd=folder)
-    return run(folder / "a.out", cwd=folder.parent).splitlines()
 
 
 def test_the_example_calls_every_export(tmp_path):
@@ -96,20 +80,26 @@ def test_a_client_of_the_library(stateful_folder, tmp_path):
 
 @pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
 def test_a_client_under_sanitizers(tmp_path, sanitizer):
-    flags = ("-O1", "-g", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-pthread")
-    (tmp_path / "probe.c").write_text("int main(void) { _Float16 half = 0; return half; }")
-    if subprocess.run(f"cc {' '.join(flags)} probe.c && ./a.out", shell=True, cwd=tmp_path).returncode:
-        pytest.skip("this machine's compiler or kernel cannot run the sanitizer")
-    program = stateful_program()
-    interface, weights = design_interface(program), plan_weights(program.globals)
-    for name in ("fake.h", "interface.h"):
-        (tmp_path / name).write_text(write_header(interface))
-    (tmp_path / "tables.c").write_text(write_tables(program, interface, weights, [range(len(program.globals))], "id"))
-    (tmp_path / "runtime.c").write_text("".join(f'#include "{source}"\n' for source in library_sources()))
-    (tmp_path / "weights.safetensors").write_bytes(b"".join(weights.chunks()))
-    settings = ("-D_GNU_SOURCE", "-DMSC_RUNTIME_ID=0", "-I.", f"-I{C_FOLDER}")
-    run("cc", *flags, *settings, "runtime.c", "tables.c", SOURCE, CLIENT, "-ldl", cwd=tmp_path)
-    assert run(tmp_path / "a.out") == "ok\n"
+    assert run_sanitized(tmp_path, sanitizer, stateful_program(), CLIENT, SOURCE) == "ok\n"
+
+
+@pytest.mark.xdist_group("hosted")
+def test_callbacks_closures_parameters_and_buffers(hosted, hosted_folder, tmp_path):
+    client = CLIENT.with_name("hosted_client.c")
+    paths = [f"{flag}{hosted_folder}" for flag in ("-I", "-L", "-Wl,-rpath,")]
+    run("cc", "-std=c99", *STRICT, client, *paths, "-lhosted", cwd=tmp_path)
+    assert run(tmp_path / "a.out", cwd=tmp_path) == "ok\n"
+    run("c++", "-x", "c++", *STRICT, "-fsyntax-only", "-include", hosted_folder / "hosted.h", os.devnull)
+    assert "counter: <Callable[[int], int]>" in run_example(hosted_folder, "hosted")
+    code = instrumented(hosted, "address", tmp_path)
+    assert run_sanitized(tmp_path, "address,undefined", hosted._program(), client, code) == "ok\n"
+
+
+@pytest.mark.skipif(not shutil.which("rustc"), reason="needs a Rust compiler")
+def test_a_client_in_rust(stateless_folder, tmp_path):
+    flags = ("-L", stateless_folder, "-l", "fake", "-C", f"link-arg=-Wl,-rpath,{stateless_folder}")
+    run("rustc", "--edition=2021", "-Dwarnings", CLIENT.with_suffix(".rs"), *flags, cwd=tmp_path)
+    assert run(tmp_path / "client") == "[2.0, 4.0, 6.0]\n"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
-"""Makes a closure of any callable, so that it can carry the types of its parameters."""
+"""Indirect calls for the boundary: through a closure, which can carry types, and a function, which can recur."""
 
 from collections.abc import Callable
 from typing import Any
+
+from msc.compiler.library.python.marks import outlined
 
 
 def forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -9,3 +11,8 @@ def forwarded(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, **kwargs)
 
     return call
+
+
+@outlined
+def call_apart(function: Callable[[Any], None], value: Any) -> None:
+    function(value)

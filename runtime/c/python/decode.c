@@ -155,6 +155,8 @@ PyObject *decode_value(const py_model *model, msc_session *session, const msc_ty
         text = (msc_block *)(uintptr_t)*(*words)++;
         return PyBytes_FromStringAndSize(text->data, text->bytes);
     case MSC_KIND_ARRAY: return decode_array(model, session, type, words);
+    case MSC_KIND_RECURSIVE:
+    case MSC_KIND_REFERENCE: return decode_value(model, session, type->items, words);
     case MSC_KIND_CLOSURE:
         members = wrap_closure(model, session, type, *(*words)++);
         return members ? PyObject_CallFunction(fields_of(model, type)->make, "N", members) : NULL;
@@ -162,6 +164,7 @@ PyObject *decode_value(const py_model *model, msc_session *session, const msc_ty
     case MSC_KIND_FIXED_DICT:
         members = decode_tuple(model, session, type, words);
         return members ? instead_of(members, dict_of_keys(fields_of(model, type)->keys, members)) : NULL;
+    case MSC_KIND_CONVERTED:
     case MSC_KIND_RECORD:
         members = decode_tuple(model, session, type, words);
         return members ? instead_of(members, PyObject_CallObject(fields_of(model, type)->make, members)) : NULL;

@@ -187,6 +187,9 @@ bool encode_value(const py_model *model, msc_session *session, const msc_type *t
     case MSC_KIND_DICT: return value->type == &PyDict_Type && encode_sequence(model, session, type, value, widen);
     case MSC_KIND_CLOSURE: return model->host->add_closure(session, type, closure_in(value)) == MSC_OK;
     case MSC_KIND_UNION: return encode_union(model, session, type, value);
+    case MSC_KIND_CONVERTED:
+    case MSC_KIND_RECURSIVE:
+    case MSC_KIND_REFERENCE: break; /* only results have these */
     }
     return false;
 }

@@ -29,7 +29,7 @@ typedef struct py_context {
     int64_t signals_checked_at; /* in milliseconds */
 } py_context;
 
-/* The Python objects that go with a fixed dict, record or closure type. `make` takes a result's items or handle. */
+/* The Python objects that go with a fixed dict, record, closure or converted type. `make` makes a result. */
 typedef struct py_fields {
     PyObject *keys, *make;
     PyObject *only_class; /* that an argument may have, or None */
@@ -83,7 +83,7 @@ PyObject *consume_tensor(PyObject *self, PyObject *args);
 PyObject *offer_tensor(PyObject *self, PyObject *args);
 
 py_model *model_in(PyObject *capsule);
-/* Gives each fixed dict, record and closure within the type, depth first, the next item of `fields`. */
+/* Gives each type within this one that has py_fields, depth first, the next item of `fields`. */
 bool assign_fields(py_model *, const msc_type *, PyObject *fields, Py_ssize_t *next);
 PyObject *copy_parameter(PyObject *self, PyObject *args);
 PyObject *use_checkpoint(PyObject *self, PyObject *args);

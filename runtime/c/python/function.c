@@ -181,7 +181,9 @@ static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize
 }
 
 bool assign_fields(py_model *model, const msc_type *type, PyObject *fields, Py_ssize_t *next) {
-    if (type->kind == MSC_KIND_FIXED_DICT || type->kind == MSC_KIND_RECORD || type->kind == MSC_KIND_CLOSURE) {
+    msc_kind kind = type->kind;
+    if (kind == MSC_KIND_FIXED_DICT || kind == MSC_KIND_RECORD || kind == MSC_KIND_CLOSURE ||
+        kind == MSC_KIND_CONVERTED) {
         PyObject *pair = PyTuple_GetItem(fields, (*next)++);
         py_fields *own = fields_of(model, type);
         if (!pair || !PyArg_ParseTuple(pair, "OOO", &own->keys, &own->make, &own->only_class)) return false;

@@ -1,0 +1,48 @@
+"""Exercises each kind of generated code, on sizes with tails, and prints the same on every target."""
+
+import numpy as np
+
+import msc
+
+WEIGHTS = np.sin(np.arange(45 * 131, dtype=np.float32)).reshape(45, 131)
+
+
+def _numbers(*shape):
+    return np.cos(np.arange(np.prod(np.array(shape)))).reshape(shape)
+
+
+@msc.export("int")
+def layer(one):
+    scores = _numbers(267 * one, 45).astype(np.float32) @ WEIGHTS
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return round(float((weights / weights.sum(axis=1, keepdims=True) * scores).sum()))
+
+
+@msc.export("int")
+def stencil(one):
+    grid = _numbers(301 * one, 203 * one)
+    for _ in range(3):
+        grid[1:-1, 1:-1] = 0.25 * (grid[2:, 1:-1] + grid[:-2, 1:-1] + grid[1:-1, 2:] + grid[1:-1, :-2])
+    return round(float(np.abs(grid).sum())), len(grid[grid > 0.25])
+
+
+class Link:
+    def __init__(self, label):
+        self.label, self.next = label, self
+
+
+@msc.export("int")
+def heap(one):
+    links = {}
+    for k in range(300 * one):
+        try:
+            links[k % 7].next = Link(str(k))
+        except KeyError:
+            links[k % 7] = Link("first")
+    return [link.next.label for link in links.values()]
+
+
+@msc.export("u8[n]")
+def census(x):
+    flipped = x[::-1] + np.uint8(1)
+    return len(x), int(x.sum()), int(x.argmax()), int(flipped[0]), int(flipped[-1])

@@ -1,0 +1,95 @@
+"""Generated code on other processors and C libraries, under sanitizers, and on very large arrays."""
+
+import os
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import msc
+from msc.driver import Compilation
+from msc.runtime.linking import run_zig
+from msc.settings import Settings
+from tests.runtime.c_programs import instrumented, run, run_example, run_sanitized
+
+MODEL = Path(__file__).parent / "models" / "workout.py"
+pytestmark = [
+    pytest.mark.skipif(
+        (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="cross-builds from x86-64 Linux"
+    ),
+    pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler"),
+    pytest.mark.xdist_group("workout"),
+]
+
+
+def needs(*programs):
+    """`.ci/run` installs them."""
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
+
+
+@pytest.fixture(scope="module")
+def compilation():
+    return Compilation(MODEL, Settings())
+
+
+@pytest.fixture(scope="module")
+def folder(compilation, tmp_path_factory):
+    return compilation.write(tmp_path_factory.mktemp("workout"))
+
+
+@pytest.fixture(scope="module")
+def expected(compilation):
+    """What example.c prints, from CPython."""
+    arguments = {name: np.ones(2, np.uint8) if name == "census" else 1 for name in compilation.analysis.functions}
+    return [f"{name}: {compilation.analysis.functions[name](argument)}" for name, argument in arguments.items()]
+
+
+def build_example(compilation, folder, **settings):
+    other = Compilation(MODEL, Settings(**settings), analysis=compilation.analysis)
+    other.write(folder)
+    inputs = {name: (folder / name).read_bytes() for name in ("example.c", "workout.h", "libworkout.so")}
+    flags = ["-dynamic", "example.c", "-L.", "-lworkout", "-Wl,-rpath,$ORIGIN"]
+    (folder / "example").write_bytes(run_zig(other.options.machine.target, flags, inputs, "example"))
+    (folder / "example").chmod(0o755)
+    return folder / "example"
+
+
+def test_the_host(folder, expected):
+    assert run_example(folder, "workout") == expected
+
+
+@needs("qemu-aarch64", "/usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1")
+def test_aarch64_under_qemu(compilation, expected, tmp_path):
+    example = build_example(compilation, tmp_path, target="aarch64-linux")
+    assert run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", example).splitlines() == expected
+
+
+@needs("/lib/ld-musl-x86_64.so.1")
+def test_musl(compilation, expected, tmp_path):
+    assert run(build_example(compilation, tmp_path, target="x86_64-linux-musl")).splitlines() == expected
+
+
+@needs("qemu-x86_64")
+def test_each_processor_gets_the_newest_level_that_it_can_run(compilation, expected, tmp_path):
+    example = build_example(compilation, tmp_path, cpu="x86-64-v3,x86-64-v4")
+    assert run("qemu-x86_64", "-cpu", "Haswell", example).splitlines() == run(example).splitlines() == expected
+    refusal = run("sh", "-c", f"! qemu-x86_64 -cpu Nehalem {example}")
+    assert "built for x86-64-v3, and this processor lacks avx" in refusal
+    assert msc.load(tmp_path).__msc__.cpu == f"x86-64-v{4 if 'avx512vl' in Path('/proc/cpuinfo').read_text() else 3}"
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_generated_code_under_sanitizers(compilation, folder, expected, tmp_path, sanitizer):
+    shutil.copy(folder / "example.c", tmp_path)
+    code = instrumented(compilation, sanitizer, tmp_path)
+    assert run_sanitized(tmp_path, sanitizer, compilation._program(), "example.c", code).splitlines() == expected
+
+
+@pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 8 << 30, reason="needs 8 GB of memory")
+def test_an_array_past_two_to_the_31_elements(folder):
+    x = np.zeros(size := 2**31 + 77, np.uint8)
+    x[[0, -3, -1]] = 4, 9, 2
+    assert msc.load(folder).census(x) == (size, 15, size - 3, 3, 5)
