@@ -19,6 +19,7 @@ from tests.fuzzing.writing import Sample
 # Whole numbers up to here multiply and add without rounding or overflow.
 LARGEST = 1e7
 MOST_ELEMENTS_ON_VM = 200
+IMPORTS = "import bisect, heapq, itertools\nfrom collections import deque\nimport numpy as np"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,8 +49,8 @@ def draw(writer: type, seed: int, count: int) -> list[Sample]:
 
 
 def reference(sample: Sample) -> Function:
-    namespace = {"np": np}
-    exec(sample.source("f"), namespace)
+    namespace = {"__name__": "fuzzed"}
+    exec(f"{IMPORTS}\n{sample.source('f')}", namespace)
     return namespace["f"]
 
 
@@ -63,7 +64,7 @@ def is_fair(sample: Sample) -> bool:
     if all(outcome.error for outcome in outcomes) or any(isinstance(each.error, NameError) for each in outcomes):
         return False
     values = [value for outcome in outcomes for value in (*outcome.arguments, *(outcome.result or ()))]
-    return all(np.all(np.abs(value) < LARGEST) for value in values if not isinstance(value, dict))
+    return all(np.all(np.abs(value) < LARGEST) for value in values if not isinstance(value, dict | str))
 
 
 def differences(samples: Sequence[Sample], engines: Sequence[str]) -> Iterator[tuple[Sample, str, str]]:
@@ -77,7 +78,7 @@ def differences(samples: Sequence[Sample], engines: Sequence[str]) -> Iterator[t
     found = {}
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "fuzzed.py")
-        path.write_text("\n\n".join(["import numpy as np", *(sample.source(name) for name, sample in named.items())]))
+        path.write_text("\n\n".join([IMPORTS, *(sample.source(name) for name, sample in named.items())]))
         with contextlib.closing(Runner(path, cases, Path(scratch), hang_seconds=60)) as runner:
             for engine in engines:
                 if len(samples) > 1 and runner.refusal(engine):

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from tests.fuzzing.writing import Lines, Sample, Writer, block
 
-RESULT = "a, b, c, x, items, table"
 CALLS = ((3, -7, 0.5, [4, -1, 9]), (0, 2, -2.25, [1]), (-40, 11, 8.0, [0, 5, 5, -3, 2]))
 
 
@@ -19,13 +18,15 @@ class Scope:
 
 
 class ScalarWriter(Writer):
+    result = "a, b, c, x, items, table"
+
     def sample(self) -> Sample:
         scope, body = Scope(depth=2), ["c, table = 1, {0: a, 1: b}"]
         for _ in range(self.pick(0, 1, 1, 2)):
             name = self.fresh("g")
             body += self.closure(name, scope)
             scope = replace(scope, functions=(*scope.functions, name))
-        body += [*self.statements(scope, 4), f"return {RESULT}"]
+        body += [*self.statements(scope, 4), f"return {self.result}"]
         return Sample("a, b, x, items", "int, int, float, list[int]", tuple(body), CALLS)
 
     def closure(self, name: str, scope: Scope) -> Lines:
@@ -63,6 +64,11 @@ class ScalarWriter(Writer):
             return f"{simple} {self.pick('and', 'or', 'and not')} {self.condition(scope, 0)}"
         return simple
 
+    def source(self, scope: Scope) -> str:
+        """Something to loop over, which gives ints."""
+        bound = f"{self.integer(scope, 1)} % 6"
+        return self.pick("range(3)", f"range({bound})", f"range({bound}, -2, -2)", "items[:4]", "list(table)")
+
     def statements(self, scope: Scope, count: int) -> Lines:
         lines = []
         for _ in range(count):
@@ -84,7 +90,7 @@ class ScalarWriter(Writer):
         )
 
     def jump(self, scope: Scope) -> Lines:
-        jumps = [f"return {'c' if scope.in_closure else RESULT}", "raise ValueError(c)"]
+        jumps = [f"return {'c' if scope.in_closure else self.result}", "raise ValueError(c)"]
         return block(f"if {self.condition(scope)}", [self.pick(*jumps, *["break", "continue"] * 3 * scope.in_loop)])
 
     def compound(self, scope: Scope) -> Lines:
@@ -97,8 +103,7 @@ class ScalarWriter(Writer):
             return suite("else") if self.chance(0.4) else []
 
         def counted() -> Lines:
-            name, bound = self.fresh("i"), f"{self.integer(scope, 1)} % 6"
-            source = self.pick("range(3)", f"range({bound})", f"range({bound}, -2, -2)", "items[:4]", "list(table)")
+            name, source = self.fresh("i"), self.source(scope)
             return suite(f"for {name} in {source}", in_loop=True, ints=(*scope.ints, name)) + otherwise()
 
         def conditional() -> Lines:

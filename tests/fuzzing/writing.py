@@ -16,9 +16,11 @@ class Sample:
     types: str
     body: tuple[str, ...]
     calls: tuple[tuple[object, ...], ...]
+    preamble: tuple[str, ...] = ()
+    """What it needs at the top level."""
 
     def source(self, name: str) -> str:
-        return "\n".join(block(f"def {name}({self.parameters})", self.body))
+        return "\n".join([*self.preamble, *block(f"def {name}({self.parameters})", self.body)])
 
 
 def block(head: str, body: Iterable[str]) -> Lines:

@@ -21,17 +21,19 @@ def _test(name: str, cls: type) -> Any:
     return (lambda character: f"a{character}".isidentifier()) if name == _CONTINUES_NAME else getattr(cls, name)
 
 
-def _every_character() -> str:
-    return np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+def _characters(planes: int) -> str:
+    """Those of the first planes, and the tags. Four planes leave out only what is unassigned or private."""
+    points = np.r_[: planes << 16, 0xE0000:0xE1000].astype("<u4")
+    return points.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @msc.constexpr
 @functools.cache
 def _boundaries(test: str, cls: type) -> tuple[int, ...]:
     """The codes at which the answer of a test such as `isalpha` changes."""
-    characters = _every_character() if cls is str else [bytes([byte]) for byte in range(256)]
+    characters = _characters(4) if cls is str else [bytes([byte]) for byte in range(256)]
     answers = np.fromiter(itertools.chain([False], map(_test(test, cls), characters)), bool)
-    return tuple(np.flatnonzero(answers[1:] != answers[:-1]).tolist())
+    return tuple(ord(characters[at]) for at in np.flatnonzero(answers[1:] != answers[:-1]))
 
 
 @msc.constexpr
@@ -43,7 +45,7 @@ def _ascii_answers(test: str, cls: type) -> bytes:
 @msc.constexpr
 @functools.cache
 def _case_table(method: str) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    cased = (character for character in _every_character()[:0x20000] if getattr(character, method)() != character)
+    cased = (character for character in _characters(2) if getattr(character, method)() != character)
     changed = {ord(character): getattr(character, method)() for character in cased}
     return tuple(changed), tuple(changed.values())
 
@@ -87,7 +89,7 @@ def _recased(text: Any, method: str) -> Any:
 @functools.cache
 def _sigma_context() -> tuple[tuple[int, ...], bytes]:
     """Where each range of codes starts, and whether case passes it over (1), or else it is cased (2) or not (0)."""
-    planes = _every_character()[:0x20000] + _every_character()[0xE0000:0xE1000]
+    planes = _characters(2)
     kinds = [
         f"a{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) + f"{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) for c in planes
     ]

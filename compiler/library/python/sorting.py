@@ -6,6 +6,7 @@ from typing import Any
 
 from msc.compiler.frontend.reflection import each_option, is_generated, is_known, known_order
 from msc.compiler.frontend.storage import fetch, is_static, put, size
+from msc.compiler.library.python.dicts import View
 from msc.compiler.library.python.equality import INEXACT
 from msc.compiler.library.python.marks import Unsupported, outlined, replaces
 from msc.compiler.library.python.records import compared_fields
@@ -120,6 +121,8 @@ def _permutation(keys: Any, reverse: Any) -> Any:
 @replaces(sorted)
 def in_order(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
     items = list(iterable)
+    if key is None and isinstance(iterable, View) and iterable.kind == "items":
+        key = operator.itemgetter(0)  # No two keys are equal, so the values are never compared.
     if key is None and not is_static(items):
         return _sorted_rows(items, items, operator.lt, reverse)
     keys = items if key is None else [key(item) for item in items]
