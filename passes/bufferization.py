@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msc.compiler.ir.index import Index, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
-from msc.compiler.ir.types import Tensor
+from msc.compiler.ir.types import Ref, Tensor
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.rewriter import Operands, Rewriter, map_functions
@@ -27,6 +27,9 @@ def _free_thaws(block: Block, aliasing: Aliasing) -> list[Op]:
     unclaimed: set[Operand] = {op.result for op in block.ops if op.primitive is arrays.BUILD or op in filled}
     free = []
     for position, op in enumerate(block.ops):
+        if op.primitive is memory.REINTERPRET and (source := op.operands[0]) in unclaimed:
+            unclaimed.remove(source)
+            unclaimed.update(op.results if last_use[source] == position else ())
         if op.primitive is memory.THAW and (tensor := op.operands[0]) in unclaimed:
             between = block.ops[position + 1 : last_use[tensor] + 1]
             if not any(aliasing.may_write(later, op.result) for later in between):
@@ -43,6 +46,11 @@ class _Bufferizer(Rewriter):
     def visit(self, op: Op) -> Operands:
         if op.primitive is memory.FREEZE or op in self._free:
             return [self.operand(op.operands[0])]
+        if op.primitive is memory.REINTERPRET and isinstance(tensor := op.result.type, Tensor):
+            source = self.operand(op.operands[0])
+            return self.builder.emit(
+                op.primitive, [source], [Ref(tensor.element) if isinstance(source.type, Ref) else tensor]
+            )
         if op.primitive is memory.THAW:
             source = self.operand(op.operands[0])
             return [self._fill(op.operands[0], [self.builder.length(source)], lambda at: self.builder.load(source, at))]

@@ -10,6 +10,7 @@ from msc.compiler.ir.verifier import verify
 from msc.passes.bufferization import bufferize
 from msc.passes.complex_products import split_complex_products
 from msc.passes.dead_code import remove_dead_code
+from msc.passes.double_buffering import alternate_buffers
 from msc.passes.expansion import expand_functions, expand_reductions
 from msc.passes.flattening import flatten_branches
 from msc.passes.folding import fold_constants
@@ -21,6 +22,7 @@ from msc.passes.index_bounds import bound_indices
 from msc.passes.inlining import inline_calls
 from msc.passes.interchange import sink_loops
 from msc.passes.jamming import jam_reductions
+from msc.passes.layouts import transpose_matrices
 from msc.passes.masks import remove_positions, scatter_in_parallel
 from msc.passes.memory_planning import plan_memory
 from msc.passes.neighbours import merge_neighbours
@@ -36,12 +38,14 @@ from msc.passes.schedule.outlining import outline_kernels
 from msc.passes.schedule.products import schedule_products
 from msc.passes.schedule.reductions import split_reductions
 from msc.passes.schedule.registers import keep_in_registers
+from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
 from msc.passes.sharing import share_subexpressions
 from msc.passes.siblings import merge_siblings
 from msc.passes.speculation import speculate_loops
 from msc.passes.tail_calls import loop_tail_calls
+from msc.passes.tiny_arrays import carry_scalars
 from msc.passes.transforms.resolution import resolve_transforms
 from msc.passes.versioning import version_loops
 
@@ -80,6 +84,9 @@ OPTIMIZE = (
     Pass("parallelize", parallelize_loops),
     _plain("hoist-fused", hoist_invariants),
     _plain("sink-loops", sink_loops),
+    _plain("alternate", alternate_buffers),
+    Pass("layouts", transpose_matrices),
+    _plain("carry-scalars", carry_scalars),
 )
 
 LOWER = (
@@ -89,6 +96,7 @@ LOWER = (
     _plain("fuse-rows", fuse_rows),
     _plain("merge-neighbours", merge_neighbours),
     _plain("fuse-merged-rows", fuse_rows),
+    Pass("tile-time", tile_time_loops),
     Pass("products", schedule_products),
     _plain("transpose-tables", transpose_tables),
     _plain("pack-weights", fold_constants),

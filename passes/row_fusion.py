@@ -14,7 +14,7 @@ from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.contraction import find_contraction
-from msc.passes.analysis.positions import coordinates
+from msc.passes.analysis.positions import coordinates_by_cases
 from msc.passes.analysis.survey import Survey, accesses, survey
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 from msc.passes.schedule.axes import best_axis
@@ -128,7 +128,7 @@ def _add(group: _Group, temporary: _Temporary, facts: Survey) -> bool:
     choices = [set(_sharable(temporary.fill)) for _ in group.axes[group.consumer]]
     for reader in temporary.readers:
         for load in (access for access in accesses(reader) if access.array is temporary.alloc.result):
-            if (at := coordinates(load.index, sizes, facts[load.op])) is None:
+            if (at := coordinates_by_cases(load.index, sizes, facts[load.op], reader.body)) is None:
                 return False
             positions[load.op] = at
             for choice, own in zip(choices, group.axes[reader], strict=True):

@@ -94,13 +94,15 @@ class _Kernel(Loops):
 
         def run(at: Regs) -> None:
             code, top, start = self.code, self.name(at[1]) * block_rows, self.name(at[2]) * width
-            count, zero = self.index(forms.minimum(block_rows, rows - top)), code.constant(0)
+            end = forms.minimum(rows, start + width) if "upper" in op.attributes else rows
+            count, zero = self.index(forms.minimum(block_rows, end - top)), code.constant(0)
             self.bind(left.params, [at[0], self.index(top), zero])
             self.bind(right.params, [at[0], zero, self.index(start)])
             row_stride = left.ops[0].index(1).stride(left.params[1])
             assert row_stride is not None
             factors = [self.address(left.ops[0]), self.index(row_stride), self.address(right.ops[0])]
-            code.call(strip_function(code.unit, self._machine, dtype), [*factors, self.index(depth), count, sums])
+            with code.when(code.compare("slt", zero, count)):
+                code.call(strip_function(code.unit, self._machine, dtype), [*factors, self.index(depth), count, sums])
             stop = start + width if forms.mod(columns, width) == 0 else forms.minimum(start + width, columns)
 
             def finish_row(row: Reg, _: Regs) -> None:

@@ -88,7 +88,10 @@ class Loops(Computation):
         rest = forms.mod(stop - start, lanes)
         first, middle, end = self.index(start), self.index(stop - rest), self.index(stop)
         with self.on(Vector(index, lanes)):
-            carried = code.count(first, middle, lanes, initial, step)
+            if "overlap" in loop.attributes and rest != 0:
+                carried, middle = initial, self._overlapping(first, middle, end, lanes, step)
+            else:
+                carried = code.count(first, middle, lanes, initial, step)
         if rest == 0:
             return carried
         if loop.attributes["tail"] == "scalar":
@@ -96,6 +99,18 @@ class Loops(Computation):
         mask = code.compare("slt", code.steps(lanes, I32), code.widen(cast(code, self.index(rest), I32), lanes))
         with self.on(Vector(index, lanes, mask, self.index(rest))):
             return code.branch(code.compare("slt", middle, end), lambda: step(middle, carried), lambda: carried)
+
+    def _overlapping(self, first: Reg, middle: Reg, end: Reg, lanes: int, step: Callable[[Reg, Regs], Regs]) -> Reg:
+        """One copy of the loop runs the whole vectors, then one that ends at the end. Gives how far they came."""
+        code = self.code
+        has_vector, last = code.compare("slt", first, middle), code.op("arith.subi", end, code.constant(lanes))
+
+        def run(span: Regs) -> tuple[Reg, Regs]:
+            code.count(span[0], span[1], lanes, [], step)
+            return code.op("arith.andi", has_vector, code.compare("slt", span[1], end)), [last, end]
+
+        code.loop([first, middle], None, run)
+        return code.select(has_vector, end, middle)
 
     # Reductions
 

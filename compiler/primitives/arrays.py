@@ -74,6 +74,7 @@ FORALL = Primitive("forall", lambda op: _check_domain(op, [], []))
 
 # contract(batch, rows, columns, depth) {|b, i, k| yield left} {|b, k, j| yield right} {|b, i, j, sum| stores}:
 # a forall over (b, i, j) that starts from the sum over k of left * right. Scheduling makes it.
+# `upper` says that the last region does nothing where j < i.
 CONTRACT = Primitive("contract", _check_contract)
 
 # positions(mask): where a tensor of bools is true, in rising order.

@@ -52,7 +52,9 @@ def simplify(op: Op, facts: Facts, definitions: Mapping[Value, Op]) -> Operand |
         case "select", [condition, chosen, other]:
             if isinstance(condition, Const) or chosen == other:
                 return other if condition == FALSE else chosen
-            return condition if (chosen, other) == (TRUE, FALSE) else None
+            if (chosen, other) == (TRUE, FALSE):
+                return condition
+            return _clamp(inner, chosen, other, facts)
         case "invert" | "negative", _ if inner is not None and inner.primitive is op.primitive:
             return inner.operands[0]
         case "real" | "imag" as part, _ if inner is not None and inner.primitive.name == "complex":
@@ -63,6 +65,15 @@ def simplify(op: Op, facts: Facts, definitions: Mapping[Value, Op]) -> Operand |
         case "multiply" | "divide", [a, Const(type=DType(is_complex=False), value=1)]:
             return a
     return None
+
+
+def _clamp(test: Op | None, chosen: Operand, other: Operand, facts: Facts) -> Operand | None:
+    """`max(n, 1)`, which Python's built-in spells as a comparison and a choice."""
+    if test is None or test.primitive.name not in ("less", "less_equal") or set(test.operands) != {chosen, other}:
+        return None
+    if not (isinstance(chosen, Index) and isinstance(other, Index)) or chosen.constant is other.constant is None:
+        return None
+    return facts.simplify((forms.minimum if chosen == test.operands[0] else forms.maximum)(chosen, other))
 
 
 def _of_indices(name: str, a: Index, b: Index, facts: Facts) -> Operand | None:

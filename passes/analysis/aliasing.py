@@ -122,6 +122,17 @@ class Aliasing:
         partners = _candidates(maker, b) if other is maker else [b] * len(candidates)
         return any(self._may_be_same(x, y, assumed) for x, y in zip(candidates, partners, strict=True))
 
+    def is_only_accessed(self, ref: Operand, nest: Op) -> bool:
+        """Whether the code inside `nest` reaches the buffer only by loads and stores through this very value."""
+        for op in nest.walk():
+            is_access = op.primitive in (memory.LOAD, memory.STORE) and op.operands[0] is ref
+            mentioned = (*op.operands[is_access:], *(item for region in op.regions for item in region.yields))
+            if op.primitive is control.CALL or any(
+                isinstance(item.type, Ref) and self.may_overlap(item, ref) for item in mentioned
+            ):
+                return False
+        return True
+
     def may_write(self, op: Op, ref: Operand) -> bool:
         """Whether `op` may change a ref that was defined before it."""
         if not op.effects & Effect.WRITE or not self.is_written(ref):

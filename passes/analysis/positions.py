@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from msc.compiler.builder import Builder
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
-from msc.compiler.ir.index import ONE, Atom, Factor, Form, Index, IndexLike
-from msc.compiler.ir.nodes import Block
+from msc.compiler.ir.index import ONE, Atom, Factor, Form, Index, IndexLike, row_major
+from msc.compiler.ir.nodes import Block, in_order
+from msc.compiler.ir.scope import Scope
+from msc.compiler.ir.types import BOOL
 from msc.compiler.ir.values import Value
 from msc.passes.analysis.survey import Range, indices_in
 
@@ -30,6 +33,29 @@ def coordinates(position: Index, sizes: Sequence[Index], facts: Facts) -> list[I
         position, last = parts
         found.insert(0, last)
     return [position, *found] if sizes else []
+
+
+def coordinates_by_cases(position: Index, sizes: Sequence[Index], facts: Facts, block: Block) -> list[Index] | None:
+    """Also where the last index wraps round by a flag that the block computes, as that of a rolled array does."""
+    if (found := coordinates(position, sizes, facts)) is not None:
+        return found
+    makers = {result: op for op in block.ops for result in op.results}
+    for flag in in_order(position.values & makers.keys()):
+        truth = makers[flag].operands[0] if makers[flag].primitive.name == "cast" else None
+        if not isinstance(truth, Value) or truth.type is not BOOL or truth not in makers:
+            continue
+        cases = []
+        for holds in (False, True):
+            builder = Builder()
+            builder.scope = Scope(None, (), facts.child())
+            builder.append(makers[truth])
+            builder.assume(truth, holds)
+            known: dict[Factor, Index] = {flag: Index.of(holds)}
+            at = coordinates(forms.substitute(position, known.get), sizes, builder.facts)
+            cases.append(at and at[:-1])
+        if cases[0] and cases[0] == cases[1]:
+            return [*cases[0], position - row_major([*cases[0], 0], sizes)]
+    return None
 
 
 def unravel(position: Index, sizes: Sequence[Index], facts: Facts) -> list[Index]:

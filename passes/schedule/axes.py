@@ -75,11 +75,15 @@ def constant_stride(access: Access, index: Value, varying: frozenset[Value]) -> 
     return None if stride is None or not varying.isdisjoint(access.index.values) else stride.constant
 
 
+def _long_axes(loop: Op) -> dict[int, Range]:
+    """A reduction on vectors ends in shuffles, which take longer than a few terms would in turn."""
+    least = _SHORT + (loop.primitive is arrays.REDUCE)
+    return {axis: each for axis, each in enumerate(ranges(loop)) if each[1].constant not in range(least)}
+
+
 def _score(loop: Op, axis: Range, among: Sequence[Access]) -> float:
     """Contiguous accesses count for an axis, and scattered ones against it."""
-    index, size = axis
-    if size.constant is not None and size.constant < _SHORT:
-        return float("-inf")
+    index = axis[0]
     varying = dependents(loop, index)
 
     def mark(access: Access) -> float:
@@ -92,7 +96,7 @@ def _score(loop: Op, axis: Range, among: Sequence[Access]) -> float:
 
 
 def _repayment(loop: Op) -> int:
-    """The work that makes up for one scattered access. In a plain map, vectors also keep more cache misses in flight."""
+    """The work that makes up for one scattered access. In a plain map, vectors also overlap the cache misses."""
     return HEAVY if has_long_loop(loop.body) or loop.primitive is arrays.REDUCE else 3
 
 
@@ -105,15 +109,15 @@ def _wanders(loop: Op, axis: int, among: Sequence[Access]) -> bool:
 
 def best_axis(loop: Op) -> int | None:
     """None if a loop inside is the better place for vectors, or if they would only gather and scatter."""
-    if not loop.operands or "rare" in loop.attributes or not can_vectorize(loop.body):
+    if not _long_axes(loop) or "rare" in loop.attributes or not can_vectorize(loop.body):
         return None
     among = list(accesses(loop))
-    best, axis = max((_score(loop, each, among), axis) for axis, each in enumerate(ranges(loop)))
+    best, axis = max((_score(loop, each, among), axis) for axis, each in _long_axes(loop).items())
     for inner in loop.body.walk():
         if inner.primitive in (arrays.REDUCE, arrays.FORALL) and "rare" not in inner.attributes:
             own = [access for access in among if any(op is inner for op, _ in access.around)]
             to_beat = max(best, 0) if inner.primitive is arrays.REDUCE else -0.5
-            if any(_score(loop, each, own) > to_beat for each in ranges(inner)):
+            if any(_score(loop, each, own) > to_beat for each in _long_axes(inner).values()):
                 return None
     atoms = {factor for access in among for factor in access.index.factors if isinstance(factor, Atom)}
     work = weight(loop.body) + 2 * sum(not atom.values <= loop.uses for atom in atoms)
@@ -122,7 +126,7 @@ def best_axis(loop: Op) -> int | None:
     is_worth_it |= loop.primitive is arrays.REDUCE and all(
         access.index.values <= loop.uses.union(loop.body.params) for access in among
     )
-    return axis if is_worth_it and best > float("-inf") else None
+    return axis if is_worth_it else None
 
 
 def with_last_axis(loop: Op, axis: int) -> Op:

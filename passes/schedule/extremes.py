@@ -1,6 +1,6 @@
 """Finds an extreme and its position in one loop, where vectors run across many such searches.
 
-`argmax` is two reductions, which suits vectors that run along the search: the maximum, then the first place that has it.
+`argmax` is two reductions, which suits vectors along the search: the maximum, then the first place that has it.
 """
 
 from collections.abc import Iterator

@@ -23,6 +23,7 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 _MIN_COLUMNS = 4
 _MIN_WORK = 1024
+_MIN_SYMMETRIC = 32
 
 Element = Callable[[Index, Index, Index], Operand]
 
@@ -132,14 +133,24 @@ class _Products(Rewriter):
         with self.builder.inside(scope := self.builder.open_domain(sizes)):
             return self.builder.close(scope, [element(*map(Index.of, scope.params))])
 
-    def contract(self, each: Product, left: Element, right: Element) -> None:
+    def _finish(self, each: Product, batch: Index, row: Index, column: Index, total: Operand) -> None:
+        self._bind_axes((each.batch, each.rows, each.columns), [batch, row, column])
+        self.bind(each.found.sum.results, [total])
+        self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
+
+    def contract(self, each: Product, left: Element, right: Element, is_symmetric: bool = False) -> None:
         batch, rows, columns, depth = extents = self.extents(each)
         factors = self.trace([batch, rows, depth], left), self.trace([batch, depth, columns], right)
-        with self.builder.inside(scope := self.builder.open_domain([batch, rows, columns], [each.dtype])):
-            self._bind_axes((each.batch, each.rows, each.columns), [*map(Index.of, scope.params[:3])])
-            self.bind(each.found.sum.results, scope.params[3:])
-            self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
-        self.builder.emit(arrays.CONTRACT, extents, [], [*factors, self.builder.close(scope)])
+        builder = self.builder
+        with builder.inside(scope := builder.open_domain([batch, rows, columns], [each.dtype])):
+            (b, i, j), total = map(Index.of, scope.params[:3]), scope.params[3]
+            if is_symmetric:
+                builder.when(builder.apply("less_equal", i, j), lambda: self._finish(each, b, i, j, total))
+                builder.when(builder.apply("less", i, j), lambda: self._finish(each, b, j, i, total))
+            else:
+                self._finish(each, b, i, j, total)
+        attributes = {"upper": True} if is_symmetric else {}
+        builder.emit(arrays.CONTRACT, extents, [], [*factors, builder.close(scope)], attributes)
 
 
 class _GpuProducts(_Products):
@@ -167,11 +178,27 @@ class _CpuProducts(_Products):
             return self.copy(op)
         batch, rows, columns, depth = self.extents(each)
         left, right = self.factors(each)
-        if not _is_row_contiguous(self.trace([batch, rows, depth], left)):
-            left = self.copied(each.found.left, each.batch, each.rows, each.depth)
-        width = panel_width(self._machine, each.dtype)
-        self.contract(each, left, _packed(self.builder, [batch, depth, columns], width, each.dtype, right))
+        is_symmetric, width = self._is_symmetric(each), panel_width(self._machine, each.dtype)
+        packed = _packed(self.builder, [batch, depth, columns], width, each.dtype, right)
+        if _is_row_contiguous(self.trace([batch, rows, depth], left)):
+            self.contract(each, left, packed, is_symmetric)
+        elif is_symmetric:  # copied from the panels, so that what they were made from can go first
+            sizes = [batch, rows, depth]
+            copy = self.builder.build(sizes, lambda b, i, k: packed(b, k, i))
+            self.contract(each, lambda *at: self.builder.load(copy, row_major(at, sizes)), packed, is_symmetric)
+        else:
+            self.contract(each, self.copied(each.found.left, each.batch, each.rows, each.depth), packed)
         return []
+
+    def _is_symmetric(self, each: Product) -> bool:
+        """The builder shares equal operations, so equal factors are the same value."""
+        batch, rows, columns, depth = self.extents(each)
+        if rows != columns or self.builder.facts.less(rows, _MIN_SYMMETRIC):
+            return False
+        left, right = self.factors(each)
+        with self.builder.inside(scope := self.builder.open_domain([batch, rows, depth])):
+            b, i, k = map(Index.of, scope.params)
+            return left(b, i, k) == right(b, k, i)
 
 
 def _is_row_contiguous(left: Block) -> bool:

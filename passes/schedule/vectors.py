@@ -1,11 +1,12 @@
 """Chooses the axis of each loop nest that runs on vectors, and makes it the last.
 
 The choice is recorded as `lanes`, the number of points in a step, and `tail`, how the remainder runs:
-"masked" as one partial step, or "scalar" point by point. A reduction also gets `unroll` independent totals.
+"masked" as one partial step, or "scalar" point by point. A loop that may `overlap` needs neither unless it is
+shorter than a vector: its last step starts early. A reduction also gets `unroll` independent totals.
 A loop that transposes goes down one `strip` of columns after another, so that the lines it gathers from stay in cache.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from msc.compiler.ir.nodes import Block, Function, Module, Op
@@ -13,6 +14,7 @@ from msc.compiler.ir.types import I64, DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
 from msc.compiler.primitives.rules import types_of
+from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.cost import weight
 from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import accesses
@@ -36,28 +38,41 @@ _LIGHT = 12  # a body small enough to unroll
 
 
 def choose_vectors(module: Module, options: Options) -> Module:
+    scheduler = _Scheduler(options.machine, Aliasing(module))
+
     def schedule(function: Function) -> Function:
-        body = choose_threads(function.body) if function.gpu else function.body
-        return replace(function, body=_block(body, options.machine))
+        return replace(function, body=scheduler.block(choose_threads(function.body) if function.gpu else function.body))
 
     return map_functions(module, schedule)
 
 
-def _block(block: Block, machine: Machine) -> Block:
-    return replace(block, ops=tuple(_op(op, machine) for op in block.ops))
+@dataclass(frozen=True)
+class _Scheduler:
+    machine: Machine
+    aliasing: Aliasing
 
+    def block(self, block: Block) -> Block:
+        return replace(block, ops=tuple(map(self._op, block.ops)))
 
-def _op(op: Op, machine: Machine) -> Op:
-    if "threads" in op.attributes:
-        return op
-    if op.primitive is arrays.CONTRACT:
-        finish = op.regions[2]
-        if is_flat(finish):
-            lanes = machine.vector_bytes // max(_widths(op))
-            return replace(op, attributes=_schedule(op, finish.params[2], lanes))
-    elif op.primitive in (arrays.FORALL, arrays.REDUCE) and (axis := best_axis(op)) is not None:
-        return _vectorized(op, axis, machine)
-    return replace(op, regions=tuple(_block(region, machine) for region in op.regions)) if op.regions else op
+    def _op(self, op: Op) -> Op:
+        if "threads" in op.attributes:
+            return op
+        if op.primitive is arrays.CONTRACT:
+            finish = op.regions[2]
+            if is_flat(finish):
+                lanes = self.machine.vector_bytes // max(_widths(op))
+                return replace(op, attributes=_schedule(op, finish.params[2], lanes))
+        elif op.primitive in (arrays.FORALL, arrays.REDUCE) and (axis := best_axis(op)) is not None:
+            loop = _vectorized(op, axis, self.machine)
+            return replace(loop, attributes={**loop.attributes, "overlap": True}) if self._may_repeat(loop) else loop
+        return replace(op, regions=tuple(map(self.block, op.regions))) if op.regions else op
+
+    def _may_repeat(self, loop: Op) -> bool:
+        """Whether running a point twice does no harm, and a remainder is likely."""
+        size = loop.sizes[-1].constant
+        if loop.primitive is not arrays.FORALL or (size is not None and size % loop.attributes["lanes"] == 0):
+            return False
+        return not any(self.aliasing.may_write(loop, each.array) for each in accesses(loop) if not each.writes)
 
 
 def _widths(loop: Op) -> list[int]:
