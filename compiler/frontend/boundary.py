@@ -22,6 +22,8 @@ class Exit:
 @dataclass
 class Boundary:
     exits: dict[Hashable, Exit] = field(default_factory=dict)
+    parameters: dict[str, tuple[schema.Type, ...]] = field(default_factory=dict)
+    """The types that each entry takes."""
     typings: list[tuple[schema.Type, ...]] = field(default_factory=list)
     """The types that closures have been given for their parameters. A closure holds its position here."""
     records: dict[str, type] = field(default_factory=dict)

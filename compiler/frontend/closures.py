@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msc
-from msc.compiler.frontend import classes, functions, objects, result_types
+from msc.compiler.frontend import classes, functions, kinds, objects, result_types
 from msc.compiler.frontend.boundary import Exit, closure_site
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
-from msc.compiler.frontend.declared_types import Annotations
-from msc.compiler.frontend.values import NONE, Abstract, Known, Struct, tuple_items
+from msc.compiler.frontend.declared_types import Annotations, literal_text
+from msc.compiler.frontend.values import NONE, Abstract, Known, Struct, Union, tuple_items
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import forwarding
 from msc.compiler.library.python.marks import replaces
@@ -25,12 +25,19 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 _MAX_GENERATIONS = 6
+_MAX_GUESSED = 2  # parameters, as the body is compiled for every combination of their types
 _TYPING = re.compile(r"<typing (\d+)>")  # names a field of a closure, so that closures typed otherwise stay apart
 _HINT = 'annotate it, as in `def step(x: "f64[n]", rate: float)`, or mark the function with `@msc.export("...")`'
 
 
 def is_closure(value: Abstract) -> bool:
-    return classes.type_of(value) in (types.FunctionType, types.MethodType, functools.partial)
+    return classes.type_of(value) in (types.FunctionType, types.MethodType, functools.partial) or _is_transform(value)
+
+
+def _is_transform(value: Abstract) -> bool:
+    """Whether it is what the likes of `msc.grad` give: a record of msc's own, whose first field is the function."""
+    cls = classes.type_of(value)
+    return cls.__module__.startswith("msc.compiler.") and "__call__" in vars(cls) and kinds.parts(value) is not None
 
 
 def typed(cx: Interpreter, function: Abstract, parameters: Sequence[schema.Type]) -> Abstract:
@@ -93,6 +100,8 @@ def _unwrapped(
             return _unwrapped(Known(method.__func__), given + 1, named)
         case Known(functools.partial() as partial):
             return _unwrapped(Known(partial.func), given + len(partial.args), named.union(partial.keywords))
+    if not isinstance(value, Union) and _is_transform(value) and (found := kinds.parts(value)):
+        return _unwrapped(found[2][0], given, named)
     return value, given, named
 
 
@@ -105,10 +114,24 @@ def _given_types(cx: Interpreter, function: Abstract) -> Sequence[schema.Type] |
     return _parsed(cx, signatures[-1], function.value.__globals__) if signatures else None
 
 
-def _annotated(cx: Interpreter, definition: functions.Definition, parameter: ast.arg) -> schema.Type:
+def _likely_type(cx: Interpreter) -> schema.Type:
+    """For a parameter that says nothing: an int, a float, or any number, text or array that the export takes."""
+    given = schema.walk(*cx.compilation.boundary.parameters[cx.name])
+    options = [
+        schema.ArrayType(each.dtype, (schema.Dim(),) * len(each.dims)) if isinstance(each, schema.ArrayType) else each
+        for each in given
+        if isinstance(each, schema.PythonType | schema.ScalarType | schema.ArrayType)
+    ]
+    return schema.UnionType(tuple(dict.fromkeys((schema.INT, schema.FLOAT, *options))))
+
+
+def _annotated(cx: Interpreter, definition: functions.Definition, parameter: ast.arg, may_guess: bool) -> schema.Type:
     label = f"`{parameter.arg}` of the returned function `{definition.scope.name}`"
     if (node := parameter.annotation) is None:
-        cx.error(f"the type of {label} is not known", _HINT)
+        if not may_guess:
+            cx.error(f"the type of {label} is not known", _HINT)
+        cx.warn(f"{label} has no type, so it takes only `{(type_ := _likely_type(cx))}`", _HINT)
+        return type_
     reader, is_text = Annotations(definition.globals), isinstance(node, ast.Constant) and isinstance(node.value, str)
     try:
         type_ = reader.read(ast.literal_eval(node) if is_text else ast.unparse(node), parameter.arg)
@@ -118,18 +141,9 @@ def _annotated(cx: Interpreter, definition: functions.Definition, parameter: ast
     return type_
 
 
-def _literal(default: Abstract | None) -> str | None:
-    is_literal = isinstance(default, Known) and type(default.value) in (bool, int, float, str, bytes, types.NoneType)
-    return (
-        repr(default.value)
-        if isinstance(default, Known) and is_literal and repr(default.value) not in ("inf", "-inf", "nan")
-        else None
-    )
-
-
 def _signature(cx: Interpreter, value: Abstract) -> tuple[str, tuple[schema.Parameter, ...]]:
     function, given, named = _unwrapped(value)
-    if classes.type_of(function) is not types.FunctionType:
+    if isinstance(function, Union) or classes.type_of(function) is not types.FunctionType:
         cx.error(
             "an export can return only a function that is written in Python", "wrap it in a `def` with annotations"
         )
@@ -138,13 +152,16 @@ def _signature(cx: Interpreter, value: Abstract) -> tuple[str, tuple[schema.Para
     declared = [*syntax.posonlyargs, *syntax.args]
     if known is None and syntax.vararg:
         cx.error(f"the returned function `{definition.scope.name}` takes any number of arguments", _HINT)
-    parameters = []
+    parameters, may_guess = [], len(declared) - len(defaults) - given <= _MAX_GUESSED
     for at in range(given, len(declared if known is None else known)):
         name = declared[at].arg if at < len(declared) else f"arg{at}"
         if name in named or (known is None and name in defaults and declared[at].annotation is None):
             break
-        type_ = _annotated(cx, definition, declared[at]) if known is None else known[at]
-        parameters.append(schema.Parameter(name, type_, _literal(defaults.get(name))))
+        type_ = _annotated(cx, definition, declared[at], may_guess) if known is None else known[at]
+        default = defaults.get(name)
+        parameters.append(
+            schema.Parameter(name, type_, literal_text(default.value) if isinstance(default, Known) else None)
+        )
     return definition.scope.name.strip("<>"), tuple(parameters)
 
 

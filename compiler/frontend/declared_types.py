@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import inspect
 import types
@@ -13,6 +14,15 @@ import numpy as np
 from msc.compiler.ir.types import DType
 from msc.runtime import schema
 from msc.runtime.signatures import SignatureError, parse_types
+
+
+def literal_text(default: Any) -> str | None:
+    """How a signature gives a default, if a literal can spell it."""
+    try:
+        ast.literal_eval(text := repr(default))
+    except (ValueError, SyntaxError):
+        return None
+    return text
 
 
 class Annotations:

@@ -33,7 +33,8 @@ class Entry:
         request, self.result = self.request, schema.NONE
         reader = ArgumentReader(cx, request.records)
         labels = [f"{request.name}(): argument '{parameter.name}'" for parameter in request.parameters]
-        arguments = reader.read_all([parameter.type for parameter in request.parameters], labels)
+        wanted = cx.compilation.boundary.parameters[cx.name] = tuple(each.type for each in request.parameters)
+        arguments = reader.read_all(wanted, labels)
         cx.arguments_read = True
         self.updated = tuple(sorted(cx.compilation.updated[cx.name]))
         cx.arrays.watch(cx, arguments, self.updated)
@@ -52,9 +53,8 @@ class Entry:
         value = attempts.protect(cx, set(), call, hand_back) if self.updated else call()
         hand_back()
         names = {cx.builder.facts.simplify(size): name for name, size in reversed(reader.sizes.items())}
-        self.result = result_types.type_of(
-            cx, value, {size: name for size, name in names.items() if size.constant is None}
-        )
+        varying = {size: name for size, name in names.items() if size.constant is None}
+        self.result = result_types.type_of(cx, value, varying)
         ResultWriter(cx).write(value, self.result)
 
 
@@ -64,13 +64,9 @@ def with_closures(entries: Mapping[str, Entry], boundary: Boundary, earlier: Map
     found = list(entries.items())
     for _, entry in found:
         for name in (type_.call.entry for type_ in schema.walk(entry.result) if isinstance(type_, schema.ClosureType)):
-            call, location = exits[name].call, exits[name].location
-            found.append(
-                (
-                    name,
-                    earlier.get(name) or Entry(Request(call.name, None, call.parameters, boundary.records, location)),
-                )
-            )
+            call = exits[name].call
+            request = Request(call.name, None, call.parameters, boundary.records, exits[name].location)
+            found.append((name, earlier.get(name) or Entry(request)))
     return dict(found)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
 import types
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location, ModelError
 from msc.compiler.frontend.attributes import suggestion
-from msc.compiler.frontend.declared_types import Annotations
+from msc.compiler.frontend.declared_types import Annotations, literal_text
 from msc.runtime import schema
 from msc.runtime.signatures import SignatureError, parse_signature, parse_types
 
@@ -96,13 +95,5 @@ def _parameters(function: Any, given: Sequence[schema.Type]) -> tuple[schema.Par
         declared = [p for p in inspect.signature(function).parameters.values() if p.kind in _POSITIONAL]
     except ValueError:
         declared = []
-    made = [schema.Parameter(p.name, type_, _literal(p.default)) for p, type_ in zip(declared, given)]
+    made = [schema.Parameter(p.name, type_, literal_text(p.default)) for p, type_ in zip(declared, given)]
     return (*made, *(schema.Parameter(f"arg{at}", given[at]) for at in range(len(made), len(given))))
-
-
-def _literal(default: Any) -> str | None:
-    try:
-        ast.literal_eval(text := repr(default))
-    except (ValueError, SyntaxError):
-        return None
-    return text

@@ -105,6 +105,13 @@ def test_methods_partials_and_closures_of_closures(model, hosted):
     assert model.assorted(0)[2:] == ([], None)
 
 
+def test_a_parameter_without_a_type_takes_numbers_and_what_the_export_takes(model, hosted):
+    shift = model.shifter(X, 2)
+    assert (shift(1), shift(0.5), shift(X).tolist()) == (3, 2.5, [3, 4, 5])
+    (warning,) = hosted.analysis.warnings
+    assert warning.message.endswith("has no type, so it takes only `int | float | f64[?]`")
+
+
 def test_a_closure_checks_its_arguments(library):
     with pytest.raises(TypeError, match=r"advance\(\): argument 'by' must be int, not str"):
         library.counter(0)("one")
@@ -140,7 +147,7 @@ def test_a_closure_outlives_its_module(hosted_folder):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("return lambda x: x + n", "the type of `x` of the returned function `<lambda>` is not known"),
+        ("return lambda x, y, z: x + n", "the type of `x` of the returned function `<lambda>` is not known"),
         ("def g(x: np.ndarray): return x\n    return g", "can't read the annotation of `x`"),
         ("def g(*xs): return n\n    return g", "takes any number of arguments"),
         ("def g(): return g\n    return g", "without end|contains its own type"),

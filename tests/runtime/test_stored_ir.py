@@ -129,6 +129,16 @@ def test_format_1_is_inspected(format_1):
     assert [export.partition("(")[0] for export in report["exports"]] == ["scores", "look_up"]
 
 
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it was built for x86_64-linux")
+def test_format_1_is_inlined(format_1, tmp_path):
+    (path := tmp_path / "outer.py").write_text(
+        f"import msc\nold = msc.load({str(format_1)!r})\n"
+        "def scores(x): return old.scores(x)\ndef look_up(at): return old.look_up(at)\n"
+    )
+    outer = Compilation(path, Settings(exports=("scores(f32[n, 20])", "look_up(i64[n])")))
+    assert_is_the_classifier(on_vm(outer.typed, outer.exports))
+
+
 def test_format_1_runs_on_the_vm(format_1):
     assert_is_the_classifier(on_vm(*load_typed(format_1)))
 

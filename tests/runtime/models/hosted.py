@@ -121,6 +121,11 @@ def assorted(n):
     return Tally([n]).add, curried, [functools.partial(_scaled, k) for k in range(n)], (lambda: n) if n else None
 
 
+@msc.export("f64[n], int")
+def shifter(w, k):
+    return lambda x: x + k * w[0]
+
+
 WEIGHT = msc.Parameter(np.arange(6, dtype=np.float32).reshape(2, 3), name='dense."wéight"')
 PHASE = msc.Parameter(np.array(1j), name="phase")
 STEPS = msc.Parameter(np.zeros(1, np.int64), name="steps", requires_grad=False)
