@@ -70,12 +70,14 @@ def analyse(model: Model | Path | str, export_specs: Sequence[str] = ()) -> Anal
     loaded = model if isinstance(model, Model) else load_model(model, export_specs)
     file, requests = loaded.file, loaded.requests
     with file.importable():
-        module, exports, warnings = with_deep_stack(lambda: translate(requests))
+        module, exports, warnings = with_deep_stack(lambda: translate(requests, vars(file.module)))
     return Analysis(module, exports, warnings, file.module, {r.name: r.function for r in requests}, file.digests())
 
 
-def translate(requests: Sequence[Request]) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
-    compilation = Compilation()
+def translate(
+    requests: Sequence[Request], model_globals: object = None
+) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
+    compilation = Compilation(model_globals)
     heap = compilation.heap
     exported = {f"{re.sub('[^A-Za-z0-9_]', '_', each.name)}_{at}": Entry(each) for at, each in enumerate(requests)}
     entries = exported

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
 
 class Compilation:
-    def __init__(self) -> None:
+    def __init__(self, model_globals: object = None) -> None:
         self.sources = Sources()
         self.heap = HeapPlan()
-        self.constants = Constants()
+        self.constants = Constants(model_globals)
         self.boundary = Boundary()
         self.parts = Parts()
         self.replacements = replacements()

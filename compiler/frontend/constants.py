@@ -25,7 +25,7 @@ AnyArray = np.ndarray[Any, Any]
 
 
 class Constants:
-    def __init__(self) -> None:
+    def __init__(self, model_globals: object = None) -> None:
         self._buffers: dict[int, tuple[AnyArray, Global]] = {}
         self._tables: dict[tuple[DType, bytes], Global] = {}
         self._numbers: dict[int, tuple[object, int]] = {}
@@ -34,7 +34,7 @@ class Constants:
         self.waiting = Global("waiting", np.zeros(1, np.int64))
         """Counts the generators that wait inside `with` or `try`/`finally`."""
         self._companions: dict[int, AnyArray] = {}
-        self._names = ParameterNames()
+        self._names = ParameterNames(model_globals)
 
     def companion(self, owner: object, make: Callable[[], AnyArray]) -> AnyArray:
         if (number := self.number_of(owner)) not in self._companions:

@@ -18,12 +18,20 @@ class Cell:
     Without `auto_prefix`, its parts' parameters keep the names that they came with.
     """
 
-    training: bool = False
+    _mode: structure.Mode | None = None
     auto_prefix: bool = True
     float_type: np.dtype[Any] | None = None
 
     def __init__(self, auto_prefix: bool = True) -> None:
-        self.auto_prefix = auto_prefix
+        self.auto_prefix, self._mode = auto_prefix, structure.Mode()
+
+    @property
+    def training(self) -> bool:
+        return self._mode is not None and self._mode.training
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        structure.modes(self)[0].training = bool(mode)
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no `construct`")
@@ -72,8 +80,8 @@ class Cell:
         return [parameter for _, parameter in self.parameters_and_names() if not parameter.requires_grad]
 
     def set_train(self, mode: bool = True) -> Self:
-        for _, cell in self.cells_and_names():
-            cell.training = mode
+        for each in structure.modes(self):
+            each.training = bool(mode)
         return self
 
     def to_float(self, dtype: DTypeLike) -> Self:

@@ -1,9 +1,17 @@
 """Finds the Cells and parameters that a Cell holds, also inside lists, tuples and dicts, and names them by path."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from msc.parameters import Parameter, items_of, walk
+
+
+@dataclass
+class Mode:
+    """It is apart from its Cell so that, where compiled code changes it, the rest of the Cell stays constant."""
+
+    training: bool = False
 
 
 def is_cell(item: object) -> bool:
@@ -27,6 +35,11 @@ def named_parameters(cell: object) -> tuple[tuple[str, Parameter], ...]:
     for name, (_, parameter) in found.items():
         parameter.name = parameter.name or name  # one in a plain list or dict was never adopted
     return tuple((name, parameter) for name, (_, parameter) in found.items())
+
+
+def modes(cell: object) -> tuple[Mode, ...]:
+    """Its own, and then those of the Cells below it. One that skipped `Cell.__init__` gets its mode here."""
+    return tuple(vars(part).setdefault("_mode", Mode()) for _, part in named_cells(cell))
 
 
 def containers_in(cell: object) -> Iterable[object]:

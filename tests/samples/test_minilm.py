@@ -72,3 +72,13 @@ def test_bad_tokens_and_lengths_raise(artifact):
 
 def test_the_library_is_small(artifact):
     assert (artifact / "libminilm.so").stat().st_size < 500_000
+
+
+def test_a_new_head_learns_on_the_artifact(artifact, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINILM", str(artifact))
+    folder = msc.build(HERE.parents[1] / "samples" / "minilm_head.py", tmp_path / "head", strip=True)
+    head, labels = msc.load(folder), np.arange(len(IDS)) % 2
+    losses = [head.train_step(IDS, MASK, labels) for _ in range(20)]
+    assert losses[-1] < losses[0] / 4
+    assert head.classify(IDS, MASK).tolist() == labels.tolist()
+    shutil.rmtree(folder)

@@ -37,3 +37,14 @@ def test_poisson(tmp_path):
     field, steps = built_and_verified("poisson.py", tmp_path).solve(source)
     np.testing.assert_allclose(import_model(SAMPLES / "poisson.py").laplacian(field), source, atol=1e-9)
     assert 50 < steps < 500
+
+
+def test_pagerank(tmp_path):
+    pagerank = msc.load(msc.build(SAMPLES / "pagerank.py", tmp_path / "artifact")).pagerank
+    links, counts = np.random.default_rng(0).integers(0, 50, (120, 2)), np.zeros((50, 50))
+    np.add.at(counts, tuple(links.T), 1)
+    counts[counts.sum(axis=1) == 0] = 1
+    moves = counts / counts.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(pagerank(links, 50), np.linalg.solve(np.eye(50) - 0.85 * moves.T, np.full(50, 0.003)))
+    with pytest.raises(IndexError, match="below 49"):
+        pagerank(links, 49)

@@ -17,16 +17,25 @@ if TYPE_CHECKING:
 _HINT = "make Cells and their parameters at the top level"
 
 
-def _listing(function: Callable[[Any], object]) -> Intrinsic:
-    def run(cx: Interpreter, cell: Abstract) -> Abstract:
-        if not isinstance(cell, Known):
-            cx.error("the parts of this Cell aren't known at build time", _HINT)
-        for part in structure.containers_in(cell.value):
-            if id(part) in cx.heap.persistent:
-                cx.error(f"this Cell has parts in a `{type(part).__name__}` that compiled code changes", _HINT)
-        return Known(function(cell.value))
+def _settled(cx: Interpreter, cell: Abstract) -> object:
+    if not isinstance(cell, Known):
+        cx.error("the parts of this Cell aren't known at build time", _HINT)
+    for part in structure.containers_in(cell.value):
+        if id(part) in cx.heap.persistent:
+            cx.error(f"this Cell has parts in a `{type(part).__name__}` that compiled code changes", _HINT)
+    return cell.value
 
-    return replaces(function)(Intrinsic(run))
+
+def _listing(function: Callable[[Any], object]) -> Intrinsic:
+    return replaces(function)(Intrinsic(lambda cx, cell: Known(function(_settled(cx, cell)))))
+
+
+def _modes(cx: Interpreter, cell: Abstract) -> Abstract:
+    """They are about to change. Moving them all to the state at once saves an analysis for each."""
+    found = structure.modes(_settled(cx, cell))
+    if constant := [Known(mode) for mode in found if id(mode) not in cx.heap.persistent]:
+        cx.move_to_heap(*constant)
+    return Known(found)
 
 
 def _adopt(cx: Interpreter, cell: Abstract, name: Abstract, part: Abstract) -> Abstract:
@@ -45,4 +54,5 @@ def _call_with(
 
 call_with = replaces(graph.call_with)(Intrinsic(_call_with))
 LISTINGS = [_listing(structure.named_cells), _listing(structure.named_parameters)]
+modes = replaces(structure.modes)(Intrinsic(_modes))
 adopt = replaces(structure.adopt)(Intrinsic(_adopt))

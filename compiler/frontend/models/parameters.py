@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 class ParameterNames:
     """Names the parameters that one build uses. A name doesn't depend on which of the others are used."""
 
-    def __init__(self) -> None:
+    def __init__(self, model_globals: object) -> None:
+        self._globals = model_globals
         self._paths: dict[int, tuple[str, str, object]] = {}
         self._taken: dict[str, tuple[str, Location | None]] = {}
 
@@ -42,12 +43,12 @@ class ParameterNames:
         return name
 
     def _search(self, cx: Interpreter) -> None:
-        """The outermost file's globals come first, so its paths are preferred."""
+        """A path from the model file's globals is preferred."""
         frames = list(cx.frame.chain())[::-1]
         namespaces = [frame.globals for frame in frames if _is_models(frame.globals.get("__name__"))]
         closures = [{name: cell.value for name, cell in f.cells.items() if isinstance(cell, Known)} for f in frames]
         arguments = [value.value for frame in frames for value in frame.arguments if isinstance(value, Known)]
-        for root in (*namespaces, *closures, *arguments):
+        for root in (self._globals, *namespaces, *closures, *arguments):
             for name, path, item in walk(root, _members):
                 if isinstance(item, Parameter) and name:
                     self._paths.setdefault(id(item), (name, path, item))
