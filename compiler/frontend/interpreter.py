@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -22,6 +23,7 @@ from msc.compiler.frontend import (
     instances,
     iteration,
     kinds,
+    limits,
     literals,
     loops,
     objects,
@@ -60,6 +62,7 @@ class Interpreter:
         self.outlines = Outlines()
         self.surroundings = PLAIN
 
+        self._copies: Counter[ast.AST] = Counter()
         self.regions = 0
         """How many run-time branches and loops are open."""
         self.loop = compilation.loops_of(name)
@@ -77,6 +80,8 @@ class Interpreter:
         self.exact_types = name in compilation.exact_types
         """Whether scalars of different types stay apart in a union, rather than take the promoted type."""
         self.has_promoted = False
+        self.option_tests: dict[Operand, dict[Operand, frozenset[int]]] = {}
+        """For a union's tag, the tests that several options pass, with those options. Facts can't hold an `or`."""
         self.promoted: dict[Operand, frozenset[type]] = {}
         self.arguments_read = False
         self.arrays = ArrayIdentities()
@@ -95,6 +100,9 @@ class Interpreter:
         frame.node = node
         if not frame.in_library:
             frame.location = self.builder.location = self.compilation.locate(self.filename, node)
+            self._copies[node] += 1
+            if self._copies[node] > limits.MAX_COPIES:
+                raise limits.refuse_copies(self)
 
     def new_key(self, origin: Site) -> int:
         self.keys += 1

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 def _possible(cx: Interpreter, value: Union) -> dict[int, Operand]:
     """The test for each option that isn't ruled out here."""
-    positions = (at for at, option in enumerate(value.options) if option is not NOTHING)
+    positions = [at for at, option in enumerate(value.options) if option is not NOTHING]
+    for test, passing in cx.option_tests.get(value.tag, {}).items():
+        if cx.builder.current(test) == TRUE:
+            positions = [at for at in positions if at in passing] or positions
     tests = {at: cx.builder.apply("equal", value.tag, at) for at in positions}
     certain = {at: test for at, test in tests.items() if test == TRUE}
     return certain or {at: test for at, test in tests.items() if test != FALSE} or tests
@@ -47,12 +50,14 @@ def satisfies(cx: Interpreter, value: Abstract, predicate: Callable[[Abstract], 
     if not isinstance(value, Union):
         return TRUE if predicate(value) else FALSE
     possible = _possible(cx, value)
-    passing = [test for at, test in possible.items() if predicate(value.options[at])]
+    passing = {at: test for at, test in possible.items() if predicate(value.options[at])}
     if len(passing) == len(possible):
         return TRUE
     answer: Operand = FALSE
-    for test in passing:
+    for test in passing.values():
         answer = cx.builder.apply("bitwise_or", answer, test)
+    if len(passing) > 1:
+        cx.option_tests.setdefault(value.tag, {})[answer] = frozenset(passing)
     return answer
 
 

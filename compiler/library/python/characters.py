@@ -29,11 +29,11 @@ def _characters(planes: int) -> str:
 
 @msc.constexpr
 @functools.cache
-def _boundaries(test: str, cls: type) -> tuple[int, ...]:
-    """The codes at which the answer of a test such as `isalpha` changes."""
-    characters = _characters(4) if cls is str else [bytes([byte]) for byte in range(256)]
-    answers = np.fromiter(itertools.chain([False], map(_test(test, cls), characters)), bool)
-    return tuple(ord(characters[at]) for at in np.flatnonzero(answers[1:] != answers[:-1]))
+def _boundaries(test: str) -> str:
+    """The characters at which the answer of a test such as `isalpha` changes."""
+    characters = _characters(4)
+    answers = np.fromiter(itertools.chain([False], map(_test(test, str), characters)), bool)
+    return "".join(characters[at] for at in np.flatnonzero(answers[1:] != answers[:-1]))
 
 
 @msc.constexpr
@@ -44,17 +44,24 @@ def _ascii_answers(test: str, cls: type) -> bytes:
 
 @msc.constexpr
 @functools.cache
-def _case_table(method: str) -> tuple[tuple[int, ...], tuple[str, ...]]:
+def _case_table(method: str) -> tuple[str, str]:
+    """The characters that change, and three places for what each becomes."""
     cased = (character for character in _characters(2) if getattr(character, method)() != character)
-    changed = {ord(character): getattr(character, method)() for character in cased}
-    return tuple(changed), tuple(changed.values())
+    changed = {character: getattr(character, method)() for character in cased}
+    return "".join(changed), "".join(new.ljust(3, "\0") for new in changed.values())
+
+
+@outlined
+def _rank(table: str, point: int) -> int:
+    """How many characters of a sorted table are at most `point`. As constant strings, all tables share this code."""
+    return bisect.bisect_right(range(len(table)), point, key=lambda at: code(table, at))
 
 
 def has(test: str, text: Any, at: int) -> Any:
     point, cls = code(text, at), str if isinstance(text, str) else bytes
     if point < 128:
         return code(_ascii_answers(test, cls), point) != 0
-    return cls is str and bisect.bisect_right(_boundaries(test, cls), point) % 2 == 1
+    return cls is str and _rank(_boundaries(test), point) % 2 == 1
 
 
 def _all_have(test: str, text: Any) -> bool:
@@ -62,45 +69,48 @@ def _all_have(test: str, text: Any) -> bool:
 
 
 @outlined
-def _by_table(text: str, table: Any) -> Any:
-    points, changed = table()
+def _by_table(text: str, old: str, new: str) -> Any:
     result, size = blank(str, 3 * len(text)), 0
     for at in range(len(text)):
-        point = code(text, at)
-        row = min(bisect.bisect_left(points, point), len(points) - 1)
-        size = copy_codes(result, size, changed[row] if points[row] == point else substring(text, at, at + 1))
+        row = max(_rank(old, code(text, at)) - 1, 0)
+        if code(old, row) == code(text, at):
+            size = copy_codes(result, size, substring(new, 3 * row, 3 * row + 3))
+            size -= (code(new, 3 * row + 1) == 0) + (code(new, 3 * row + 2) == 0)
+        else:
+            size = copy_codes(result, size, substring(text, at, at + 1))
     return substring(result, 0, size)
 
 
-_TABLES = {method: functools.partial(_case_table, method) for method in ("lower", "upper", "title", "casefold")}
-
-
-def _recased(text: Any, method: str) -> Any:
-    if isinstance(text, str) and not text.isascii():
-        return _by_table(text, _TABLES[method])
-    first, shift = (65, 32) if method in ("lower", "casefold") else (97, -32)
+@outlined
+def _shifted(text: Any, first: int, shift: int) -> Any:
     result = blank(str if isinstance(text, str) else bytes, len(text))
     for at in range(len(text)):
         set_code(result, at, code(text, at) + shift * (first <= code(text, at) < first + 26))
     return result
 
 
+def _recased(text: Any, method: str) -> Any:
+    if isinstance(text, str) and not text.isascii():
+        return _by_table(text, *_case_table(method))
+    return _shifted(text, 65, 32) if method in ("lower", "casefold") else _shifted(text, 97, -32)
+
+
 @msc.constexpr
 @functools.cache
-def _sigma_context() -> tuple[tuple[int, ...], bytes]:
+def _sigma_context() -> tuple[str, bytes]:
     """Where each range of codes starts, and whether case passes it over (1), or else it is cased (2) or not (0)."""
     planes = _characters(2)
     kinds = [
         f"a{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) + f"{c}{_SIGMA}".lower().endswith(_FINAL_SIGMA) for c in planes
     ]
     starts = [at for at, kind in enumerate(kinds) if at == 0 or kind != kinds[at - 1]]
-    return tuple(ord(planes[at]) for at in starts), bytes(kinds[at] for at in starts)
+    return "".join(planes[at] for at in starts), bytes(kinds[at] for at in starts)
 
 
 def _meets_letter(text: str, places: range) -> bool:
     starts, kinds = _sigma_context()
     for at in places:
-        if (kind := code(kinds, bisect.bisect_right(starts, code(text, at)) - 1)) != 1:
+        if (kind := code(kinds, _rank(starts, code(text, at)) - 1)) != 1:
             return bool(kind == 2)
     return False
 
@@ -122,10 +132,10 @@ def _with_final_sigmas(text: Any) -> Any:
 def with_ascii_digits(text: str) -> Any:
     if text.isascii():
         return text
-    result, bounds = substring(text, 0, len(text)), _boundaries("isdecimal", str)
+    result, bounds = substring(text, 0, len(text)), _boundaries("isdecimal")
     for at in range(len(text)):
-        if (row := bisect.bisect_right(bounds, code(text, at))) % 2:
-            set_code(result, at, 48 + (code(text, at) - bounds[row - 1]) % 10)
+        if (row := _rank(bounds, code(text, at))) % 2:
+            set_code(result, at, 48 + (code(text, at) - code(bounds, row - 1)) % 10)
     return result
 
 
@@ -151,6 +161,7 @@ def from_ordinal(point: Any, /) -> Any:
 
 @methods_of(str, bytes)
 class CharacterMethods:
+    @outlined
     def isascii(self: Any) -> bool:
         return all(code(self, at) < 128 for at in range(len(self)))
 

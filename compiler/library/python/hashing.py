@@ -144,14 +144,20 @@ def insert(self: Any, key: Any) -> Any:
     hashed = hash_of(key)
     row = _probe(self, key, hashed)
     if row < 0:
-        if self._count >= self._limit:
-            _rebuild(self)
-        row = self._count
-        resize(self, row + 1)
+        row = _add_row(self, hashed)
         put(self, "keys", row, key)
-        put(self, "hashes", row, hashed)
-        _link(self._slots, hashed, row)
-        self._live += 1
+    return row
+
+
+@outlined
+def _add_row(self: Any, hashed: int) -> Any:
+    if self._count >= self._limit:
+        _rebuild(self)
+    row = self._count
+    resize(self, row + 1)
+    put(self, "hashes", row, hashed)
+    _link(self._slots, hashed, row)
+    self._live += 1
     return row
 
 

@@ -38,13 +38,18 @@ def number_text(value: Any) -> Any:
     return f"{imag}j" if real == "0" else f"({real}{'' if imag.startswith('-') else '+'}{imag}j)"
 
 
+@outlined
+def _padded(head: str, body: str, fill: str, align: int, width: int) -> Any:
+    spare = max(width - len(head) - len(body), 0)
+    before = fill * (0 if align == ord("<") else spare // 2 if align == ord("^") else spare)
+    first, second = (head, before) if align == ord("=") else (before, head)
+    return concatenate(first, second, body, fill * (spare - len(before)))
+
+
 def padded(head: str, body: str, spec: Spec, default_align: str) -> Any:
     if spec.width == 0:
         return concatenate(head, body)
-    spare, align = max(spec.width - len(head) - len(body), 0), spec.align or default_align
-    before = spare if align in ">=" else spare // 2 if align == "^" else 0
-    parts = (head, spec.fill * before) if align == "=" else (spec.fill * before, head)
-    return concatenate(*parts, body, spec.fill * (spare - before))
+    return _padded(head, body, spec.fill, ord(spec.align or default_align), spec.width)
 
 
 def unknown_kind(spec: Spec, value: Any) -> NoReturn:

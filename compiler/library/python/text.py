@@ -6,6 +6,7 @@ from typing import Any
 from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
 from msc.compiler.frontend.reflection import is_known
 from msc.compiler.frontend.shortcuts import is_spelled
+from msc.compiler.frontend.storage import is_static
 from msc.compiler.library.python.characters import has
 from msc.compiler.library.python.marks import methods_of, outlined
 from msc.compiler.library.python.ranges import slice_range
@@ -103,10 +104,10 @@ def _padding(text: Any, fill: Any, width: int) -> Any:
 def _is_stripped(text: Any, at: int, chars: Any) -> Any:
     if chars is None:
         return has("isspace", text, at)
-    _require_like(text, chars)
     return any(code(chars, i) == code(text, at) for i in range(len(chars)))
 
 
+@outlined
 def _strip(text: Any, chars: Any, left: bool, right: bool) -> Any:
     start, stop = 0, len(text)
     while left and start < stop and _is_stripped(text, start, chars):
@@ -116,8 +117,23 @@ def _strip(text: Any, chars: Any, left: bool, right: bool) -> Any:
     return substring(text, start, stop)
 
 
-def _words(text: Any, limit: int) -> list[Any]:
-    words: list[Any] = []
+def _stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
+    if chars is not None:
+        _require_like(text, chars)
+    return _strip(text, chars, left, right)
+
+
+@outlined
+def _add_parts(parts: list[Any], text: Any, separator: Any, limit: int) -> None:
+    start = 0
+    while len(parts) != limit and (at := _search(text, separator, start, len(text), False)) >= 0:
+        parts.append(substring(text, start, at))
+        start = at + len(separator)
+    parts.append(substring(text, start, len(text)))
+
+
+@outlined
+def _add_words(words: list[Any], text: Any, limit: int) -> None:
     start = -1
     for at in range(len(text)):
         if not has("isspace", text, at):
@@ -130,7 +146,41 @@ def _words(text: Any, limit: int) -> list[Any]:
             start = -1
     if start >= 0:
         words.append(substring(text, start, len(text)))
-    return words
+
+
+def _joined(gap: Any, parts: Any) -> Any:
+    size = len(gap) * max(len(parts) - 1, 0)
+    for part in parts:
+        size += len(_joinable(gap, part))
+    result, at = blank(_class(gap), size), 0
+    for i, part in enumerate(parts):
+        at = copy_codes(result, copy_codes(result, at, gap) if i > 0 else at, _joinable(gap, part))
+    return result
+
+
+@outlined
+def _joined_from_heap(gap: Any, parts: Any) -> Any:
+    return _joined(gap, parts)
+
+
+@outlined
+def _replaced(text: Any, old: Any, new: Any, limit: int) -> Any:
+    """An empty `old` occurs before each character, and at the end."""
+    count = text.count(old) if limit < 0 else min(text.count(old), limit)
+    result = blank(_class(text), len(text) + count * (len(new) - len(old)))
+    at = out = 0
+    while at < len(text) or count:
+        if found := count > 0 and _occurs_at(text, old, at):
+            at, out, count = at + len(old), copy_codes(result, out, new), count - 1
+        if at < len(text) and not (found and old):
+            set_code(result, out, code(text, at))
+            at, out = at + 1, out + 1
+    return result
+
+
+@outlined
+def _cut(text: Any, start: int, stop: int) -> Any:
+    return substring(text, 0, start), substring(text, start, stop), substring(text, stop, len(text))
 
 
 def _has_affix(text: Any, affixes: Any, start: Any, end: Any, at_end: bool) -> bool:
@@ -230,26 +280,23 @@ class TextMethods:
         return self[: len(self) - len(suffix)] if self.endswith(suffix) else self
 
     def strip(self: Any, chars: Any = None, /) -> Any:
-        return _strip(self, chars, True, True)
+        return _stripped(self, chars, True, True)
 
     def lstrip(self: Any, chars: Any = None, /) -> Any:
-        return _strip(self, chars, True, False)
+        return _stripped(self, chars, True, False)
 
     def rstrip(self: Any, chars: Any = None, /) -> Any:
-        return _strip(self, chars, False, True)
+        return _stripped(self, chars, False, True)
 
     def split(self: Any, sep: Any = None, maxsplit: int = -1) -> list[Any]:
+        parts: list[Any] = []
         if sep is None:
-            return _words(self, maxsplit)
+            _add_words(parts, self, maxsplit)
+            return parts
         _require_like(self, sep)
         if not sep:
             raise ValueError("empty separator")
-        parts: list[Any] = []
-        start = 0
-        while len(parts) != maxsplit and (at := _search(self, sep, start, len(self), False)) >= 0:
-            parts.append(substring(self, start, at))
-            start = at + len(sep)
-        parts.append(substring(self, start, len(self)))
+        _add_parts(parts, self, sep, maxsplit)
         return parts
 
     def rsplit(self: Any, sep: Any = None, maxsplit: int = -1) -> list[Any]:
@@ -271,31 +318,24 @@ class TextMethods:
         if not sep:
             raise ValueError("empty separator")
         at = self.find(sep)
-        return (self, self[:0], self[:0]) if at < 0 else (self[:at], sep, self[at + len(sep) :])
+        return _cut(self, len(self), len(self)) if at < 0 else _cut(self, at, at + len(sep))
 
     def rpartition(self: Any, sep: Any, /) -> Any:
         if not sep:
             raise ValueError("empty separator")
         at = self.rfind(sep)
-        return (self[:0], self[:0], self) if at < 0 else (self[:at], sep, self[at + len(sep) :])
+        return _cut(self, 0, 0) if at < 0 else _cut(self, at, at + len(sep))
 
     def join(self: Any, items: Any, /) -> Any:
         parts = items if isinstance(items, list | tuple) else list(items)
         if is_known((self, parts)):
             return self.join(parts)
-        size = len(self) * max(len(parts) - 1, 0)
-        for part in parts:
-            size += len(_joinable(self, part))
-        result, at = blank(_class(self), size), 0
-        for i, part in enumerate(parts):
-            at = copy_codes(result, copy_codes(result, at, self) if i > 0 else at, _joinable(self, part))
-        return result
+        return _joined(self, parts) if is_static(parts) else _joined_from_heap(self, parts)
 
     def replace(self: Any, old: Any, new: Any, /, count: int = -1) -> Any:
-        if old:
-            return new.join(self.split(old, count))
-        cuts = len(self) + 1 if count < 0 else min(count, len(self) + 1)
-        return self[:0].join([new + self[at : at + 1] for at in range(cuts)]) + self[cuts:]
+        _require_like(self, old)
+        _require_like(self, new)
+        return _replaced(self, old, new, count)
 
     def ljust(self: Any, width: int, fill: Any = None, /) -> Any:
         return self + _padding(self, fill, width)
