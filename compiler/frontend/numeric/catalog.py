@@ -45,7 +45,7 @@ _INTRINSIC_MODULES = (
     views,
 )
 _ALWAYS_IMPORTED = (cmath, numpy.fft, numpy.polynomial, numpy.random)  # so that their names always resolve
-_SPECIAL_PRIMITIVES = ("erf", "erfc", "gammaln")
+_SPECIAL_PRIMITIVES = ("erf", "erfc")
 Meaning = Intrinsic | Callable[..., Any]
 
 

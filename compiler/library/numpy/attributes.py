@@ -132,6 +132,5 @@ def may_share_memory(a: Array, b: Array, /) -> bool:
 @implements("numpy.ndarray.byteswap")
 def byteswap(a: Array) -> Like:
     items = np.array(a, order="C", ndmin=1)
-    parts = items.view(np.uint8).reshape(-1, items.real.itemsize)
-    parts[...] = parts[:, ::-1]
-    return fortran_if(items.reshape(a.shape), a)
+    swapped = items.view(np.uint8).reshape(-1, items.real.itemsize)[:, ::-1].copy()
+    return fortran_if(swapped.reshape(-1).view(a.dtype).reshape(a.shape), a)

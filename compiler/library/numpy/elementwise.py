@@ -5,6 +5,7 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import along, deliver, extremes, inexact, on_axis, one_of, replaced
 from msc.compiler.library.numpy.intrinsics import Array, Like, fortran_if, require
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.transforms.rules import with_rules
 
 Out = Array | None
 
@@ -131,6 +132,13 @@ def nan_to_num(x: Like, copy: bool = True, nan: Like = 0.0, posinf: Like = None,
             )
             part[...] = np.where(np.isnan(part), nan, np.where(np.isinf(part), finite, part))
     return result[()] if result.ndim == 0 else result
+
+
+def root(squares: Like) -> Like:
+    """The square root of a sum of squares. At the tip of that cone the slopes cancel, as those of `abs` do."""
+    return with_rules(
+        np.sqrt, squares, jvp=lambda _, y, dx: np.where(y == 0, 0, dx[0] / (2 * np.where(y == 0, 1, y)))[()]
+    )
 
 
 @implements("numpy.sinc")

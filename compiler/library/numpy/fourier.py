@@ -7,6 +7,7 @@ from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, in_
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.stockham import is_smooth, transform_smooth
 from msc.compiler.library.python.marks import outlined
+from msc.compiler.library.transforms.rules import with_rules
 
 Out = Array | None
 
@@ -30,6 +31,22 @@ def _transform(rows: Array) -> None:
             work[:count] = (work[:count] * work[count]).conj()
 
 
+def _transformed_copy(rows: Array) -> Array:
+    work = rows.copy()
+    _transform(work)
+    return work
+
+
+def _transformed_rows(rows: Array) -> Like:
+    """The transform is linear, and its matrix is symmetric."""
+    return with_rules(
+        _transformed_copy,
+        rows,
+        jvp=lambda _, __, changes: _transformed_rows(*changes),
+        vjp=lambda _, __, cotangent: (_transformed_rows(cotangent),),
+    )
+
+
 def _complex_dtype(a: Like) -> DType:
     return np.promote_types(inexact(np.asarray(a).dtype), np.complex64)
 
@@ -46,8 +63,7 @@ def _resized(a: Like, n: int, axis: int) -> Array:
 def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
     one_of("norm", norm, None, "backward", "ortho", "forward")
     n = work.shape[-1]
-    rows = (work.conj() if inverse else work).reshape(product(work.shape[:-1]), n)
-    _transform(rows)
+    rows = _transformed_rows((work.conj() if inverse else work).reshape(product(work.shape[:-1]), n))
     result = (rows.conj() if inverse else rows).reshape(work.shape)
     if norm == "ortho":
         return result * n**-0.5

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from msc.compiler.library.numpy import special
-from msc.compiler.library.numpy.intrinsics import Like, primitive, require
+from msc.compiler.library.numpy.intrinsics import Like, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.math_elementary import in_range, real_argument, undefined_if
 from msc.compiler.library.numpy.python_scalars import exact_product
@@ -69,7 +69,7 @@ def ulp(x: float, /) -> float:
 def lgamma(x: float, /) -> float:
     x = real_argument(x)
     undefined_if(np.isfinite(x) & (x <= 0) & (np.floor(x) == x))
-    return in_range(primitive("gammaln", abs(x) if np.isinf(x) else x), x)
+    return in_range(special.gammaln(np.float64(abs(x) if np.isinf(x) else x)), x)
 
 
 @implements("math.gamma")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import deliver
+from msc.compiler.library.numpy.elementwise import root
 from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, require
 from msc.compiler.library.numpy.marks import implements
 
@@ -115,7 +116,7 @@ def nanstd(
     correction: Like = None,
 ) -> Like:
     variance = nanvar(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
-    return deliver(np.sqrt(variance), out)
+    return deliver(root(variance), out)
 
 
 @implements("numpy.nancumsum")

@@ -14,6 +14,7 @@ from msc.compiler.library.numpy.arguments import (
     with_kept_axes,
     without,
 )
+from msc.compiler.library.numpy.elementwise import root
 from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, fold, peek, require, tabulate
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.ufunc_methods import reduce
@@ -133,9 +134,7 @@ def std(
     mean: Like = None,
     correction: Like = None,
 ) -> Like:
-    return deliver(
-        np.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)), out
-    )
+    return deliver(root(var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)), out)
 
 
 def _position_of(ufunc: np.ufunc, array: Like, axis: int | None, keepdims: bool, message: str) -> Like:

@@ -6,6 +6,7 @@ from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_a
 from msc.compiler.library.numpy.intrinsics import Array, Like, fold, in_order_of, peek, poke, primitive, require
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.python.marks import outlined
+from msc.compiler.library.transforms.rules import with_rules
 
 _RUN = 16
 _RADIX_FROM = 1024
@@ -124,15 +125,19 @@ def _check_kind(kind: str | None) -> None:
     one_of("kind", kind, None, "quicksort", "mergesort", "heapsort", "stable")
 
 
-@implements("numpy.sort")
-def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Like:
-    _check_kind(kind)  # every kind and both values of `stable` allow a stable sort
-    a, axis = on_axis(a, axis)
+def _sorted(a: Array, axis: int) -> Array:
     result = np.array(a)
     work = np.moveaxis(result, axis, -1)
     for index in np.ndindex(work.shape[:-1]):
         _sort_vector(work[index])
     return result
+
+
+@implements("numpy.sort")
+def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Like:
+    _check_kind(kind)  # every kind and both values of `stable` allow a stable sort
+    a, k = on_axis(a, axis)
+    return with_rules(lambda x: _sorted(x, k), a, jvp=lambda x, _, dx: np.take_along_axis(dx[0], argsort(x[0], k), k))
 
 
 @implements("numpy.ndarray.sort")

@@ -1,10 +1,12 @@
-"""`scipy.special`, apart from `erf`, `erfc` and `gammaln`, which the IR has."""
+"""`scipy.special`, apart from `erf` and `erfc`, which the IR has."""
 
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import as_inexact
 from msc.compiler.library.numpy.intrinsics import Axes, Like, for_reading, primitive
 from msc.compiler.library.numpy.marks import element_of, implements
+from msc.compiler.library.transforms.rules import with_rules
+from msc.markers import stop_gradient
 
 
 def _choose(condition: Like, chosen: Like, other: Like) -> Like:
@@ -74,13 +76,23 @@ def digamma(argument: Like) -> Like:
     return _choose(x < 0, _choose(turn == 0, np.nan, value - np.pi / np.tan(turn)), value)
 
 
+@element_of("scipy.special.gammaln")
+def gammaln(x: Like) -> Like:
+    return with_rules(
+        lambda x: primitive("gammaln", x),
+        x,
+        jvp=lambda given, _, changes: changes[0] * x.dtype.type(digamma(*given)),
+        vjp=lambda given, _, cotangent: (cotangent * x.dtype.type(digamma(*given)),),
+    )
+
+
 def _gamma_of_positive(x: Like) -> Like:
     """Steps down to (0, 2], where the logarithm of gamma is small enough to exponentiate without loss."""
     factor = np.float64(1)
     while 2 < x < 172:
         x -= 1
         factor *= x
-    return factor * np.exp(primitive("gammaln", x + 1 if x < 1 else x)) / (x if x < 1 else np.float64(1))
+    return factor * np.exp(gammaln(x + 1 if x < 1 else x)) / (x if x < 1 else np.float64(1))
 
 
 @element_of("scipy.special.gamma")
@@ -98,12 +110,13 @@ def gamma(argument: Like) -> Like:
 
 @implements("scipy.special.softmax")
 def softmax(x: Like, axis: Axes = None) -> Like:
-    e = np.exp(np.asarray(x) - np.max(x, axis, keepdims=True))
+    e = np.exp(np.asarray(x) - stop_gradient(np.max(x, axis, keepdims=True)))
     return e / e.sum(axis, keepdims=True)
 
 
 def _finite_or_zero(peak: Like) -> Like:
-    return np.where(np.isfinite(peak), peak, 0)
+    """What is subtracted before `exp`. It cancels, so it needs no derivative."""
+    return stop_gradient(np.where(np.isfinite(peak), peak, 0))
 
 
 @implements("scipy.special.log_softmax")

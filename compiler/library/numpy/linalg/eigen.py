@@ -6,6 +6,7 @@ import numpy as np
 
 from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.linalg import tangents
 from msc.compiler.library.numpy.linalg.householder import apply_reflectors, make_reflector
 from msc.compiler.library.numpy.linalg.matrices import (
     BLOCK,
@@ -13,13 +14,15 @@ from msc.compiler.library.numpy.linalg.matrices import (
     adjoint,
     ascending,
     from_lower_triangle,
+    handed_back,
     real_result_dtype,
     result_dtype,
     rotate_rows,
-    square_copy,
+    square_matrices,
 )
 from msc.compiler.library.numpy.linalg.postponed import Postponed
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.transforms.rules import with_rules
 
 _MAX_SWEEPS = 60
 
@@ -86,9 +89,8 @@ def _diagonalise(d: Array, e: Array, rows: Array | None) -> None:
             sweeps += 1
 
 
-def _decompose(a: Like, triangle: str, with_vectors: bool) -> tuple[Like, Like]:
-    one_of("UPLO", triangle, "L", "U")
-    work = from_lower_triangle(square_copy(a if triangle == "L" else adjoint(np.asarray(a))))
+def _decompose(a: Array, with_vectors: bool) -> tuple[Like, Like]:
+    work = a.copy()
     n = work.shape[-1]
     values = np.empty(work.shape[:-1])
     for index in np.ndindex(work.shape[:-2]):
@@ -103,14 +105,30 @@ def _decompose(a: Like, triangle: str, with_vectors: bool) -> tuple[Like, Like]:
             vectors = np.array(rows[order].T, work.dtype, order="C")
             apply_reflectors(matrix[1:], taus, vectors[1:])
             matrix[...] = vectors
-    return values.astype(real_result_dtype(a)), work.astype(result_dtype(a))
+    return values, work
+
+
+def _hermitian(a: Like, triangle: str) -> Array:
+    one_of("UPLO", triangle, "L", "U")
+    return from_lower_triangle(square_matrices(a) if triangle == "L" else adjoint(square_matrices(a)))
+
+
+def _pairs(a: Array) -> Like:
+    return with_rules(lambda x: _decompose(x, True), a, jvp=lambda _, y, dx: tangents.of_eigh(*y, *dx))
+
+
+def _values_forward(given: tuple[Array], values: Array, changes: tuple[Array]) -> Like:
+    vectors = _pairs(*given)[1]
+    return tangents.of_values(vectors, vectors, *changes)
 
 
 @implements("numpy.linalg.eigh")
 def eigh(a: Like, UPLO: str = "L") -> EighResult:
-    return EighResult(*_decompose(a, UPLO, True))
+    values, vectors = _pairs(_hermitian(a, UPLO))
+    return EighResult(handed_back(values, a, real_result_dtype(a)), handed_back(vectors, a, result_dtype(a)))
 
 
 @implements("numpy.linalg.eigvalsh")
 def eigvalsh(a: Like, UPLO: str = "L") -> Like:
-    return _decompose(a, UPLO, False)[0]
+    values = with_rules(lambda x: _decompose(x, False)[0], _hermitian(a, UPLO), jvp=_values_forward)
+    return handed_back(values, a, real_result_dtype(a))

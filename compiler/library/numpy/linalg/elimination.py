@@ -6,15 +6,21 @@ import numpy as np
 
 from msc.compiler.library.numpy.arguments import flat, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, for_reading, require
+from msc.compiler.library.numpy.linalg import tangents
 from msc.compiler.library.numpy.linalg.matrices import (
     BLOCK,
+    EPSILON,
     adjoint,
+    from_lower_triangle,
+    handed_back,
+    matrices,
     real_result_dtype,
     result_dtype,
-    square_copy,
+    square_matrices,
     swap_rows,
 )
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.transforms.rules import with_rules
 
 
 class SlogdetResult(NamedTuple):
@@ -50,53 +56,106 @@ def _substitute_back(upper: Array, x: Array) -> None:
         x[:start] -= upper[:start, start:stop] @ x[start:stop]
 
 
-def _solved(a: Array, b: Array, dtype: Like) -> Like:
-    n, batch = a.shape[-1], np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    message = "solve: Input operand 1 has a mismatch in its core dimension 0 (size {} is different from {})"
-    require(b.shape[-2] == n, ValueError, message, b.shape[-2], n)
-    systems = np.empty((*batch, n, n + b.shape[-1]), np.promote_types(a.dtype, dtype))
+def _side_by_side(a: Array, b: Array) -> Array:
+    n = a.shape[-1]
+    systems = np.empty((*a.shape[:-1], n + b.shape[-1]), a.dtype)
     systems[..., :n], systems[..., n:] = a, b
-    for index in np.ndindex(batch):
+    return systems
+
+
+def _solutions(a: Array, b: Array) -> Array:
+    n, systems = a.shape[-1], _side_by_side(a, b)
+    for index in np.ndindex(a.shape[:-2]):
         system = systems[index]
         _eliminate(system)
         require(np.all(np.diagonal(system) != 0), np.linalg.LinAlgError, "Singular matrix")
         _substitute_back(system[:, :n], system[:, n:])
-    return np.array(systems[..., n:], dtype, order="C")
+    return systems[..., n:]
+
+
+def _solve_forward(given: tuple[Array, Array], x: Array, changes: tuple[Array, Array]) -> Like:
+    return _solve(given[0], changes[1] - changes[0] @ x)
+
+
+def _solve_backward(given: tuple[Array, Array], x: Array, cotangent: Array) -> tuple[Like, Like]:
+    pulled = _solve(given[0].mT, cotangent)
+    return -pulled @ x.mT, pulled
+
+
+def _solve(a: Array, b: Array) -> Like:
+    """For stacks of one shape and dtype."""
+    return with_rules(_solutions, a, b, jvp=_solve_forward, vjp=_solve_backward)
 
 
 @implements("numpy.linalg.solve")
 def solve(a: Like, b: Like) -> Like:
-    b, dtype = np.asarray(b), np.promote_types(result_dtype(a), result_dtype(b))
-    return _solved(square_copy(a), b[:, None], dtype)[..., 0] if b.ndim == 1 else _solved(square_copy(a), b, dtype)
+    dtype = np.promote_types(result_dtype(a), result_dtype(b))
+    given = square_matrices(a), matrices(np.asarray(b)[:, None] if np.ndim(b) == 1 else b)
+    message = "solve: Input operand 1 has a mismatch in its core dimension 0 (size {} is different from {})"
+    require(given[1].shape[-2] == given[0].shape[-1], ValueError, message, given[1].shape[-2], given[0].shape[-1])
+    batch = np.broadcast_shapes(given[0].shape[:-2], given[1].shape[:-2])
+    x = _solve(*[np.broadcast_to(np.asarray(m, np.result_type(*given)), (*batch, *m.shape[-2:])) for m in given])
+    return handed_back(x[..., 0] if np.ndim(b) == 1 else x, a, dtype)
+
+
+def _inverses(a: Array) -> Array:
+    return _solutions(a, np.eye(a.shape[-1]))
 
 
 @implements("numpy.linalg.inv")
 def inv(a: Like) -> Like:
-    work = square_copy(a)
-    return _solved(work, np.eye(work.shape[-1]), result_dtype(a))
+    inverse = with_rules(
+        _inverses,
+        square_matrices(a),
+        jvp=lambda _, x, changes: -x @ changes[0] @ x,
+        vjp=lambda _, x, cotangent: (-x.mT @ cotangent @ x.mT,),
+    )
+    return handed_back(inverse, a, result_dtype(a))
 
 
-def _pivots(a: Like) -> tuple[Like, Like]:
-    """For each matrix, the sign of its row swaps and the pivots, whose product is the determinant."""
-    work = square_copy(a)
-    signs = np.empty(work.shape[:-2])
+def _log_determinants(a: Array) -> tuple[Like, Like]:
+    work, signs = a.copy(), np.empty(a.shape[:-2])
     for index in np.ndindex(signs.shape):
         signs[index] = _eliminate(work[index])
-    return signs, np.diagonal(work, 0, -2, -1)
+    pivots = np.diagonal(work, 0, -2, -1)
+    return signs * np.sign(pivots).prod(-1) + 0, np.log(np.abs(pivots)).sum(-1)
 
 
 @implements("numpy.linalg.slogdet")
 def slogdet(a: Like) -> SlogdetResult:
-    signs, pivots = _pivots(a)
-    sign, logarithm = signs * np.sign(pivots).prod(-1) + 0, np.log(np.abs(pivots)).sum(-1)
-    return SlogdetResult(sign.astype(result_dtype(a)), logarithm.astype(real_result_dtype(a)))
+    sign, logarithm = with_rules(
+        _log_determinants, square_matrices(a), jvp=lambda x, y, dx: tangents.of_slogdet(x[0], y[0], dx[0])
+    )
+    return SlogdetResult(handed_back(sign, a, result_dtype(a)), handed_back(logarithm, a, real_result_dtype(a)))
+
+
+def _determinants(a: Array) -> Like:
+    """By way of logarithms, as in NumPy, so that no partial product overflows."""
+    sign, logarithm = _log_determinants(a)
+    return sign * np.exp(logarithm)
+
+
+def _adjugates(a: Array) -> Array:
+    """The determinant times the inverse. A singular matrix has one too: a tiny pivot in place of 0 cancels out."""
+    n, systems = a.shape[-1], _side_by_side(a, np.eye(a.shape[-1]))
+    for index in np.ndindex(a.shape[:-2]):
+        system = systems[index]
+        sign, pivots = _eliminate(system), np.diagonal(system)
+        tiny = max(EPSILON**2 * np.abs(a[index]).max(initial=0), 1e-100)
+        np.fill_diagonal(system, np.where(pivots == 0, tiny, pivots))
+        _substitute_back(system[:, :n], system[:, n:])
+        system[:, n:] *= sign * pivots.prod()
+    return systems[..., n:]
+
+
+def _det_forward(given: tuple[Array], determinant: Like, changes: tuple[Array]) -> Like:
+    adjugate = with_rules(_adjugates, *given, jvp=lambda x, y, dx: tangents.of_adjugate(x[0], y, dx[0]))
+    return tangents.trace_of_product(adjugate, *changes)
 
 
 @implements("numpy.linalg.det")
 def det(a: Like) -> Like:
-    signs, pivots = _pivots(a)
-    # By way of logarithms, as in NumPy, so that no partial product overflows.
-    return ((signs * np.sign(pivots).prod(-1) + 0) * np.exp(np.log(np.abs(pivots)).sum(-1))).astype(result_dtype(a))
+    return handed_back(with_rules(_determinants, square_matrices(a), jvp=_det_forward), a, result_dtype(a))
 
 
 def _factor_lower(a: Array) -> None:
@@ -112,12 +171,18 @@ def _factor_lower(a: Array) -> None:
             a[k + 1 :, k] /= np.sqrt(pivot)
 
 
-@implements("numpy.linalg.cholesky")
-def cholesky(a: Like, /, *, upper: bool = False) -> Like:
-    work = square_copy(adjoint(np.asarray(a)) if upper else a)
+def _lower_factors(a: Array) -> Like:
+    work = a.copy()
     for index in np.ndindex(work.shape[:-2]):
         _factor_lower(work[index])
-    return np.array(adjoint(np.tril(work)) if upper else np.tril(work), result_dtype(a), order="C")
+    return np.tril(work)
+
+
+@implements("numpy.linalg.cholesky")
+def cholesky(a: Like, /, *, upper: bool = False) -> Like:
+    hermitian = from_lower_triangle(adjoint(square_matrices(a)) if upper else square_matrices(a))
+    lower = with_rules(_lower_factors, hermitian, jvp=lambda _, y, dx: tangents.of_cholesky(y, dx[0]))
+    return handed_back(adjoint(lower) if upper else lower, a, result_dtype(a))
 
 
 @implements("numpy.linalg.matrix_power")

@@ -5,10 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
+from msc.compiler.library.numpy.linalg import tangents
 from msc.compiler.library.numpy.linalg.householder import safe_norm
-from msc.compiler.library.numpy.linalg.matrices import EPSILON, result_dtype, square_copy, stacked_as
+from msc.compiler.library.numpy.linalg.matrices import (
+    EPSILON,
+    handed_back,
+    result_dtype,
+    square_matrices,
+)
 from msc.compiler.library.numpy.linalg.schur import schur
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.transforms.rules import with_rules
 
 
 class EigResult(NamedTuple):
@@ -48,23 +55,27 @@ def _decompose(work: Array, with_vectors: bool) -> tuple[Array, Array]:
     return values, vectors
 
 
-def _narrowed(result: Array, a: Like, is_real: Like) -> Like:
-    dtype = result_dtype(a)
-    return stacked_as(result.real.astype(dtype) if is_real else result.astype(np.promote_types(dtype, np.complex64)), a)
+def _pairs(a: Array) -> Like:
+    return with_rules(lambda x: _decompose(x, True), a, jvp=lambda _, y, dx: tangents.of_eig(*y, *dx))
 
 
-def _is_real(a: Like, values: Array) -> Like:
+def _narrowed(a: Like, values: Array, *others: Array) -> tuple[Like, ...]:
     """NumPy gives real arrays for a real matrix whose eigenvalues all are."""
-    return not np.iscomplexobj(a) and np.all(values.imag == 0)
+    dtype = result_dtype(a)
+    if dtype.kind == "f" and np.all(values.imag == 0):
+        return tuple([handed_back(result.real, a, dtype) for result in (values, *others)])
+    return tuple([handed_back(result, a, np.promote_types(dtype, np.complex64)) for result in (values, *others)])
 
 
 @implements("numpy.linalg.eig")
 def eig(a: Like) -> EigResult:
-    values, vectors = _decompose(square_copy(a), True)
-    return EigResult(_narrowed(values, a, _is_real(a, values)), _narrowed(vectors, a, _is_real(a, values)))
+    return EigResult(*_narrowed(a, *_pairs(square_matrices(a))))
+
+
+def _values_forward(given: tuple[Array], values: Array, changes: tuple[Array]) -> Like:
+    return tangents.of_eig(*_pairs(*given), *changes)[0]
 
 
 @implements("numpy.linalg.eigvals")
 def eigvals(a: Like) -> Like:
-    values = _decompose(square_copy(a), False)[0]
-    return _narrowed(values, a, _is_real(a, values))
+    return _narrowed(a, with_rules(lambda x: _decompose(x, False)[0], square_matrices(a), jvp=_values_forward))[0]

@@ -6,9 +6,11 @@ import numpy as np
 
 from msc.compiler.library.numpy.arguments import one_of
 from msc.compiler.library.numpy.intrinsics import Array, Like, in_order_of
-from msc.compiler.library.numpy.linalg.matrices import BLOCK, adjoint, result_dtype, working_copy
+from msc.compiler.library.numpy.linalg import tangents
+from msc.compiler.library.numpy.linalg.matrices import BLOCK, adjoint, handed_back, matrices, result_dtype
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.python.marks import outlined
+from msc.compiler.library.transforms.rules import with_rules
 
 
 class QRResult(NamedTuple):
@@ -73,11 +75,8 @@ def apply_reflectors(a: Array, taus: Array, target: Array) -> None:
         target[start:] -= v @ (t @ (adjoint(v) @ target[start:]))
 
 
-@implements("numpy.linalg.qr")
-def qr(a: Like, mode: str = "reduced") -> Like:
-    one_of("mode", mode, "reduced", "complete", "r")
-    work = working_copy(a)
-    m, n = work.shape[-2:]
+def _factors(a: Array, mode: str) -> tuple[Like, Like]:
+    work, (m, n) = a.copy(), a.shape[-2:]
     k = m if mode == "complete" else min(m, n)
     q = np.empty((*work.shape[:-2], m, 0 if mode == "r" else k), work.dtype)
     for index in np.ndindex(work.shape[:-2]):
@@ -85,5 +84,24 @@ def qr(a: Like, mode: str = "reduced") -> Like:
         if mode != "r":
             q[index] = np.eye(m, k)
             apply_reflectors(work[index], taus, q[index])
-    r = np.triu(in_order_of(work, a)[..., :k, :]).astype(result_dtype(a))
-    return r if mode == "r" else QRResult(q.astype(result_dtype(a)), r)
+    return q, np.triu(work[..., :k, :])
+
+
+def _reduced(a: Array) -> Like:
+    return with_rules(lambda x: _factors(x, "reduced"), a, jvp=lambda _, y, dx: tangents.of_qr(*y, *dx))
+
+
+def _r_forward(given: tuple[Array], r: Array, changes: tuple[Array]) -> Like:
+    return tangents.of_qr(_reduced(*given)[0], r, *changes)[1]
+
+
+@implements("numpy.linalg.qr")
+def qr(a: Like, mode: str = "reduced") -> Like:
+    one_of("mode", mode, "reduced", "complete", "r")
+    work, dtype = matrices(a), result_dtype(a)
+    if mode == "r":
+        q, r = None, with_rules(lambda x: _factors(x, "r")[1], work, jvp=_r_forward)
+    else:  # the further columns of a complete Q are defined by the reflections alone, so those are differentiated
+        q, r = _reduced(work) if mode == "reduced" else _factors(work, mode)
+    r = np.triu(in_order_of(r, a)).astype(dtype)
+    return r if q is None else QRResult(handed_back(q, a, dtype), r)

@@ -22,21 +22,22 @@ def real_result_dtype(a: Like) -> DType:
     return real_dtype(result_dtype(a))
 
 
-def working_copy(a: Like) -> Array:
+def matrices(a: Like) -> Array:
+    """`a` in the precision of the work, only to be read."""
     if np.ndim(a) < 2:
         raise TypeError(f"{np.ndim(a)}-dimensional array given. Array must be at least two-dimensional")
-    return np.array(a, np.promote_types(result_dtype(a), np.float64), order="C")
+    return np.asarray(a, np.promote_types(result_dtype(a), np.float64))
 
 
-def square_copy(a: Like) -> Array:
-    work = working_copy(a)
+def square_matrices(a: Like) -> Array:
+    work = matrices(a)
     require(work.shape[-1] == work.shape[-2], np.linalg.LinAlgError, "Last 2 dimensions of the array must be square")
     return work
 
 
-def stacked_as(result: Like, a: Like) -> Like:
-    """NumPy lays out the results for a stack of matrices in the order of the stack."""
-    return in_order_of(result, a, -2)
+def handed_back(result: Like, a: Like, dtype: DType) -> Like:
+    """NumPy lays out the results for a stack of matrices `a` in the order of the stack."""
+    return in_order_of(np.array(result, dtype, order="C"), a, -2)[()]
 
 
 def adjoint(a: Array) -> Like:
@@ -46,7 +47,7 @@ def adjoint(a: Array) -> Like:
 def from_lower_triangle(a: Array) -> Array:
     """The Hermitian matrices whose lower triangles are those of `a`."""
     n = a.shape[-1]
-    return np.where(np.eye(n, dtype=bool), a.real, np.where(np.tri(n, dtype=bool), a, adjoint(a))).copy()
+    return np.where(np.eye(n, dtype=bool), a.real, np.where(np.tri(n, dtype=bool), a, adjoint(a)))
 
 
 def swap_rows(a: Array, i: int, j: int) -> None:

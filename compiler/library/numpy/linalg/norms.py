@@ -3,6 +3,7 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import as_inexact, many_axes, one_of, with_kept_axes
+from msc.compiler.library.numpy.elementwise import root
 from msc.compiler.library.numpy.intrinsics import Array, Axes, Like, Shape, require
 from msc.compiler.library.numpy.linalg.singular import svdvals
 from msc.compiler.library.numpy.marks import implements
@@ -12,7 +13,7 @@ def _of_vectors(x: Array, order: Like, axes: Shape) -> Like:
     if isinstance(order, str):
         raise TypeError(f"Invalid norm order '{order}' for vectors")
     if order is None or order == 2:
-        return np.sqrt((x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x).sum(axes))
+        return root((x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x).sum(axes))
     sizes = np.abs(x)
     if order == np.inf:
         return sizes.max(axes, initial=0)
