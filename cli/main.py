@@ -28,6 +28,14 @@ def completion(shell: str) -> None:
     click.echo(script(main, {}, "msc", "_MSC_COMPLETE").source())
 
 
+def run_process() -> None:
+    """The program `msc`."""
+    from msc.cli.starting import prepare_process
+
+    prepare_process()
+    main()
+
+
 main.add_command(building.build)
 main.add_command(building.check)
 main.add_command(building.dump_ir)

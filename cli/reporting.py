@@ -1,5 +1,7 @@
 """Everything that a command writes: results on standard output, progress and errors on standard error."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import enum
@@ -7,13 +9,14 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
 
-from rich.console import Console, RenderableType
-from rich.text import Text
-
-from msc.cli.rendering import render
 from msc.compiler.diagnostics import CompilerFault, Diagnostic, ModelError, Note
 from msc.settings import UsageError
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
 
 _QUIET_SECONDS = 5  # How long a log may go without a line on progress.
 
@@ -27,23 +30,33 @@ class Status(enum.IntEnum):
 
 
 class Reporter:
-    """With `as_json`, standard output gets one object when the command ends. Errors still go to standard error."""
+    """With `as_json`, standard output gets one object when the command ends. Errors still go to standard error.
+
+    Plain text needs no rich, which is imported only when something does.
+    """
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
-        self._output = Console(file=sys.stdout, markup=False, emoji=False, highlight=False, soft_wrap=True)
-        self._errors = Console(file=sys.stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._stdout, self._stderr = sys.stdout, sys.stderr
         self._diagnostics: list[Diagnostic] = []
         self._fields: dict[str, object] = {}
 
+    @cached_property
+    def _errors(self) -> Console:
+        return _console(self._stderr)
+
     @property
     def is_terminal(self) -> bool:
-        return self._output.is_terminal
+        return self._stdout.isatty()
 
-    def show(self, *parts: RenderableType) -> None:
+    def show(self, part: RenderableType) -> None:
         """Writes for a person to read."""
-        if not self.as_json:
-            self._output.print(*parts)
+        if self.as_json:
+            return
+        if isinstance(part, str):
+            print(part, file=self._stdout, flush=True)
+        else:
+            _console(self._stdout).print(part)
 
     def record(self, **fields: object) -> None:
         """Adds to the JSON object."""
@@ -52,13 +65,17 @@ class Reporter:
     def diagnose(self, diagnostics: Sequence[Diagnostic]) -> None:
         self._diagnostics += diagnostics
         for diagnostic in diagnostics:
+            from msc.cli.rendering import render
+
             self._errors.print(render(diagnostic))
 
     @contextlib.contextmanager
     def progress(self, subject: object) -> Iterator[Callable[[str], None]]:
         """Yields a function to call at each step. What the model prints meanwhile goes to standard error."""
         with contextlib.redirect_stdout(sys.stderr):
-            if self._errors.is_terminal:
+            if self._stderr.isatty():
+                from rich.text import Text
+
                 with self._errors.status(Text(str(subject))) as spinner:
                     yield lambda step: spinner.update(Text(f"{subject}: {step}"))
                 return
@@ -68,7 +85,7 @@ class Reporter:
                 nonlocal last_line
                 if time.monotonic() - last_line > _QUIET_SECONDS:
                     last_line = time.monotonic()
-                    self._errors.print(f"{subject}: {step} ({last_line - start:.0f} s so far)")
+                    print(f"{subject}: {step} ({last_line - start:.0f} s so far)", file=self._stderr, flush=True)
 
             yield log
 
@@ -89,6 +106,12 @@ class Reporter:
             diagnostics_json = [_as_json(diagnostic) for diagnostic in self._diagnostics]
             print(json.dumps({"status": status, **self._fields, "diagnostics": diagnostics_json}, indent=2))
         sys.exit(int(status))
+
+
+def _console(stream: TextIO) -> Console:
+    from rich.console import Console
+
+    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def _explain(error: Exception) -> tuple[Status, Sequence[Diagnostic]]:
@@ -112,4 +135,6 @@ def _explain(error: Exception) -> tuple[Status, Sequence[Diagnostic]]:
 
 
 def _as_json(diagnostic: Diagnostic) -> Mapping[str, object]:
+    from msc.cli.rendering import render
+
     return dataclasses.asdict(diagnostic) | {"rendered": render(diagnostic).plain}

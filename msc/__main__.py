@@ -1,5 +1,5 @@
 """Makes `python -m msc` the `msc` command."""
 
-from msc.cli.main import main
+from msc.cli.main import run_process
 
-main()
+run_process()

@@ -102,7 +102,7 @@ def test_link_replaces_the_primitives_own_files(path, tmp_path):
 def test_derivative_and_batching_rules(path):
     scaled = import_model(path).scaled
     x = np.arange(3.0)
-    with pytest.raises(ModelError, match="test_primitives.py"):
+    with pytest.raises(ModelError, match=r"test_primitives\.py"):
         msc.grad(lambda v: scaled(v)[1])(x)
     scaled.vjp(lambda operands, result, cotangent, gain: (2 * gain * operands[0] * (cotangent[0] + cotangent[1]),))
     scaled.batch(lambda rows, gain: (-rows, rows.sum(1) * gain))

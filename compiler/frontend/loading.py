@@ -28,22 +28,24 @@ class ModelFile:
         self.module.__file__ = str(self.path)
         self._modules = {name: self.module}
         importlib.invalidate_caches()
-        with self.importable():
-            _execute(self.path, self.module)
+        bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it would be left beside the model
+        try:
+            with self.importable():
+                _execute(self.path, self.module)
+        finally:
+            sys.dont_write_bytecode = bytecode
 
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:
         """Lets the model, and the modules beside it, be imported."""
-        folder, bytecode = str(self.path.parent), sys.dont_write_bytecode
+        folder = str(self.path.parent)
         hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
         sys.modules.update(self._modules)
         before = set(sys.modules)
         sys.path.insert(0, folder)
-        sys.dont_write_bytecode = True
         try:
             yield
         finally:
-            sys.dont_write_bytecode = bytecode
             with contextlib.suppress(ValueError):
                 sys.path.remove(folder)
             self._modules |= _modules_beside(self.path, set(sys.modules) - before)

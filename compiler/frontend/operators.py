@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, folding, functions, handlers, local_classes, promotion, storage
+from msc.compiler.frontend import (
+    attributes,
+    classes,
+    folding,
+    functions,
+    handlers,
+    limits,
+    local_classes,
+    promotion,
+    storage,
+)
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign, is_standard
@@ -88,6 +98,7 @@ def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
             return python_bool(same if op is operator.eq else cx.builder.apply("invert", same))
         return split(cx, [a, b], lambda x, y: binary(cx, op, x, y))
     if isinstance(a, Known) and isinstance(b, Known) and _is_inert(a) and _is_inert(b):
+        limits.check_constant(cx, op, a.value, b.value)
         return _fold(cx, op, a, b)
     if _is_arithmetic(a, b) or _is_arithmetic(b, a):
         x, y = _as_number(a), _as_number(b)
