@@ -276,6 +276,10 @@ class Builder:
     def any_of(self, conditions: Iterable[Operand]) -> Operand:
         return functools.reduce(functools.partial(self.apply, "bitwise_or"), [FALSE, *conditions])
 
+    def named(self, index: Index) -> Index:
+        """An index as one value, which keeps small the indices that are made of it."""
+        return as_index(self.apply("materialize", index))
+
     def cast(self, operand: Operand, dtype: DType) -> Operand:
         return self.emit(CAST, [operand], [dtype])[0]
 

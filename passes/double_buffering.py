@@ -1,7 +1,7 @@
 """Spares a time loop the copying back of a stencil that reads the array which it updates.
 
 The steps write by turns to the array and to a shadow of it, which agree everywhere outside the updated part. The loop
-runs in pairs of steps, so that it ends in the array; an odd step, or a loop too small to repay the shadow, is as before.
+runs in pairs of steps, so that it ends in the array; an odd step, or a loop too small to repay the shadow, stays as is.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -19,8 +19,10 @@ from msc.passes.analysis.survey import Access, Range, accesses, ranges, survey
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 
-_ROUNDS = 6
-_MAX_BODY = 400  # operations in a producer that is still fused further
+_ROUNDS = 8
+# The operations in a producer that is still fused further, by round. A long chain is first fused in pieces, since
+# each link copies all before it.
+_MAX_BODIES = (32, 128, 400)
 _CHEAP = 5  # a cost that may be paid once for each of a few uses
 _CHEAP_ON_THREADS = 40  # on scalars, it costs about as much as a round trip to shared memory
 _FEW_USES = 3
@@ -30,9 +32,9 @@ def fuse_producers(module: Module) -> Module:
     """Each round can leave a producer with one consumer where it had several, and so enable the next."""
     for round_ in range(_ROUNDS):
         swept = remove_dead_code(module) if round_ else module
-        fuser = _Fuser(Aliasing(swept))
+        fuser = _Fuser(Aliasing(swept), _MAX_BODIES[min(round_, len(_MAX_BODIES) - 1)])
         module = map_functions(swept, fuser.function, [arrays.BUILD])
-        if not fuser.has_fused:
+        if not fuser.has_fused and not fuser.has_waited:
             break
     return module
 
@@ -49,9 +51,10 @@ class _Producer:
 class _Fuser(Rewriter):
     """Every build is emitted, with its own producers fused in. One that ends up unused is dead code."""
 
-    def __init__(self, aliasing: Aliasing) -> None:
+    def __init__(self, aliasing: Aliasing, max_body: int) -> None:
         super().__init__()
-        self.has_fused = False
+        self.has_fused = self.has_waited = False
+        self._max_body = max_body
         self._aliasing = aliasing
         self._producers: dict[Operand, _Producer] = {}
         self._uses: Counter[Operand] = Counter()
@@ -134,7 +137,10 @@ class _Fuser(Rewriter):
 
     def _fuse(self, load: Op) -> Operands | None:
         producer = self._producers.get(load.operands[0])
-        if producer is None or cost.size(producer.made.body) > _MAX_BODY:
+        if producer is None:
+            return None
+        if (size := cost.size(producer.made.body)) > self._max_body:
+            self.has_waited |= size <= _MAX_BODIES[-1]
             return None
         position = self.index(load.index(1))
         if not self._pays(producer, self._uses[load.operands[0]], position):

@@ -5,7 +5,7 @@ the slices stay in cache, and the whole temporaries are never allocated.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
 from msc.compiler.ir.index import Index, row_major
@@ -60,9 +60,10 @@ def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
     for block in (block for block in function.blocks if block not in shared_out):
         taken = {op for op in block.ops if function.gpu and find_contraction(op) is not None}
         temporaries = {fill: each for fill, each in _temporaries(block).items() if fill not in taken}
+        buffers = {each.alloc.result for each in temporaries.values()}
         for position, op in reversed(list(enumerate(block.ops))):
             if op.primitive is arrays.FORALL and op not in taken:
-                group = _grow(op, block.ops[:position], temporaries, facts, aliasing)
+                group = _grow(op, block.ops[:position], temporaries, buffers, facts, aliasing)
                 if group.temporaries:
                     taken.update(group.axes)
                     groups.append(group)
@@ -104,19 +105,28 @@ def _sharable(loop: Op) -> list[int]:
 
 
 def _grow(
-    consumer: Op, earlier: Sequence[Op], temporaries: dict[Op, _Temporary], facts: Survey, aliasing: Aliasing
+    consumer: Op,
+    earlier: Sequence[Op],
+    temporaries: dict[Op, _Temporary],
+    buffers: Set[Value],
+    facts: Survey,
+    aliasing: Aliasing,
 ) -> _Group:
     """The nearest temporary that fits decides the outer loops, and the others must fit all of those."""
     # The last axis is kept for vectors, unless reductions inside will take them.
     reduces_rows = best_axis(consumer) is None and any(op.primitive is arrays.REDUCE for op in consumer.body.ops)
     outer = len(consumer.operands) - (not reduces_rows)
     group = _Group(consumer, {consumer: tuple(axis for axis in _sharable(consumer) if axis < outer)})
-    passed = [consumer]
+    passed, wanted = [consumer], {value for value in consumer.uses if value in buffers}
     for op in reversed(earlier):
-        temporary = temporaries.get(op)
+        if not wanted:
+            break
+        if (temporary := temporaries.get(op)) is not None:
+            wanted.discard(temporary.alloc.result)
         if temporary is not None and temporary.readers and temporary.readers <= group.axes.keys():
             can_move = not any(aliasing.may_disturb(later, op) for later in passed)
             if can_move and _add(group, temporary, facts):
+                wanted.update(value for value in op.uses - {temporary.alloc.result} if value in buffers)
                 continue
         if op.effects & Effect.WRITE:
             passed.append(op)

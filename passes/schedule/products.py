@@ -5,14 +5,15 @@ tile. A GPU reads any layout, and weights best with their columns contiguous. Co
 weights at build time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from msc.compiler.builder import Builder, zero
+from msc.compiler.builder import Builder, as_index, zero
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, product, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
-from msc.compiler.ir.types import DType, Tensor
+from msc.compiler.ir.types import SIZE, DType, Tensor
+from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
 from msc.passes.analysis.positions import unravel, usual
@@ -24,6 +25,7 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 _MIN_COLUMNS = 4
 _MIN_WORK = 1024
 _MIN_SYMMETRIC = 32
+_MIN_SLAB_ROWS = 192  # each slab reads the whole of the right factor
 
 Element = Callable[[Index, Index, Index], Operand]
 
@@ -171,6 +173,7 @@ class _CpuProducts(_Products):
     def __init__(self, machine: Machine) -> None:
         super().__init__()
         self._machine = machine
+        self._starts: dict[Value, Index] = {}
 
     def visit(self, op: Op) -> Operands:
         each = Product.of(op)
@@ -187,8 +190,39 @@ class _CpuProducts(_Products):
             copy = self.builder.build(sizes, lambda b, i, k: packed(b, k, i))
             self.contract(each, lambda *at: self.builder.load(copy, row_major(at, sizes)), packed, is_symmetric)
         else:
-            self.contract(each, self.copied(each.found.left, each.batch, each.rows, each.depth), packed)
+            self._in_slabs(each, packed)
         return []
+
+    def _in_slabs(self, each: Product, right: Element) -> None:
+        """A left factor that must be copied, such as a convolution's windows, is made a few rows at a time."""
+
+        def multiply(part: Product) -> None:
+            self.contract(part, self.copied(part.found.left, part.batch, part.rows, part.depth), right)
+
+        batch, rows, _, depth = self.extents(each)
+        slab = self._machine.l2_bytes // each.dtype.bytes
+        if not each.rows or self.builder.facts.at_most(batch * rows * depth, slab):
+            multiply(each)
+            return
+        (index, size), *inner = each.rows
+        inner_rows = forms.maximum(1, self.index(product(extent for _, extent in inner)))
+        fitting = forms.floordiv(slab, forms.maximum(1, batch * inner_rows * depth))
+        count = self.builder.named(forms.maximum(1, fitting, forms.ceildiv(_MIN_SLAB_ROWS, inner_rows)))
+
+        def run(number: Index) -> Operands:
+            start, own = self.builder.named(number * count), Value(SIZE)
+            self.bind([own], [self.builder.named(forms.minimum(count, self.index(size) - start))])
+            self._starts[index] = start
+            multiply(replace(each, rows=[(index, Index.of(own)), *inner]))
+            del self._starts[index]
+            return []
+
+        self.builder.loop(forms.ceildiv(self.index(size), count), [], run)
+
+    def bind(self, old: Iterable[Value], new: Iterable[Operand]) -> None:
+        """Within a slab, the first index of the rows counts from the slab's start."""
+        for value, operand in zip(old, new, strict=True):
+            super().bind([value], [as_index(operand) + self._starts[value] if value in self._starts else operand])
 
     def _is_symmetric(self, each: Product) -> bool:
         """The builder shares equal operations, so equal factors are the same value."""

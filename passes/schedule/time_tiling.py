@@ -48,39 +48,33 @@ class _Tiler(Rewriter):
         self.builder.when(self.builder.apply("less", 0, steps), lambda: self._tile(op, self._stencils[op], steps))
         return []
 
-    def _named(self, index: Index) -> Index:
-        """As one value, which keeps the indices that are made of it small."""
-        named = self.builder.apply("materialize", index)
-        assert isinstance(named, Index)
-        return named
-
     def _band(self, stencil: Stencil, rows: Index) -> tuple[Index, Index]:
         """The rows in a band, and the steps that it can take before its two edges meet."""
         row_bytes, last = forms.maximum(1, self.index(stencil.row_bytes)), stencil.lags[-1]
         shared = forms.maximum(forms.ceildiv(rows, _BANDS), forms.floordiv(_MIN_BAND_BYTES, row_bytes))
         cached = forms.floordiv(self._machine.l2_bytes // 2, row_bytes)
-        height = self._named(forms.maximum(2 * (last + stencil.period), forms.minimum(shared, cached)))
+        height = self.builder.named(forms.maximum(2 * (last + stencil.period), forms.minimum(shared, cached)))
         steps = forms.floordiv(forms.floordiv(height, 2) - last, stencil.period) + 1
-        return height, self._named(forms.minimum(_MAX_STEPS, steps))
+        return height, self.builder.named(forms.minimum(_MAX_STEPS, steps))
 
     def _tile(self, time: Op, stencil: Stencil, steps: Index) -> None:
         builder = self.builder
         self.emit_all(op for op in time.body.ops if op.primitive is memory.ALLOC)
-        top = self._named(self.index(forms.minimum(*(sweep.first for sweep in stencil.sweeps))))
+        top = self.builder.named(self.index(forms.minimum(*(sweep.first for sweep in stencil.sweeps))))
         rows = self.index(forms.maximum(*(sweep.first + sweep.count for sweep in stencil.sweeps))) - top
         height, at_once = self._band(stencil, rows)
-        bands = self._named(forms.maximum(0, forms.ceildiv(rows, height)))
+        bands = self.builder.named(forms.maximum(0, forms.ceildiv(rows, height)))
 
         def run_band(start: Index, is_seam: Index, band: Index) -> None:
-            edge = self._named(top + band * height)
+            edge = self.builder.named(top + band * height)
 
             def step(number: Index) -> Operands:
                 self.bind(time.body.params, [start + number])
                 lags = {sweep.op: (sweep, lag) for sweep, lag in zip(stencil.sweeps, stencil.lags, strict=True)}
                 for op in time.body.ops:
                     if op in lags:
-                        lag = self._named(number * stencil.period + lags[op][1])
-                        inset = self._named(lag * (1 - 2 * is_seam))
+                        lag = self.builder.named(number * stencil.period + lags[op][1])
+                        inset = self.builder.named(lag * (1 - 2 * is_seam))
                         self._emit_rows(lags[op][0], edge + inset, edge + height * (1 - is_seam) - inset)
                     elif op.primitive is not memory.ALLOC:
                         self.emit_all([op])
@@ -89,7 +83,10 @@ class _Tiler(Rewriter):
             builder.loop(forms.minimum(at_once, steps - start), [], step)
 
         def run_phase(phase: Index) -> Operands:
-            start, is_seam = self._named(forms.floordiv(phase, 2) * at_once), self._named(forms.mod(phase, 2))
+            start, is_seam = (
+                self.builder.named(forms.floordiv(phase, 2) * at_once),
+                self.builder.named(forms.mod(phase, 2)),
+            )
             builder.forall([bands + is_seam], lambda band: run_band(start, is_seam, band))
             return []
 
@@ -97,8 +94,8 @@ class _Tiler(Rewriter):
 
     def _emit_rows(self, sweep: Sweep, low: Index, high: Index) -> None:
         builder, op, first = self.builder, sweep.op, self.index(sweep.first)
-        start = self._named(forms.maximum(0, low - first))
-        count = self._named(forms.maximum(0, forms.minimum(self.index(sweep.count), high - first) - start))
+        start = self.builder.named(forms.maximum(0, low - first))
+        count = self.builder.named(forms.maximum(0, forms.minimum(self.index(sweep.count), high - first) - start))
         builder.location = op.location
         if sweep.down_rows:
             sizes = [count, *map(self.index, op.sizes[1:])]

@@ -1,39 +1,9 @@
 """What the passes make of small programs, by counting operations and kernels."""
 
-import textwrap
-from collections import Counter
-
 import pytest
 
 import msc
-from msc.driver import Compilation
-from msc.settings import Settings
-
-
-@pytest.fixture
-def compiled(tmp_path):
-    def compile_(signature, source, **flags):
-        path = tmp_path / "model.py"
-        path.write_text("import numpy as np\n" + textwrap.dedent(source))
-        return Compilation(path, Settings((f"f({signature})",), **flags))
-
-    return compile_
-
-
-def counts(ops):
-    return Counter(op.primitive.name for op in ops)
-
-
-def kernels(module):
-    return [function for function in module.functions.values() if function.kernel]
-
-
-def buffers(module):
-    return [op for op in module.walk() if op.primitive.name == "alloc" and "place" not in op.attributes]
-
-
-def loops(module, name):
-    return [op for op in module.walk() if op.primitive.name == name]
+from tests.passes.counting import buffers, counts, kernels, loops
 
 
 def test_a_chain_of_statements_is_one_kernel_and_one_buffer(compiled):
@@ -235,7 +205,8 @@ def test_a_convolution_written_as_loops_is_one_product(compiled):
         return out
     """
     module = compiled("f32[b, n, c], f32[k, c, f]", source).kernels
-    assert counts(module.walk())["contract"] == 1 and not loops(module, "for")
+    (over_slabs,) = loops(module, "for")
+    assert counts(module.walk())["contract"] == counts(over_slabs.walk())["contract"] == 1
 
 
 def test_a_complex_product_runs_on_the_real_kernel(compiled):

@@ -93,6 +93,11 @@ def gram(a, out):
     return a @ a.T + np.arange(len(a))
 
 
+def in_slabs(a, w):
+    windows = np.lib.stride_tricks.sliding_window_view(a, len(w), axis=1)
+    return windows @ w, (a[:, ::-1] * 2) @ a[:9].T + np.arange(len(a))[:, None]
+
+
 RNG = np.random.default_rng(0)
 GRID, LINE = RNG.random((41, 1100)), RNG.random(9001) / 2
 CASES = [
@@ -107,5 +112,6 @@ CASES = [
     *[(rolled_rows, np.round(GRID[:5, :n] * 9), shift) for n, shift in ((37, 2), (37, -40), (1, 1), (0, 1))],
     *[(by_columns, GRID[:rows, :9].copy()) for rows in (1, 13)],
     *[(function, LINE[:4], steps) for function in (orbit, orbit_that_is_kept) for steps in (0, 5)],
+    *[(in_slabs, RNG.random((m, n)), RNG.random((40, 5))) for m, n in ((401, 340), (0, 40))],
     *[(gram, GRID[:m, :n].copy(), GRID[:n, :n].copy()) for m, n in ((41, 37), (3, 1), (0, 9))],
 ]
