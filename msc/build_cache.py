@@ -88,4 +88,5 @@ def _diagnostic(fields: dict[str, Any]) -> Diagnostic:
     def located(item: dict[str, Any]) -> dict[str, Any]:
         return item | {"location": item["location"] and Location(**item["location"])}
 
-    return Diagnostic(**located(fields) | {"notes": tuple(Note(**located(note)) for note in fields["notes"])})
+    fields["notes"] = tuple(Note(**located(note)) for note in fields["notes"])
+    return Diagnostic(**located(fields))

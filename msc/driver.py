@@ -36,7 +36,8 @@ from msc.runtime.program import Global, Program
 from msc.runtime.schema import NONE, ExportSpec, with_written_slots
 from msc.runtime.signatures import parse_signature
 from msc.settings import FORMATS, Settings, UsageError
-from msc.snapshots.snapshot import Generality, Snapshot
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import Generality
 
 if TYPE_CHECKING:
     from msc.passes.pipeline import Pass
@@ -247,7 +248,7 @@ class Compilation:
                     name,
                     array.data,
                     array in module.writable_globals,
-                    array.parameter and dataclasses.astuple(array.parameter),
+                    dataclasses.astuple(array.parameter) if array.parameter else None,
                 )
                 for name, array in module.globals.items()
             ),

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from types import ModuleType, SimpleNamespace
-from typing import assert_never
 
 import numpy as np
 
@@ -109,14 +108,12 @@ class _Maker:
             case schema.SparseType(items=[ArrayType(dtype), *_], dims=dims):
                 dense = self._numbers(dtype, tuple(self._size(dim) for dim in dims))
                 return sparse_of(type_, dense * (self._random.random(dense.shape) < _DENSITY))
-            case schema.HandleType() | schema.ClosureType():
-                raise TypeError("a function can't be an argument")
             case schema.RecordType(items=items):
                 return record_of(type_, [self.value(item) for item in items], self._model)
             case schema.UnionType(options):
                 return self.value(options[self._pick(range(len(options)))])
             case _:
-                assert_never(type_)
+                raise TypeError(f"only a result can have the type {type_}")
 
     def _pick(self, choices: Sequence[int]) -> int:
         return choices[int(self._random.integers(len(choices)))]

@@ -43,6 +43,7 @@ _TRIPLES = {
 _GPU_TARGETS = ("cuda", "cuda-emulated")
 _GPU_ARCHS = ("sm_80", "sm_86", "sm_89", "sm_90")
 _X86_LEVELS = {
+    "x86-64-v2": Machine("", "", "x86-64-v2", (), 16, (4, 2)),
     "x86-64-v3": Machine("", "", "x86-64-v3", ("avx2", "fma"), 32, (6, 2)),
     "x86-64-v4": Machine("", "", "x86-64-v4", ("avx2", "fma", "avx512f"), 64, (8, 2), l2_bytes=1 << 20),
 }
@@ -57,7 +58,9 @@ def host_target() -> str:
 
 def _host_level() -> str:
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    return "x86-64-v4" if {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"} <= flags else "x86-64-v3"
+    if {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"} <= flags:
+        return "x86-64-v4"
+    return "x86-64-v3" if {"avx2", "fma"} <= flags else "x86-64-v2"
 
 
 def machines_for(target: str | None, cpus: str | None, gpu_arch: str | None) -> list[Machine]:
@@ -83,7 +86,7 @@ def machine_for(target: str | None = None, cpu: str | None = None, gpu_arch: str
         if target.split("-")[0] != host_target().split("-")[0]:
             raise ValueError(f"--cpu native describes this machine, which can't run {target}")
         cpu = _host_level() if levels is _X86_LEVELS else None
-    cpu = cpu or next(iter(levels))
+    cpu = cpu or ("x86-64-v3" if levels is _X86_LEVELS else "generic")
     if cpu not in levels:
         raise ValueError(f"unknown CPU {cpu!r} for {target}; choose from {', '.join([*levels, 'native'])}")
     return replace(levels[cpu], target=target, triple=_TRIPLES[target])

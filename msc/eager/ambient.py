@@ -28,7 +28,8 @@ from msc.parameters import Parameter
 from msc.passes.analysis.call_graph import call_graph, reachable
 from msc.passes.rewriter import Operands, Rewriter
 from msc.runtime import schema
-from msc.snapshots.snapshot import ArrayInput, Snapshot
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import ArrayInput
 
 
 class Ambient(Constants):
@@ -81,7 +82,7 @@ class Ambient(Constants):
         }
         used = set(needs[entry])
         places = [place for place, words in sorted(self._words.items()) if not used.isdisjoint(words)]
-        slots, reads = itertools.count(), []
+        slots, reads = itertools.count(), list[Op]()
         for word in (word for place in places for word in self._words[place]):
             is_first = all(read.result is not word for read in reads) if word.is_size else True
             attributes = {"slot": 0} if isinstance(word.type, Ref) else {}

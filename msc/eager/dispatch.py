@@ -28,7 +28,8 @@ from msc.faults import blaming
 from msc.runtime import schema
 from msc.settings import Settings
 from msc.snapshots import generators, reach
-from msc.snapshots.snapshot import ArrayInput, Generality, Snapshot
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import ArrayInput, Generality
 
 CAPACITY = 10_000
 _Value = TypeVar("_Value")

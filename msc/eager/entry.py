@@ -27,7 +27,8 @@ from msc.eager.inputs import Plan, Reader
 from msc.eager.outputs import Write, Writer
 from msc.runtime import schema, wire
 from msc.snapshots import reach, tables
-from msc.snapshots.snapshot import ArrayInput, Namespace, Snapshot
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import ArrayInput, Namespace
 
 NAME = "call"
 

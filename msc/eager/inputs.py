@@ -27,7 +27,8 @@ from msc.eager.ambient import Ambient
 from msc.jitted import Jitted
 from msc.runtime import schema
 from msc.snapshots import tables
-from msc.snapshots.snapshot import ARGUMENT, FIXED, Again, ArrayInput, Snapshot, Variable
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import ARGUMENT, FIXED, Again, ArrayInput, Variable
 
 _ADD: dict[type, Callable[..., None]] = {list: list.append, set: set.add, dict: dict.__setitem__}
 

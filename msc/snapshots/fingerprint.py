@@ -6,7 +6,7 @@ import hashlib
 import linecache
 import sys
 import types
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ import numpy as np
 
 from msc.compiler.frontend.constants import memory_of, owner_of
 from msc.snapshots import reach
-from msc.snapshots.snapshot import Generality, Snapshot
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import Generality, Token
 
 
 class _OpaqueError(Exception):
@@ -29,7 +30,7 @@ class _Lasting(Snapshot):
         self.files: set[str] = set()
         super().__init__((None, tuple(roots), {}), {}, Generality.ARRAYS)
 
-    def _identity(self, item: Any) -> Hashable:
+    def _identity(self, item: Any) -> Token:
         if isinstance(item, types.CodeType):
             self.files.add(item.co_filename)
             return item.co_filename, item.co_qualname, item.co_code, tuple(item.co_positions())
@@ -50,7 +51,7 @@ class _Lasting(Snapshot):
         return text
 
 
-def _package(item: object) -> Hashable:
+def _package(item: object) -> Token:
     name = str(getattr(item, "__module__", None))
     return name, getattr(sys.modules.get(name.partition(".")[0]), "__version__", None)
 

@@ -12,9 +12,9 @@ import functools
 import marshal
 import sys
 import types
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,60 +23,27 @@ from msc.compiler.frontend import classes
 from msc.jitted import Jitted
 from msc.parameters import Parameter
 from msc.snapshots import generators, reach, tables
+from msc.snapshots.terms import (
+    ARGUMENT,
+    CAPTURED,
+    DISTANT,
+    FIXED,
+    GLOBAL,
+    Again,
+    ArrayInput,
+    Changes,
+    Generality,
+    Namespace,
+    Role,
+    Token,
+    Variable,
+)
 from msc.user_primitives import Primitive
 
 _LONG = 32
 """A container of more numbers or strings than this is taken whole."""
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _DESCRIPTORS = (property, staticmethod, classmethod, functools.cached_property)
-
-
-class Generality(enum.IntEnum):
-    """Which values are inputs. Code that can't be compiled at one level is tried at the next lower."""
-
-    ARRAYS = 0
-    FLOATS = 1
-    CHANGED = 2  # and the sizes, ints, strings and tables that have been seen to change
-    ARGUMENTS = 3  # and the ints and long lists among the arguments
-
-
-class Role(enum.IntEnum):
-    """How readily a value is made an input, going by where it was found."""
-
-    FIXED = 0  # where the front end can take only a constant
-    DISTANT = 1
-    GLOBAL = 2
-    CAPTURED = 3
-    ARGUMENT = 4
-
-
-FIXED, DISTANT, GLOBAL, CAPTURED, ARGUMENT = Role
-Namespace = dict[str, Any] | type
-Changes = Mapping[int, frozenset[int]]
-"""The paths of the values that have been seen to change, each with its axes that did."""
-
-
-class Variable(NamedTuple):
-    """A global, or an attribute of a class."""
-
-    namespace: Namespace
-    name: str
-
-
-class ArrayInput(NamedTuple):
-    """A size is a constant, or a name that equal sizes share."""
-
-    dtype: str
-    sizes: tuple[int | str, ...]
-    writeable: bool
-    details: Hashable
-    """What a subclass adds."""
-
-
-class Again(NamedTuple):
-    """An object that is already in the list."""
-
-    place: int
 
 
 class Snapshot:
@@ -89,7 +56,7 @@ class Snapshot:
             (item, -1, at, role) for at, (item, role) in enumerate(zip(call, (CAPTURED, ARGUMENT, ARGUMENT)))
         ]
         """Each object, with the place of its holder, its label there, and its role."""
-        self.tokens: list[Hashable] = []
+        self.tokens: list[Token] = []
         self.paths: list[int] = []
         """A number for the way to each object, which doesn't depend on what else is reached."""
         self.inputs: dict[int, Any] = {}
@@ -131,7 +98,8 @@ class Snapshot:
             item, holder, label, role = nodes[at]
             step = label.name if type(label) is Variable else label
             paths.append(hash((paths[holder] if holder >= 0 else 0, step)))
-            visit, is_shared = _visitor(type(item))
+            cls: Any = type(item)
+            visit, is_shared = _visitor(cls)
             if is_shared and (first := self.places.setdefault(id(item), at)) != at:
                 tokens.append(Again(first))
             else:
@@ -163,13 +131,13 @@ class Snapshot:
                 self.nodes.append((held[name], at, Variable(owner, name), role))
         return present
 
-    def _identity(self, item: object) -> Hashable:
+    def _identity(self, item: object) -> Token:
         self.kept.append(item)
         return id(item)
 
     # Each of these gives the token of an object, and adds its parts to the list.
 
-    def _scalar(self, item: Any, at: int, role: Role) -> Hashable:
+    def _scalar(self, item: Any, at: int, role: Role) -> Token:
         cls = type(item)
         if issubclass(cls, float | complex | np.inexact):
             is_input = role >= GLOBAL and self._generality >= Generality.FLOATS
@@ -182,11 +150,11 @@ class Snapshot:
             return tables.SCALARS[cls]
         return cls, item if cls in (int, str, bytes) else repr(item)  # -0.0 equals 0.0, and NaN nothing
 
-    def _value(self, item: Any, at: int, role: Role) -> Hashable:
+    def _value(self, item: Any, at: int, role: Role) -> Token:
         return type(item), item
 
-    def _array(self, item: Any, at: int, role: Role) -> Hashable:
-        details: Hashable = None
+    def _array(self, item: Any, at: int, role: Role) -> Token:
+        details: Token = None
         if type(item) is not np.ndarray:
             details = (item.name, item.requires_grad) if isinstance(item, Parameter) else type(item)
             item = np.asarray(item)
@@ -199,11 +167,11 @@ class Snapshot:
         self.inputs[at] = item
         return ArrayInput(dtype, sizes, item.flags.writeable, details)
 
-    def _tuple(self, item: Any, at: int, role: Role) -> Hashable:
+    def _tuple(self, item: Any, at: int, role: Role) -> Token:
         self._hold(at, enumerate(item), DISTANT if role is GLOBAL else role)
         return type(item), len(item), type(item) is not tuple and self._class_of(item, at)
 
-    def _container(self, item: Any, at: int, role: Role) -> Hashable:
+    def _container(self, item: Any, at: int, role: Role) -> Token:
         cls, is_dict = type(item), isinstance(item, dict)
         is_flat = len(item) > _LONG and _PLAIN.issuperset(map(type, (*item, *item.values()) if is_dict else item))
         is_long = len(item) > _LONG and role is ARGUMENT and self._generality is Generality.ARGUMENTS
@@ -237,7 +205,7 @@ class Snapshot:
         self.nodes.append((type(item), at, "__class__", FIXED))
         return True
 
-    def _instance(self, item: Any, at: int, role: Role) -> Hashable:
+    def _instance(self, item: Any, at: int, role: Role) -> Token:
         cls, fields = type(item), classes.instance_fields(item)
         if any(name != "__wrapped__" and part is fields.get("__wrapped__") for name, part in fields.items()):
             fields = {name: part for name, part in fields.items() if not name.startswith("__")}
@@ -246,7 +214,7 @@ class Snapshot:
         self._hold(at, fields.items(), role if role or classes.is_frozen(cls) else DISTANT)
         return cls, tuple(fields), cls is not types.CellType and self._class_of(item, at)
 
-    def _function(self, item: types.FunctionType, at: int, role: Role) -> Hashable:
+    def _function(self, item: types.FunctionType, at: int, role: Role) -> Token:
         code, module = item.__code__, item.__globals__.get("__name__")
         if reach.is_settled(module) and not (item.__closure__ and str(module).startswith("msc.")):
             return self._foreign(item, at, role)
@@ -272,7 +240,7 @@ class Snapshot:
             at = self.nodes[at][1]
         return at < 0
 
-    def _wrapper(self, item: Any, at: int, role: Role) -> Hashable:
+    def _wrapper(self, item: Any, at: int, role: Role) -> Token:
         role = DISTANT if role is GLOBAL else role
         if isinstance(item, functools.partial):
             self._hold(at, [("func", item.func), *enumerate(item.args)], role)
@@ -282,7 +250,7 @@ class Snapshot:
         self._hold(at, ((name, getattr(item, name)) for name in names), role)
         return type(item)
 
-    def _class(self, item: type, at: int, role: Role) -> Hashable:
+    def _class(self, item: type, at: int, role: Role) -> Token:
         if reach.is_settled(item.__module__):
             return self._identity(item)
         self._hold(at, ((None, base) for base in item.__bases__), FIXED)
@@ -294,26 +262,26 @@ class Snapshot:
             names = [name for name in names if name[0] != "_" or name[-1] != "_" or name[1] == "_"]
         return self._identity(item), self._declare(at, item, names, DISTANT)
 
-    def _module(self, item: types.ModuleType, at: int, role: Role) -> Hashable:
+    def _module(self, item: types.ModuleType, at: int, role: Role) -> Token:
         if not reach.is_settled(item.__name__):
             self.namespaces[id(vars(item))] = vars(item)
             self._consulted.append((at, vars(item), True))
         return self._identity(item)
 
-    def _primitive(self, item: Primitive, at: int, role: Role) -> Hashable:
+    def _primitive(self, item: Primitive, at: int, role: Role) -> Token:
         self._hold(at, [("body", item.body), *item.rules.items()], FIXED)
         return item.__name__, item.symbol, item.links, tuple(item.rules)
 
-    def _callback(self, item: Callback, at: int, role: Role) -> Hashable:
+    def _callback(self, item: Callback, at: int, role: Role) -> Token:
         """What its function reaches is the host's business."""
         return self._identity(item), item.name, item.result
 
-    def _generator(self, item: Any, at: int, role: Role) -> Hashable:
+    def _generator(self, item: Any, at: int, role: Role) -> Token:
         state = item.bit_generator if isinstance(item, np.random.Generator) else generators.state_of(item)
         self._hold(at, [("state", state)], FIXED)
         return type(item)
 
-    def _foreign(self, item: Any, at: int, role: Role) -> Hashable:
+    def _foreign(self, item: Any, at: int, role: Role) -> Token:
         cls = type(item)
         if isinstance(item, types.BuiltinMethodType) and not isinstance(item.__self__, types.ModuleType | None):
             self._hold(at, [("__self__", item.__self__)], FIXED)
@@ -344,7 +312,7 @@ def _can_pass(item: object) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _visitor(cls: type) -> tuple[Callable[[Snapshot, Any, int, Role], Hashable], bool]:
+def _visitor(cls: type) -> tuple[Callable[[Snapshot, Any, int, Role], Token], bool]:
     """The method for the objects of a class, and whether their identity matters."""
     if cls in (type(None), bool, np.bool_, range, frozenset) or issubclass(cls, np.dtype):
         return Snapshot._value, False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -63,7 +62,7 @@ def pattern_of(items: list[Any], depth: int = 0) -> Pattern:
     elif issubclass(cls, tuple):
         _only(map(len, items))
         return Record(cls, None, tuple(pattern_of(list(column), depth + 1) for column in zip(*items)))
-    elif dataclasses.is_dataclass(cls):
+    elif hasattr(cls, "__dataclass_fields__"):
         fields = [classes.instance_fields(item) for item in items]
         names = _only(map(tuple, fields))
         return Record(cls, names, tuple(pattern_of([own[name] for own in fields], depth + 1) for name in names))
