@@ -13,7 +13,7 @@ from msc.compiler.frontend.models import stored, words
 from msc.compiler.frontend.models.parts import Part
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.checks import all_of, check
-from msc.compiler.frontend.numeric.construction import copied
+from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.unions import split
 from msc.compiler.frontend.values import Abstract, Array, Known
 from msc.compiler.ir import forms

@@ -14,7 +14,8 @@ from msc.compiler.frontend import attributes, kinds, literals
 from msc.compiler.frontend.arguments import PYTHON_DTYPES
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number
-from msc.compiler.frontend.numeric.construction import as_array, copied
+from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.values import NONE, Abstract, Array, Known, Scalar, Text, Tuple, normalised
 from msc.compiler.ir.index import Index, IndexLike
 from msc.compiler.ir.nodes import Operand

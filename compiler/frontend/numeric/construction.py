@@ -1,12 +1,10 @@
 """Making arrays: from nothing, from one value, from nested sequences, and from other arrays."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from msc.compiler.builder import Builder, as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import (
@@ -22,16 +20,15 @@ from msc.compiler.frontend.numeric.arguments import (
     shape_of,
 )
 from msc.compiler.frontend.numeric.broadcasting import complaint, stretched_to
-from msc.compiler.frontend.numeric.checks import all_of, check_sizes
+from msc.compiler.frontend.numeric.checks import check_sizes
+from msc.compiler.frontend.numeric.contiguity import contiguous, copied
 from msc.compiler.frontend.numeric.layout import Order, Shape
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Union, is_none
 from msc.compiler.ir.index import ONE, ZERO, Index
-from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import F64, DType
-from msc.compiler.ir.values import Const, Global
+from msc.compiler.ir.values import Global
 from msc.compiler.library.numpy import sequences
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.primitives import memory
 
 C, K = Known("C"), Known("K")
 _ZERO, _UNSAFE = Known(0), Known("unsafe")
@@ -208,59 +205,6 @@ def full_like(
     return _like(cx, layout.tabulate(cx.builder, sizes, element, _order(cx, order, len(sizes), model)), model, order)
 
 
-def copied(cx: Context, source: Array, dtype: DType, order: Order) -> Array:
-    b = cx.builder
-    return layout.tabulate(b, source.shape, lambda indices: b.cast(layout.load(b, source, indices), dtype), order)
-
-
-def view_or_copy(cx: Context, view: Array, is_view: Operand, copy: Callable[[], Array]) -> Array:
-    """`view` if `is_view`, and otherwise `copy()`, which has the same shape."""
-    b = cx.builder
-
-    def parts(array: Array) -> list[Operand]:
-        return [array.ref, array.offset, *array.strides]
-
-    ref, offset, *strides = b.branch(is_view, lambda: parts(view), lambda: parts(copy()))
-    return dataclasses.replace(view, ref=ref, offset=as_index(offset), strides=tuple(map(as_index, strides)))
-
-
-def never_equal(cx: Context, array: Array, pairs: list[tuple[Index, Index]]) -> bool:
-    """Whether some pair differs unless a size of `array` is less than 2."""
-    if all(left == right for left, right in pairs):
-        return False
-    facts = cx.builder.facts.child()
-    for size in array.shape:
-        if size.constant is None:
-            facts.assume_le(2, size)
-    return any(facts.equal(*pair) is False for pair in pairs)
-
-
-def copy_for_view(b: Builder, copy: Array, source: Array, is_view: Operand) -> Array:
-    """Marks a copy of `source` that NumPy makes too, unless `is_view` or it has the array in another layout.
-
-    Choosing between the two at run time would hide the strides from the optimiser, to serve sizes of 1.
-    """
-    copies_too = all_of(b, [b.apply("invert", is_view), *([] if source.c_known is None else [source.c_known])])
-    return layout.regrouped(b, copy, b.apply("bitwise_or", copies_too, layout.is_empty(b, source)), source.ref)
-
-
-def _contiguous(cx: Context, source: Array, order: Order) -> Array:
-    """`source` if it is dense in `order`, and otherwise a copy that is."""
-    b = cx.builder
-    dense = layout.dense_strides(source.shape, order)
-    pairs = [(ours, wanted) for size, ours, wanted in zip(source.shape, source.strides, dense) if size != 1]
-    is_dense = layout.is_dense(b, source, order)
-    if cx.is_argument(source) and source.c_known is not None and order == layout.c_order(len(order)):
-        serial = {"copies": len(b.definitions)}  # two calls make two copies, so their operations must differ
-        (ref,) = b.emit(memory.REGROUP, [source.ref, source.c_known], [source.ref.type], attributes=serial)
-        return dataclasses.replace(source, ref=ref, c_known=None)
-    if never_equal(cx, source, pairs) or (not source.writeable and not isinstance(b.current(is_dense), Const)):
-        return copy_for_view(b, copied(cx, source, source.dtype, order), source, is_dense)
-    view = dataclasses.replace(source, c_known=None)
-    result = view_or_copy(cx, view, is_dense, lambda: copied(cx, source, source.dtype, order))
-    return layout.regrouped(b, dataclasses.replace(result, strides=dense), source.c_known if pairs else None)
-
-
 @implements("numpy.array")
 def array(
     cx: Context,
@@ -283,7 +227,7 @@ def array(
     if wanted not in (None, source.dtype) or (copies and is_array(object)):
         result = _like(cx, copied(cx, source, wanted or source.dtype, axes), source, order)
     elif known(cx, order, "the order") in ("C", "F"):
-        result = _contiguous(cx, source, axes)
+        result = contiguous(cx, source, axes)
     if copies is False and (result.ref != source.ref or not is_array(object)):
         cx.throw(ValueError, "Unable to avoid copy while creating an array as requested.")
     extra = max(known(cx, ndmin, "`ndmin`") - len(result.shape), 0)

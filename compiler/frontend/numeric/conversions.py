@@ -18,7 +18,8 @@ from msc.compiler.frontend.numeric.arguments import (
     truncated,
 )
 from msc.compiler.frontend.numeric.checks import check, may_raise
-from msc.compiler.frontend.numeric.construction import as_array, copied
+from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.numeric.ufuncs import call_ufunc
 from msc.compiler.frontend.values import NONE, Abstract, Array, Known, Text, is_none
 from msc.compiler.ir import forms

@@ -47,7 +47,7 @@ def _term_labels(cx: Context, term: str, ndim: int) -> list[Hashable]:
 
 def _from_sublists(cx: Context, given: tuple[Abstract, ...]) -> tuple[Abstract, tuple[Abstract, ...]]:
     """The subscripts and operands of `einsum(a, [0, 1], b, [1], [0])`."""
-    letters = {...: "...", **dict(enumerate(string.ascii_uppercase + string.ascii_lowercase))}
+    letters = dict[object, str]([(..., "..."), *enumerate(string.ascii_uppercase + string.ascii_lowercase)])
 
     def term(sublist: Abstract) -> str:
         return "".join(letters.get(label, "?") for label in known(cx, sublist, "the subscripts"))

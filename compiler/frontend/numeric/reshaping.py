@@ -9,7 +9,8 @@ from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import checked_size, indices_of, known
 from msc.compiler.frontend.numeric.checks import all_of, any_of, check, check_sizes, shape_holes
-from msc.compiler.frontend.numeric.construction import C, as_array, copied, copy_for_view, never_equal, view_or_copy
+from msc.compiler.frontend.numeric.construction import C, as_array
+from msc.compiler.frontend.numeric.contiguity import copied, copy_for_view, never_equal, view_or_copy
 from msc.compiler.frontend.numeric.layout import Shape
 from msc.compiler.frontend.numeric.views import one_or_many, transpose
 from msc.compiler.frontend.values import NONE, Abstract, Array

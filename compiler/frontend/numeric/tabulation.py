@@ -20,7 +20,8 @@ from msc.compiler.frontend.numeric.arguments import (
     shape_of,
 )
 from msc.compiler.frontend.numeric.checks import all_of, check
-from msc.compiler.frontend.numeric.construction import as_array, copied
+from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.numeric.elements import ON_BOOLS
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Scalar, Union, python_bool
 from msc.compiler.ir.index import ONE, ZERO, Index
@@ -143,13 +144,6 @@ def empty_in_order_of(cx: Context, arrays: Abstract, shape: Abstract, dtype: Abs
     order = intrinsics.joined_order(len(sizes), [layout.typical_steps(model) for model in models])
     result = layout.allocate(b, ir_dtype(cx, known(cx, dtype, "the dtype")), sizes, order)
     return dataclasses.replace(result, c_known=layout.kept_certainty(b, sizes, models))
-
-
-@intrinsic
-def unless_reordered(cx: Context, result: Abstract, *sources: Abstract) -> Abstract:
-    if not isinstance(result, Array):
-        return result
-    return layout.unless_reordered(cx.builder, result, [as_array(cx, source) for source in sources if is_array(source)])
 
 
 @intrinsic

@@ -99,7 +99,8 @@ def isfortran(a: Like) -> bool:
 def _addresses(a: Array, start: int) -> Like:
     """Those of the items, in bytes."""
     addresses = np.full(a.shape, start)
-    for grid, step in zip(np.indices(a.shape, sparse=True), steps(a)):
+    grids: Like = np.indices(a.shape, sparse=True)
+    for grid, step in zip(grids, steps(a)):
         addresses += grid * (step * a.itemsize)
     return flat(addresses)
 

@@ -91,11 +91,6 @@ def for_reading(a: Like) -> Array:
     return np.asarray(a)
 
 
-def unless_reordered(result: Like, *sources: Like) -> Like:
-    """`result`, whose memory order is NumPy's only if the sources are in C order. If not, to rely on it is an error."""
-    return result
-
-
 def common_offsets(a: Array, b: Array) -> tuple[int, int] | None:
     """Where each array starts, in bytes from one place in their buffer; None if they surely lie in two."""
     return (a.ctypes.data, b.ctypes.data) if np.may_share_memory(a, b) else None

@@ -46,7 +46,8 @@ class Walk:
 
     @property
     def value(self) -> Like:
-        return self.array[(*self.multi_index, ...)]
+        key: Like = (*self.multi_index, ...)
+        return self.array[key]
 
     def iternext(self) -> bool:
         self.iterindex = min(self.iterindex + 1, self.array.size)

@@ -73,7 +73,7 @@ def eig(a: Like) -> EigResult:
 
 
 def _values_forward(given: tuple[Array], values: Array, changes: tuple[Array]) -> Like:
-    return tangents.of_eig(*_pairs(*given), *changes)[0]
+    return tangents.of_eig(values, _pairs(*given)[1], *changes)[0]
 
 
 @implements("numpy.linalg.eigvals")

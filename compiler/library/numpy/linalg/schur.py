@@ -79,7 +79,7 @@ def _corner_eigenvalues(a: Array, k: int) -> tuple[Like, Like]:
     return a[k, k] + far, a[k, k] - (product / far if far != 0 else far)
 
 
-def _first_column(a: Array, low: int, high: int, sweeps: int) -> Array:
+def _first_column(a: Array, low: int, high: int, sweeps: int) -> Like:
     """That of the matrix less its shift; for a real matrix, times the same for the shift's conjugate."""
     shift = _corner_eigenvalues(a, high)[1]
     if sweeps % 10 == 9:  # no progress, so try another

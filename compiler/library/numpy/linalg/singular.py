@@ -104,7 +104,7 @@ def _inverted(values: Array, cutoff: Like) -> Like:
     return np.where(values > cutoff * values.max(-1, keepdims=True, initial=0), 1 / values, 0)
 
 
-def _pseudoinverse(u: Array, values: Array, vh: Array, cutoff: Like) -> Like:
+def _pseudoinverse(cutoff: Like, u: Array, values: Array, vh: Array) -> Like:
     return adjoint(vh) @ (_inverted(values, cutoff)[..., None] * adjoint(u))
 
 
@@ -112,7 +112,7 @@ def _pseudoinverse(u: Array, values: Array, vh: Array, cutoff: Like) -> Like:
 def pinv(a: Like, rcond: float | None = None, hermitian: bool = False, *, rtol: float | None = None) -> Like:
     cutoff = np.asarray(rcond if rcond is not None else 1e-15 if rtol is None else rtol)[..., None]
     inverse = with_rules(
-        lambda x: _pseudoinverse(*_decompose(x, False, True), cutoff),
+        lambda x: _pseudoinverse(cutoff, *_decompose(x, False, True)),
         _prepared(a, hermitian),
         jvp=lambda x, y, dx: tangents.of_pinv(x[0], y, dx[0]),
     )
@@ -129,7 +129,7 @@ def _least_squares(a: Array, b: Array, cutoff: Like) -> Like:
     def forward(given: tuple[Array, Array], results: Like, changes: tuple[Array, Array]) -> tuple[Like, Like]:
         (a, b), (da, db) = given, changes
         u, values, vh = _factors(a)
-        inverse = _pseudoinverse(u, values, vh, cutoff)
+        inverse = _pseudoinverse(cutoff, u, values, vh)
         return tangents.of_pinv(a, inverse, da) @ b + inverse @ db, tangents.of_values(u, adjoint(vh), da)
 
     return with_rules(solved, a, b, jvp=forward)
