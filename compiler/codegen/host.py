@@ -4,7 +4,7 @@ A function takes the context and the depth of recursion that is left, and borrow
 which is 1 while an exception is pending, followed by its results, which the caller owns.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -42,11 +42,22 @@ def return_type(function: Function) -> str:
     return struct_type([mlir_type(each) for each in result_types(function)]) if function.results else "i32"
 
 
+def _lone_loops(block: Block) -> Iterator[Op]:
+    """The `for` loops that may be long and are part of no nest. Polling in a nest would slow its innermost loop."""
+    for op in block.ops:
+        if op.primitive in (control.IF, control.TRY):
+            yield from (loop for region in op.regions for loop in _lone_loops(region))
+        elif op.primitive is control.FOR and not any(inner.primitive in control.LOOPS for inner in op.body.walk()):
+            count = op.index(0).constant
+            yield from [op] * (count is None or count > _POLL_PERIOD)
+
+
 class Host(Loops):
     def __init__(self, unit: Unit, function: Function, linkage: Linkage) -> None:
         super().__init__(Code(unit, [None, I64, *(register_type(param.type) for param in function.body.params)]))
         self._function, self._linkage = function, linkage
         self.context, self._depth, *self._arguments = self.code.params
+        self._lone_loops = set(_lone_loops(function.body)) if function.name in linkage.module.entries else set()
         self._failure = self.code.label()
         self._owners = Ownership(self.code, self.context, self._failure)
         self._parallel = Loops(self.code)  # inside a parallel region, counted values are only borrowed
@@ -84,25 +95,34 @@ class Host(Loops):
         return yields
 
     def repeat(self, count: Reg | None, initial: Regs, body: Callable[..., Regs], may_stop: bool) -> list[Reg]:
-        """A loop with no set end runs in long stretches, and lets the host cancel the call between them."""
-        code, counted = self.code, super().repeat
-        if count is not None:
-            return counted(count, self._owners.retain(initial), body, may_stop)
+        if count is None:
+            return self._in_stretches(None, initial, body)
+        return super().repeat(count, self._owners.retain(initial), body, may_stop)
 
-        def round_(index: Reg, _: Reg, *carried: Reg) -> Regs:
-            go_on, *following = body(index, *carried)
-            return [go_on, go_on, *following]
+    def _in_stretches(self, count: Reg | None, initial: Regs, body: Callable[..., Regs]) -> list[Reg]:
+        """Runs a loop in long stretches, and lets the host cancel the call between them."""
+        code, counted, length = self.code, super().repeat, self.code.constant(_POLL_PERIOD)
 
         def stretch(state: Regs) -> tuple[Reg, Regs]:
-            go_on, *held = counted(code.constant(_POLL_PERIOD), [code.constant(True, BOOL), *state], round_, True)
+            # The mask changes nothing, but tells LLVM that no index is negative.
+            start, carried = code.op("arith.andi", state[0], code.constant(2**63 - 1)), state[1:]
+
+            def round_(index: Reg, _: Reg, *carried: Reg) -> Regs:
+                go_on, *following = body(code.next(start, index), *carried)
+                return [go_on, go_on, *following]
+
+            rounds = length if count is None else self.apply("minimum", length, self.apply("subtract", count, start))
+            go_on, *held = counted(rounds, [code.constant(True, BOOL), *carried], round_, True)
+            end = code.next(start, rounds)
+            go_on = go_on if count is None else self.apply("bitwise_and", go_on, code.compare("slt", end, count))
             with code.when(go_on):
                 self._owners.enter()
                 self._owners.own(held)
                 self.check_status(code.runtime("poll", [self.context], "i32"))
                 self._owners.leave(held)
-            return go_on, held
+            return go_on, [end, *held]
 
-        return code.loop(self._owners.retain(initial), None, stretch)
+        return code.loop([code.constant(0), *self._owners.retain(initial)], None, stretch)[1:]
 
     def emit(self, op: Op) -> Regs:
         if (borrowed := self._borrowed(op)) is not None:
@@ -146,6 +166,9 @@ class Host(Loops):
                 return [code.value('llvm.icmp "eq" {}, {} : !llvm.ptr'.format(*self.operands(op.operands)), BOOL)]
             case memory.RELEASE:
                 self._owners.release(self.operand(op.operands[0]))
+            case control.FOR if op in self._lone_loops:
+                count, *initial = self.operands(op.operands)
+                return self._in_stretches(count, initial, lambda *state: self.run(op.body, state))
             case control.CALL:
                 return self._call(op)
             case control.CHECK:

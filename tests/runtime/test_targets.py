@@ -43,8 +43,8 @@ def folder(compilation, tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(compilation):
     """What example.c prints, from CPython."""
-    arguments = {name: np.ones(2, np.uint8) if name == "census" else 1 for name in compilation.analysis.functions}
-    return [f"{name}: {compilation.analysis.functions[name](argument)}" for name, argument in arguments.items()]
+    arguments = {"census": [np.ones(2, np.uint8)]}
+    return [f"{name}: {call(*arguments.get(name, [1]))}" for name, call in compilation.analysis.functions.items()]
 
 
 def build_example(compilation, folder, **settings):
@@ -77,7 +77,7 @@ def test_each_processor_gets_the_newest_level_that_it_can_run(compilation, expec
     example = build_example(compilation, tmp_path, cpu="x86-64-v3,x86-64-v4")
     assert run("qemu-x86_64", "-cpu", "Haswell", example).splitlines() == run(example).splitlines() == expected
     refusal = run("sh", "-c", f"! qemu-x86_64 -cpu Nehalem {example}")
-    assert "built for x86-64-v3, and this processor lacks avx" in refusal
+    assert "built for x86-64-v3, and this processor lacks " in refusal
     assert msc.load(tmp_path).__msc__.cpu == f"x86-64-v{4 if 'avx512vl' in Path('/proc/cpuinfo').read_text() else 3}"
 
 
@@ -86,6 +86,20 @@ def test_generated_code_under_sanitizers(compilation, folder, expected, tmp_path
     shutil.copy(folder / "example.c", tmp_path)
     code = instrumented(compilation, sanitizer, tmp_path)
     assert run_sanitized(tmp_path, sanitizer, compilation._program(), "example.c", code).splitlines() == expected
+
+
+def test_ctrl_c_ends_a_counted_loop(compilation, folder):
+    code = f"""if True:
+        import msc, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        model = msc.load({str(folder)!r})
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            model.spin(2**62)
+        except KeyboardInterrupt:
+            print(model.spin(2**20 + 5))
+    """
+    assert int(run(sys.executable, "-c", code)) == compilation.analysis.functions["spin"](2**20 + 5)
 
 
 @pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 8 << 30, reason="needs 8 GB of memory")

@@ -42,6 +42,14 @@ def heap(one):
     return [link.next.label for link in links.values()]
 
 
+@msc.export("int")
+def spin(rounds):
+    state = 1
+    for k in range(rounds):
+        state = (state * 31 + k) % 1009
+    return state
+
+
 @msc.export("u8[n]")
 def census(x):
     flipped = x[::-1] + np.uint8(1)
