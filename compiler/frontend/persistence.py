@@ -11,7 +11,7 @@ from msc.compiler.frontend import classes, loops, objects, storage, tables
 from msc.compiler.frontend.values import UNBOUND, Abstract, Known
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.types import RECORD
-from msc.compiler.library.python import hashing, sequences
+from msc.compiler.library.python import hashing, rows
 from msc.compiler.primitives import memory
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def initialize(cx: Interpreter, value_of: Callable[[Any], Abstract] = Known) -> 
         if isinstance(home.item, collections.deque):
             cx.run(collections.deque.__init__, owner, Known(tuple(home.item)), Known(home.item.maxlen))
         elif columns := objects.columns_of(owner.cls):
-            cx.run(sequences.resize, owner, Known(len(home.item)))
+            cx.run(rows.resize, owner, Known(len(home.item)))
             for column in columns:
                 _fill(cx, owner, column, home.item.values() if column == "#values" else home.item)
             if "#keys" in columns:

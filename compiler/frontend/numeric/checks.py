@@ -11,12 +11,14 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.values import FALSE, TRUE
 from msc.compiler.library import numpy as library
 
-_LIBRARY = str(Path(library.__file__).parent)
+_LIBRARY = Path(library.__file__).parent
+_COUNTING_ROWS = ("deques", "hashing", "heaps", "rows", "sorting")
+_TRUSTED = (str(_LIBRARY), *(str(_LIBRARY.with_name("python") / f"{name}.py") for name in _COUNTING_ROWS))
 
 
 def is_trusted(cx: Context) -> bool:
-    """Whether the NumPy library is running, whose arithmetic on Python numbers needs no checks."""
-    return cx.filename.startswith(_LIBRARY)
+    """Whether library code is running whose arithmetic, being on sizes and positions, needs no checks."""
+    return cx.filename.startswith(_TRUSTED)
 
 
 def may_raise(cx: Context) -> bool:

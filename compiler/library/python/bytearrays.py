@@ -8,7 +8,8 @@ import numpy as np
 
 from msc.compiler.frontend.storage import fetch, put, size
 from msc.compiler.library.python.marks import methods_of, replaces
-from msc.compiler.library.python.sequences import ListMethods, append, position, resize
+from msc.compiler.library.python.rows import append, resize
+from msc.compiler.library.python.sequences import ListMethods, position
 
 _LIKE_BYTES = """__contains__ __mod__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ capitalize center count decode endswith
     expandtabs find hex index isalnum isalpha isascii isdigit islower isspace istitle isupper join ljust lower lstrip

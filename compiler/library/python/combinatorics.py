@@ -6,7 +6,7 @@ from typing import Any
 
 from msc.compiler.frontend.reflection import is_known
 from msc.compiler.library.python.marks import replaces
-from msc.compiler.library.python.sequences import reverse_rows
+from msc.compiler.library.python.rows import reverse_rows
 
 
 def _product(pools: Any, chosen: Any) -> Iterator[Any]:

@@ -9,7 +9,8 @@ from msc.compiler.frontend.storage import fetch, put, size
 from msc.compiler.library.python.equality import count_among, is_among
 from msc.compiler.library.python.marks import methods_of
 from msc.compiler.library.python.records import mention
-from msc.compiler.library.python.sequences import equal, index_of, ordered, position, resize
+from msc.compiler.library.python.rows import resize
+from msc.compiler.library.python.sequences import equal, index_of, ordered, position
 
 
 def _slot(self: Any, offset: int) -> Any:
@@ -130,8 +131,8 @@ class DequeMethods:
     __rmul__ = __mul__
 
     def rotate(self: Any, steps: int = 1) -> None:
-        half = self._length // 2
-        steps = (steps + half) % max(self._length, 1) - half
+        steps = operator.index(steps) % max(self._length, 1)
+        steps -= self._length * (2 * steps > self._length)
         for _ in range(steps):
             self.appendleft(self.pop())
         for _ in range(-steps):

@@ -43,7 +43,7 @@ def matches(a: Any, b: Any) -> Any:
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return _is_same_array(a, b)
     if isinstance(a, INEXACT) and isinstance(b, INEXACT):
-        return bool(a == b or (a != a and b != b and _is_same_nan(a, b)))
+        return _is_same_nan(a, b) if (a != a) & (b != b) else bool(a == b)
     return each_option(lambda one: _may_differ_from_itself(type(one)) and one is b, a) or a == b
 
 

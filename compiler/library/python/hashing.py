@@ -27,7 +27,7 @@ from msc.compiler.library.python.equality import matches
 from msc.compiler.library.python.marks import outlined
 from msc.compiler.library.python.ranges import essence
 from msc.compiler.library.python.records import compared_fields
-from msc.compiler.library.python.sequences import resize
+from msc.compiler.library.python.rows import resize, truncate
 
 
 def hash_of(key: Any) -> Any:
@@ -211,7 +211,7 @@ def end_row(self: Any, last: Any) -> Any:
 
 
 def clear(self: Any) -> None:
-    resize(self, 0)
+    truncate(self, 0)
     if not is_static(self):
         self._live = self._limit = self._first = 0
 

@@ -1,11 +1,13 @@
 """`iter`, `next`, `map` and `filter`, and the general forms of `enumerate`, `reversed` and `zip`."""
 
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msc.compiler.frontend.reflection import is_one_shot, is_sized
+from msc.compiler.frontend.reflection import is_known, is_one_shot, is_sized
 from msc.compiler.library.python.marks import replaces
+from msc.compiler.library.python.rows import numbered
 
 
 class Resumable:
@@ -117,9 +119,9 @@ def filtered(predicate: Any, source: Any, /) -> Iterator[Any]:
 
 
 def _enumerated(start: Any, source: Any) -> Iterator[Any]:
-    for item in source:
-        yield start, item
-        start += 1
+    if is_known(start) and abs(start) < 2**32:
+        return numbered(source, operator.index(start))
+    return ((start + at, item) for at, item in numbered(source, 0))
 
 
 def _backwards(_: Any, source: Any) -> Any:

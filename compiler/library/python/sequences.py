@@ -7,36 +7,15 @@ from typing import Any
 import msc
 from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized
 from msc.compiler.frontend.shortcuts import checked_offset
-from msc.compiler.frontend.storage import append_static, fetch, is_static, put, reallocate, resize_static, size
+from msc.compiler.frontend.storage import fetch, is_static, put, size
 from msc.compiler.library.python.equality import count_among, is_among, matches
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.records import mention
+from msc.compiler.library.python.rows import append, copy_rows, move, resize, reverse_rows, splice, truncate
 
 _SYMBOLS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-
-
-@outlined
-def _grow(self: Any, count: int) -> None:
-    self._capacity = max(count, 2 * self._capacity, 4)
-    reallocate(self, self._capacity)
-
-
-def resize(self: Any, count: int) -> None:
-    """Sets the number of rows in all the columns of a container. New rows must be `put` before they are read."""
-    if is_static(self):
-        resize_static(self, count)
-    else:
-        if count > self._capacity:
-            _grow(self, count)
-        self._count = count
-
-
-def append(self: Any, item: Any) -> None:
-    if not append_static(self, item):
-        count = self._count
-        resize(self, count + 1)
-        put(self, "items", count, item)
+_SHORT = 8
 
 
 def position(index: Any, count: int, message: str) -> Any:
@@ -49,16 +28,8 @@ def sliced(self: Any, key: slice) -> list[Any]:
     if is_static(self):
         return [fetch(self, "items", i) for i in places]
     result: list[Any] = []
-    _extend(result, self, places)
+    copy_rows(result, self, places)
     return result
-
-
-def _extend(self: Any, source: Any, places: range) -> None:
-    """Copies rows between heap containers, with one test for room."""
-    count = size(self)
-    resize(self, count + len(places))
-    for at, place in enumerate(places):
-        put(self, "items", count + at, fetch(source, "items", place))
 
 
 def index_of(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
@@ -109,45 +80,32 @@ def _are_unordered(x: Any, y: Any) -> bool:
     return (x is None or _lacks_order(type(x))) and (y is None or _lacks_order(type(y)))
 
 
+def _decided_by(compare: Any, x: Any, y: Any) -> Any:
+    # Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task.
+    if each_option(_are_unordered, x, y):
+        names = f"'{type(x).__name__}' and '{type(y).__name__}'"
+        raise TypeError(f"'{_SYMBOLS[compare.__name__]}' not supported between instances of {names}")
+    return compare(x, y)
+
+
+def _ordered_from(at: int, compare: Any, a: Any, b: Any) -> Any:
+    """Nested choices are leaner than a loop that is left early, and short tuples are the keys of most heaps."""
+    if at == len(a) or at == len(b):
+        return compare(len(a), len(b))
+    return _ordered_from(at + 1, compare, a, b) if matches(a[at], b[at]) else _decided_by(compare, a[at], b[at])
+
+
 def _ordered(compare: Any, a: Any, b: Any) -> Any:
+    if type(a) is tuple and type(b) is tuple and is_known((len(a), len(b))) and len(a) <= _SHORT:
+        return _ordered_from(0, compare, a, b)
     for x, y in zip(a, b):
         if not matches(x, y):
-            # Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task.
-            if each_option(_are_unordered, x, y):
-                names = f"'{type(x).__name__}' and '{type(y).__name__}'"
-                raise TypeError(f"'{_SYMBOLS[compare.__name__]}' not supported between instances of {names}")
-            return compare(x, y)
+            return _decided_by(compare, x, y)
     return compare(len(a), len(b))
 
 
 def _same_kind(a: Any, b: Any) -> bool:
     return isinstance(b, tuple if isinstance(a, tuple) else list)
-
-
-def move(self: Any, source: int, target: int, count: int) -> None:
-    if target < source:
-        for i in range(count):
-            put(self, "items", target + i, fetch(self, "items", source + i))
-    else:
-        for i in range(count - 1, -1, -1):
-            put(self, "items", target + i, fetch(self, "items", source + i))
-
-
-def reverse_rows(self: Any, start: int, stop: int) -> None:
-    for i in range((stop - start) // 2):
-        item = fetch(self, "items", start + i)
-        put(self, "items", start + i, fetch(self, "items", stop - 1 - i))
-        put(self, "items", stop - 1 - i, item)
-
-
-def _splice(self: Any, start: int, stop: int, items: Any) -> None:
-    count, end = size(self), start + len(items)
-    if end > stop:
-        resize(self, count + end - stop)
-    move(self, stop, end, count - stop)
-    resize(self, count + end - stop)
-    for i, item in enumerate(items):
-        put(self, "items", start + i, item)
 
 
 @methods_of(list, tuple)
@@ -234,7 +192,7 @@ class ListMethods:
             return
         items, places = list(value), slice_range(key, size(self))
         if places.step == 1:
-            _splice(self, places.start, max(places.start, places.stop), items)
+            splice(self, places.start, max(places.start, places.stop), items)
             return
         if len(items) != len(places):
             raise ValueError(f"attempt to assign sequence of size {len(items)} to extended slice of size {len(places)}")
@@ -244,14 +202,14 @@ class ListMethods:
     def __delitem__(self: Any, key: Any) -> None:
         if not isinstance(key, slice):
             at = position(key, size(self), "list assignment index out of range")
-            _splice(self, at, at + 1, ())
+            splice(self, at, at + 1, ())
             return
         places, kept = slice_range(key, size(self)), 0
         for i in range(size(self)):
             if i not in places:
                 put(self, "items", kept, fetch(self, "items", i))
                 kept += 1
-        resize(self, kept)
+        truncate(self, kept)
 
     def extend(self: Any, items: Any) -> None:
         if type(items) is not list:
@@ -261,7 +219,7 @@ class ListMethods:
             for i in range(size(items)):  # counted first, as `items` may be this list
                 append(self, fetch(items, "items", i))
         else:
-            _extend(self, items, range(size(items)))
+            copy_rows(self, items, range(size(items)))
 
     def __iadd__(self: Any, items: Any) -> Any:
         list.extend(self, items)
@@ -287,7 +245,7 @@ class ListMethods:
 
     def insert(self: Any, index: Any, item: Any) -> None:
         at = slice_range(slice(operator.index(index), None), size(self)).start
-        _splice(self, at, at, (item,))
+        splice(self, at, at, (item,))
 
     def pop(self: Any, index: Any = -1) -> Any:
         count = size(self)
@@ -297,14 +255,14 @@ class ListMethods:
         item = fetch(self, "items", at)
         if not is_known(index) or index != -1:
             move(self, at + 1, at, count - at - 1)
-        resize(self, count - 1)
+        truncate(self, count - 1)
         return item
 
     def remove(self: Any, item: Any) -> None:
         at = index_of(self, item)
         if at < 0:
             raise ValueError("list.remove(x): x not in list")
-        _splice(self, at, at + 1, ())
+        splice(self, at, at + 1, ())
 
     def index(self: Any, item: Any, start: int = 0, stop: int | None = None) -> int:
         at = index_of(self, item, start, stop)
@@ -313,7 +271,7 @@ class ListMethods:
         return at
 
     def clear(self: Any) -> None:
-        resize(self, 0)
+        truncate(self, 0)
 
     def copy(self: Any) -> Any:
         return list(self)

@@ -10,7 +10,7 @@ from msc.compiler.library.python.dicts import View
 from msc.compiler.library.python.equality import INEXACT
 from msc.compiler.library.python.marks import Unsupported, outlined, replaces
 from msc.compiler.library.python.records import compared_fields
-from msc.compiler.library.python.sequences import move, resize, reverse_rows
+from msc.compiler.library.python.rows import move, resize, reverse_rows
 
 _ONE_RUN_BELOW = 64
 _LIKE_CPYTHON_BELOW = _ONE_RUN_BELOW if sys.version_info < (3, 13) else 3  # 3.13 finds its first run in another way.
