@@ -119,3 +119,22 @@ def test_call(tmp_path, line, expression, dtype):
     shape = () if rank == "p" else rng.permutation([3, 4, 5])[: int(rank)]
     x, y, dx, dy = (sample(rng, dtype, shape) for _ in range(4))
     assert list(faults(tmp_path, expression, rank == "p", x, y, dx, dy)) == []
+
+
+@pytest.mark.parametrize(
+    ("expression", "point", "gradient"),
+    [
+        ("np.linalg.det(x)", [[1, 2], [2, 4]], [[4, -2], [-2, 1]]),
+        ("np.linalg.eigh(x)[0].sum()", np.eye(2), np.eye(2)),
+        ("np.linalg.svd(x)[1].sum()", np.eye(2, 3), np.eye(2, 3)),
+        ("np.linalg.norm(x) + np.std(x)", [0, 0], [0, 0]),
+        ("np.interp(x, [0, 1, 2], [0, 3, 4]).sum()", [0, 1, 2], [3, 1, 1]),
+        ("(special.expit(x) + special.log_expit(x) + np.sinc(x)).sum()", [0, -1000], [0.75, 0.999]),
+        ("special.xlogy(x, np.e).sum() + np.modf(x)[0].sum()", [0, 0.5], [2, 2]),
+        ("np.frexp(x)[0].sum()", [3, 0.1], [0.25, 8]),
+    ],
+)
+def test_where_the_library_branches(tmp_path, expression, point, gradient):
+    x = np.array(point, float)
+    source = f"import msc\n\n\ndef f(x):\n    return msc.grad(lambda x: {expression})(x)\n"
+    np.testing.assert_allclose(built(tmp_path, source, f"f({spell(x)})")(x), gradient, atol=1e-12)
