@@ -13,7 +13,7 @@ from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import I64, DType
 from msc.compiler.ir.values import Const
-from msc.compiler.primitives.externs import EXTERNS
+from msc.compiler.primitives.externs import APPEND, EXTERN, EXTERNS
 from msc.compiler.primitives.identities import constant
 
 if TYPE_CHECKING:
@@ -78,6 +78,15 @@ def _base(cx: Interpreter, text: Abstract) -> type:
 @Intrinsic
 def concatenate(cx: Interpreter, *pieces: Abstract) -> Abstract:
     return joined(cx, pieces, _base(cx, pieces[0]))
+
+
+@Intrinsic
+def appended(cx: Interpreter, text: Abstract, tail: Abstract) -> Abstract:
+    """`text + tail`, which a loop may repeat without copying what it has each time."""
+    if not isinstance(text, Text) or (isinstance(tail, Known) and not tail.value):
+        return concatenate.run(cx, text, tail)
+    refs = [text.ref, cx.text(tail).ref]
+    return Text(cx.builder.emit(EXTERN, refs, [text.ref.type], attributes={"name": APPEND})[0], text.cls)
 
 
 @Intrinsic

@@ -71,6 +71,8 @@ EXTERNS: Mapping[str, Extern] = {
 }
 
 SEND_ARRAY, RECEIVE_ARRAY = "send_array", "receive_array"
+APPEND = "append"
+"""Joins two texts. The result may share memory with the first, so neither may be written to afterwards."""
 LINKED = "linked_"
 """Starts the name of a user's C function. `runtime/linked.py` gives the operands."""
 
@@ -78,6 +80,8 @@ LINKED = "linked_"
 def extern_of(op: Op) -> Extern:
     """Those that take or give any ref have the op's own types."""
     name, operands, results = op.attributes.get("name", ""), types_of(op.operands), types_of(op.results)
+    if name == APPEND:
+        return Extern(operands[:1] * 2, operands[:1], Effect.READ | Effect.ALLOCATE, np.append)
     if name == SEND_ARRAY:
         return Extern(operands[:1], (), Effect.IO | Effect.READ)
     if name == RECEIVE_ARRAY:

@@ -59,6 +59,8 @@ int32_t msc_rt_parallel(msc_context *, msc_task task, void *env, int64_t count, 
 int32_t msc_rt_print(msc_context *, msc_block *text);
 msc_block *msc_rt_format_float(msc_context *, double number, int64_t code, int64_t precision);
 msc_block *msc_rt_format_float32(msc_context *, float number);
+/* Both texts, of any one element type. Appending again and again to the result takes linear time in all. */
+msc_block *msc_rt_append(msc_context *, msc_block *text, msc_block *tail);
 double msc_rt_parse_float(msc_context *, msc_block *text);
 msc_block *msc_rt_box_of_array(msc_context *, msc_block *table, msc_block *key);
 msc_block *msc_rt_box_of_record(msc_context *, msc_block *table, msc_block *key);

@@ -15,6 +15,7 @@ enum {
     LAST_SMALL_CLASS = 16, /* classes step by 16 bytes up to here, then by a quarter of a power of two */
     ALIGNED_FROM = 256,
     OVERHEAD = sizeof(msc_link) + sizeof(msc_block),
+    SHARED_FROM = 512, /* a shorter text is cheaper to copy than to share */
     LARGE = 64 << 10,
     HUGE_PAGES_FROM = 4 << 20,
     CACHE_SLACK = 16 << 20,
@@ -193,7 +194,8 @@ void msc_rt_free(msc_context *context, msc_block *first) {
         block->pointers = 0;
         if (block->device) msc_device_drop(msc_session_of(context), block);
         if (block->origin != MSC_POOLED) {
-            if (block->origin == MSC_ADOPTED) push_dead(&dying, *own_word(block));
+            msc_block *store = *own_word(block);
+            if (block->origin == MSC_ADOPTED && --store->count == 0) push_dead(&dying, store);
             block->origin = MSC_POOLED;
             block->data = own_word(block);
         }
@@ -223,6 +225,36 @@ bool msc_arena_adopt(msc_arena *arena, msc_block *block) {
     block->origin = MSC_ADOPTED;
     *own_word(block) = copy;
     return true;
+}
+
+/* The block behind `text` with room after it for `extra` bytes that no other text uses, counted once more. */
+static msc_block *store_with_room(msc_context *context, msc_block *text, int64_t extra) {
+    msc_block *store = text->origin == MSC_ADOPTED ? *own_word(text) : NULL;
+    if (store && store->bytes == text->bytes && text->bytes + extra <= capacity_of(store->size_class)) {
+        store->count++;
+        return store;
+    }
+    store = msc_rt_alloc(context, text->bytes + extra + (text->bytes >= SHARED_FROM ? text->bytes / 2 : 0), 0);
+    if (store) memcpy(store->data, text->data, (size_t)text->bytes);
+    return store;
+}
+
+msc_block *msc_rt_append(msc_context *context, msc_block *text, msc_block *tail) {
+    msc_block *store = store_with_room(context, text, tail->bytes);
+    if (!store) return NULL;
+    memcpy((char *)store->data + text->bytes, tail->data, (size_t)tail->bytes);
+    store->bytes = text->bytes + tail->bytes;
+    if (text->bytes < SHARED_FROM) return store;
+    msc_block *longer = msc_rt_alloc(context, sizeof store, 0);
+    if (!longer) {
+        msc_release(context, store);
+        return NULL;
+    }
+    longer->origin = MSC_ADOPTED;
+    longer->data = store->data;
+    longer->bytes = store->bytes;
+    *own_word(longer) = store;
+    return longer;
 }
 
 void msc_arena_hand_over(msc_arena *arena, msc_block *block) {

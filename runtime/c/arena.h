@@ -8,7 +8,7 @@
 typedef enum msc_origin {
     MSC_POOLED,     /* its data follows it, in one allocation of the arena's */
     MSC_BORROWED,   /* its data is the caller's array */
-    MSC_ADOPTED,    /* was borrowed, outlived the call, and now owns a copy in another block */
+    MSC_ADOPTED,    /* its data starts another block, which it counts: an argument's copy, or a growing text */
     MSC_PERMANENT,  /* lives as long as the context, whatever its count */
     MSC_HANDED_OVER /* belongs to results, which count it atomically */
 } msc_origin;

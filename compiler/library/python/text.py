@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from msc.compiler.frontend.buffers import blank, code, concatenate, copy_codes, set_code, substring
+from msc.compiler.frontend.buffers import appended, blank, code, concatenate, copy_codes, set_code, substring
 from msc.compiler.frontend.reflection import is_known
 from msc.compiler.frontend.shortcuts import is_spelled
 from msc.compiler.frontend.storage import is_static
@@ -236,7 +236,7 @@ class TextMethods:
 
     def __add__(self: Any, other: Any) -> Any:
         other = _frozen(other)
-        return concatenate(self, other) if isinstance(other, _class(self)) else NotImplemented
+        return appended(self, other) if isinstance(other, _class(self)) else NotImplemented
 
     def __mul__(self: Any, times: Any) -> Any:
         return repeated(self, operator.index(times))

@@ -56,7 +56,19 @@ def reals(texts):
 
 HARD_TO_ROUND = ["9007199254740993", "9007199254740993.0000000000000000001", "2.4703282292062328e-324", "1e23"]
 FLOATS = [0.0, 1.0, 12.0, 100.0, 99.96, 1234.5, 1e-5, -0.25, float("inf")]
+
+
+def grown_and_branched(piece, count):
+    text, earlier = "", []
+    for at in range(count):
+        text += piece
+        if at % 40 == 0:
+            earlier += [text, text + str(at)]
+    return text + text, earlier
+
+
 CASES = [
+    (grown_and_branched, "añb", 130),
     *[(classes, s) for s in ("Straße Één", "a_1", "1\tb\n\tc", "")],
     (translated, "abc xyz!", "xy", "12"),
     (translated, "abc", "xy", "1"),
