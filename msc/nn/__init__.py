@@ -36,6 +36,7 @@ from msc.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm, RMSNorm
 from msc.nn.optimizers import SGD, Adam, AdamW, Momentum, Optimizer
 from msc.nn.recurrent import GRU, LSTM
 from msc.nn.windows import AvgPool1d, AvgPool2d, Conv1d, Conv2d, MaxPool1d, MaxPool2d
+from msc.nn.wrappers import TrainOneStepCell, WithLossCell
 
 __all__ = [
     "ELU",
@@ -87,6 +88,8 @@ __all__ = [
     "SoftmaxCrossEntropyWithLogits",
     "Softplus",
     "Tanh",
+    "TrainOneStepCell",
+    "WithLossCell",
     "all_finite",
     "clip_by_global_norm",
     "clip_by_value",

@@ -6,12 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from msc.checks import check_indices
+from msc.checks import check_indices, check_shape
 from msc.nn import functional
 from msc.nn.activations import get_activation
 from msc.nn.cell import Cell
 from msc.nn.initializers import Init, generator, initial
 from msc.parameters import Array, Parameter
+from msc.sparse.rows import RowTensor
 
 
 class Dense(Cell):
@@ -63,6 +64,13 @@ class Embedding(Cell):
         check_indices("the ids of an Embedding", ids, self.vocab_size)
         rows: Array = self.embedding_table[ids]
         return rows if self.padding_idx is None else np.where(ids[..., None] == self.padding_idx, 0, rows)
+
+    def row_gradient(self, ids: Array, of_result: Array) -> RowTensor:
+        """The table's gradient, from that of `self(ids)`. It costs the rows that were read, not the table."""
+        check_shape("the gradient of the result", of_result.shape, (*ids.shape, self.embedding_size))
+        rows, values = ids.ravel(), of_result.reshape((ids.size, self.embedding_size))
+        values = values if self.padding_idx is None else np.where(rows[:, None] == self.padding_idx, 0, values)
+        return RowTensor(rows, values, self.embedding_table.shape)
 
 
 class Flatten(Cell):

@@ -88,12 +88,16 @@ class _OverLastAxes(Cell):
 
 
 class LayerNorm(_OverLastAxes):
-    """Gives mean 0 and variance 1 to the last axes, which have `normalized_shape`, then scales and shifts them."""
+    """Gives mean 0 and variance 1 to the last axes, which have `normalized_shape`, then scales and shifts them.
+
+    The two `begin` axes, if given, must be the first of those.
+    """
 
     def __init__(
         self,
         normalized_shape: int | Sequence[int],
-        *,
+        begin_norm_axis: int | None = None,
+        begin_params_axis: int | None = None,
         gamma_init: Init = "ones",
         beta_init: Init = "zeros",
         epsilon: float = 1e-7,
@@ -101,8 +105,11 @@ class LayerNorm(_OverLastAxes):
     ) -> None:
         super().__init__(normalized_shape, epsilon, gamma_init, dtype)
         self.beta = initial(beta_init, self.normalized_shape, dtype)
+        self.first_axes = tuple(axis for axis in (begin_norm_axis, begin_params_axis) if axis is not None)
 
     def construct(self, x: Array) -> Array:
+        for axis in self.first_axes:
+            check_shape(f"the input from axis {axis} on", x.shape[axis:], self.normalized_shape)
         x = widened(x)
         return self._scaled(x - x.mean(self.axes, keepdims=True)) + self.beta
 

@@ -54,7 +54,7 @@ class Optimizer(Cell):
             raise ValueError("an optimiser needs at least one parameter")
         if not loss_scale > 0:
             raise ValueError(f"loss_scale must be positive, not {loss_scale}")
-        groups = given if isinstance(given[0], Mapping) else [{"params": given}]
+        groups: list[Any] = given if isinstance(given[0], Mapping) else [{"params": given}]
         if unknown := {key for group in groups for key in group} - {"params", "lr", "weight_decay"}:
             raise ValueError(f"a group has 'params', 'lr' and 'weight_decay', not {min(unknown)!r}")
         members = [ParameterTuple(group["params"]) for group in groups]
@@ -65,7 +65,9 @@ class Optimizer(Cell):
         self.global_step = Parameter(np.int64(0), requires_grad=False)
         self.group_rates = tuple(_held(group["lr"]) if "lr" in group else None for group in groups)
         decays = [_check_range("weight_decay", group.get("weight_decay", weight_decay)) for group in groups]
-        self._groups = tuple(_Group(*pair) for *pair, own in zip(self.group_rates, decays, members) for _ in own)
+        self._groups = tuple(
+            _Group(rate, decay) for rate, decay, own in zip(self.group_rates, decays, members) for _ in own
+        )
 
     def new_state(self, prefix: str) -> ParameterTuple:
         """Zeros like each parameter, which are not trained themselves."""

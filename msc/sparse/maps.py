@@ -34,7 +34,7 @@ class MapTensor:
         self._rows[0] = _FILLS[default_value] if isinstance(default_value, str) else default_value
 
     def _checked(self, keys: ArrayLike) -> Array:
-        given, limits = np.asarray(keys), np.iinfo(self.key_dtype)
+        given, limits = np.asarray(keys), np.iinfo(self.key_dtype.name)
         if given.dtype.kind not in "iu":
             raise TypeError("the keys of a MapTensor are integers")
         if np.any((given < limits.min) | (given > limits.max)):

@@ -65,10 +65,10 @@ class RowTensor:
         return RowTensor(self.indices, self.values * factor, self.dense_shape)
 
     def __rmul__(self, other: Any) -> RowTensor:
-        return self * other
+        return self.__mul__(other)
 
     def __truediv__(self, other: Any) -> RowTensor:
-        return self * (1 / other)
+        return self.__mul__(1 / other)
 
     def __matmul__(self, factor: Array) -> Array:
         check_factor(self.dense_shape[-1], factor)
