@@ -26,7 +26,7 @@ from msc.compiler.frontend.models.stand_ins import stand_in_for
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, split
-from msc.compiler.frontend.values import Abstract, Known, Struct, Union, normalised, tuple_items
+from msc.compiler.frontend.values import Abstract, Known, Struct, Union, normalised
 from msc.compiler.library.python import caching, functional
 from msc.nn import graph
 
@@ -58,7 +58,8 @@ def call(cx: Interpreter, callee: Abstract, args: Sequence[Abstract], kwargs: Ke
         case Struct(types.MethodType, _, [function, receiver]):
             return call(cx, function, [receiver, *args], kwargs)
         case Struct(functools.partial, names, [function, first, *named]):
-            return call(cx, function, [*(tuple_items(first) or ()), *args], {**dict(zip(names[2:], named)), **kwargs})
+            merged = {**dict(zip(names[2:], named)), **kwargs}
+            return dispatch(cx, first, lambda given: call(cx, function, [*(cx.items(given) or ()), *args], merged))
         case Known(function) if callable(function) or isinstance(function, types.GetSetDescriptorType):
             return _call_known(cx, function, args, kwargs)
     return _call_object(cx, callee, args, kwargs)

@@ -28,13 +28,19 @@ def is_marked(function: Abstract) -> bool:
 def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[Abstract]) -> bool:
     """Most calls are inlined, which keeps constants, the relations between sizes and dissolved objects."""
     compilation, in_library = cx.compilation, is_library(scope.filename)
+    if isinstance(function, Known) and hasattr(function.value, "__msc_forwarding__"):
+        return False
     if scope in compilation.recursive or is_marked(function):
         return True
     earlier = [frame for frame in cx.frame.chain() if frame.scope is scope]
     if in_library:
         # The library recurs on the structure of types, which ends unless the model's types contain themselves.
-        kind = kinds.kind_of(cx, Tuple(tuple(arguments))) if len(earlier) > 2 else None
-        return kind is not None and any(kinds.kind_of(cx, Tuple(frame.arguments)) == kind for frame in earlier[2:])
+        if not earlier:
+            return False
+        kind = kinds.kind_of(cx, given := Tuple(tuple(arguments)))
+        if kinds.has_boxes(kind) and not any(kinds.statics_in(given)):
+            return True
+        return any(kinds.kind_of(cx, Tuple(frame.arguments)) == kind for frame in earlier[2:])
     if earlier:
         cx.outlines.constant_recursions[scope] += 1
         is_open = earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION

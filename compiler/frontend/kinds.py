@@ -174,6 +174,10 @@ def has_promoted(kind: Kind) -> bool:
     return any(isinstance(part, Number) and part.promoted for part in within(kind))
 
 
+def has_boxes(kind: Kind) -> bool:
+    return any(isinstance(part, BoxKind) for part in within(kind))
+
+
 def sites_in(kind: Kind) -> Iterator[Site]:
     return (part.site for part in within(kind) if isinstance(part, HeapKind | BoxKind))
 

@@ -18,7 +18,7 @@ from msc.compiler.frontend.signals import Restart
 from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.state import RUNNING, Store
 from msc.compiler.frontend.unions import narrow, split
-from msc.compiler.frontend.values import Abstract, Known, Tuple
+from msc.compiler.frontend.values import Abstract, Known, Site, Tuple
 from msc.compiler.frontend.versions import Version
 from msc.compiler.ir.nodes import Function, Op, Operand
 from msc.compiler.ir.types import RECORD
@@ -38,9 +38,10 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
     kind = kinds.kind_of(cx, value)
     assert isinstance(kind, Composite)
     enclosing = [version for version in cx.outlines.active if version.scope is scope]
+    takes_apart = is_library(scope.filename) and kinds.has_boxes(kind)  # one shape at a time, and there are few
     if inlining.is_marked(function):
         kind = replace(kind, items=tuple(kinds.loosened(cx, item) for item in kind.items))
-    elif enclosing and (scope, kind) not in cx.outlines.versions:
+    elif enclosing and not takes_apart and (scope, kind) not in cx.outlines.versions:
         # Only what changes from call to call is widened, so `fib(n - 1)` ends and an `axis` stays constant.
         kind = kinds.join(cx, enclosing[-1].arguments, kind)
     version = versions.find(cx, scope, kind)
@@ -110,11 +111,18 @@ def _refuse_endless(cx: Interpreter, cycle: Sequence[Version]) -> NoReturn:
     )
 
 
+def _path_of(cx: Interpreter, version: Version) -> Site:
+    """Where the sites inside begin. Each outside call has its own, so that a generic helper's lists don't mix types."""
+    outer = next((other for other in cx.outlines.active if other.scope is version.scope), None)
+    if not is_library(version.scope.filename):
+        version.entered_from = outer.entered_from if outer else (*cx.frame.path, cx.frame.node)
+    return cx.name, version.scope, outer is not None, version.entered_from
+
+
 def _compile(cx: Interpreter, version: Version, optional: bool) -> None:
     saved = cx.builder, cx.store, cx.flow, cx.loop, cx.unrollable, cx.handling, cx.problems, cx.frame
     outlines, earlier = cx.outlines, len(cx.outlines.versions)
-    is_nested = any(outer.scope is version.scope for outer in outlines.active)
-    cx.frame = replace(cx.frame, path=(cx.name, version.scope, is_nested), node=None)
+    cx.frame = replace(cx.frame, path=_path_of(cx, version), node=None)
     outlines.active.append(version)
     try:
         for _ in range(MAX_SPECIALISATIONS):

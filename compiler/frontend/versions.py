@@ -31,6 +31,7 @@ class Version:
     called_at: Location | None
     valid_at: int
     """The count of the heap plan's changes at which its code was last known to hold."""
+    entered_from: Site = ()
     result: Kind = BOTTOM
     reentered: bool = False
     function: Function | None = None

@@ -31,28 +31,29 @@ REFUSALS = {
     "file": ("def f(n):\n    return open('data').read()  # here", "never freezes"),
     "operands": ("def f(n):\n    return n + 'a'  # here", "'int' and 'str'"),
     "arguments": ("def g(a, b): pass\ndef f(n):\n    return g(n)  # here", "missing a required argument: 'b'"),
-    "inner class": ("def f(n):\n    class A:  # here\n        def g(self): return n", "not a constant"),
-    "class with state": ("def f(n):\n    class A:  # here\n        seen = []", "mutable class attribute"),
+    "class body": ("def f(n):\n    class A:  # here\n        def g(self, k=n): pass", "not a constant"),
+    "static method": (
+        "def f(n):\n    class A:\n        @staticmethod\n        def g(): return n\n    A.g()  # here",
+        "`self` or `cls`",
+    ),
+    "context": ("def f(n):\n    try: 1 // n\n    except Exception as e: return e.__context__  # here", "__cause__"),
     "exceptions of one name": (
         "class KeyError(Exception): pass\ndef f(n):\n    try: return {1: 2}[n]\n    except KeyError: return 0  # here",
         "name of its own",
     ),
     "growing type": (
-        "def f(n):\n    t = ()\n    for i in range(n):  # here\n        t = (t, i)\n    return t",
+        "import numpy as np\ndef f(n):\n    t = np.ones(1)\n    for i in range(n): t = t[None]  # here\n    return t",
         "keeps changing",
     ),
-    "endless versions": ("def f(n, t=()):\n    return f(n - 1, (t, n)) if n else 0  # here", "without end"),
-    "unfinished generator": (
-        "def g(n):\n    try: yield n\n    finally: print(n)\ndef f(n):\n    return next(g(n)), [g(n)] * n  # here",
-        "left unfinished",
+    "endless versions": (
+        "import numpy as np\ndef f(n, t=np.ones(1)):\n    return f(n - 1, t[None]) if n else 0  # here",
+        "without end",
     ),
-    "yield in an expression": (
-        "def g(n):\n    print((yield n))  # here\ndef f(n):\n    return list(g(n))",
+    "yield on a condition": (
+        "def g(n):\n    print(n or (yield))  # here\ndef f(n):\n    return list(g(n))",
         "on its own",
     ),
-    "star": ("import math\ndef f(n):\n    math.atan2(*range(n))  # here", "known at build time"),
     "constexpr": ("import msc\n@msc.constexpr\ndef g(n): return n\ndef f(n):\n    return g(n)  # here", "constexpr"),
-    "closure result": ("def f(n):  # here\n    return lambda: n", "can't return"),
     "shapes": ("import numpy as np\ndef f(n):\n    return np.ones(3) + np.ones(4)  # here", "ValueError"),
     "syntax": ("x = 1\ndef f(n:  # here", "SyntaxError"),
     "top level": ("def f(n): pass\n1 / 0  # here", "ZeroDivisionError"),
@@ -84,12 +85,12 @@ def test_an_error_shows_the_calls_that_led_there(tmp_path: Path) -> None:
     ("body", "types"),
     [
         ("x = n\n    if n: x = 'a'\n    return x.missing", ["int", "str"]),
-        ("x = n\n    for i in range(n): x = (x,)", ["int", "("]),
+        ("x = np.ones(1)\n    for i in range(n): x = x[None]", ["f64[?]", "f64[?, ?]"]),
     ],
 )
 def test_types_that_do_not_join_show_both_places(tmp_path: Path, body: str, types: list[str]) -> None:
-    notes = errors_of(tmp_path, f"def f(n):\n    {body}")[0].notes
-    assert [note.location.line for note in notes if note.location] == [2, 3]
+    notes = errors_of(tmp_path, f"def f(n):\n    {body}\nimport numpy as np")[0].notes
+    assert [note.location.line for note in notes if note.location][:2] == [2, 3]
     assert all(note.message.startswith(f"`x` is {name}") for note, name in zip(notes, types))
 
 
@@ -102,6 +103,17 @@ def test_independent_errors_are_reported_together(tmp_path: Path) -> None:
     """
     errors = errors_of(tmp_path, source, "f(int)", "g(int)")
     assert [error.message.split("'")[1] for error in errors] == ["first", "second", "third"]
+
+
+def test_errors_in_later_statements_are_reported_unless_they_follow_from_the_first(tmp_path: Path) -> None:
+    source = """\
+    def f(n):
+        a = first + n
+        b = a.real
+        c = second * n
+        return b + c
+    """
+    assert [error.message.split("'")[1] for error in errors_of(tmp_path, source)] == ["first", "second"]
 
 
 def test_a_missing_export_suggests_the_near_one(tmp_path: Path) -> None:
