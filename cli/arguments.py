@@ -7,7 +7,7 @@ from types import ModuleType
 
 import numpy as np
 
-from msc.inputs import record_of, sparse_of
+from msc.inputs import bfloat16_of, record_of, sparse_of
 from msc.runtime import schema
 from msc.runtime.schema import NUMPY_NAMES, Type
 from msc.settings import UsageError
@@ -79,6 +79,8 @@ def _fit(value: object, type_: Type, model: ModuleType | None) -> object:
             return _fit_array(value, dtype, len(dims))
         case schema.SparseType(items=[schema.ArrayType(dtype), *_]) as sparse, _:
             return sparse_of(sparse, _fit_array(value, dtype, 2))
+        case schema.ConvertedType(schema.BFLOAT16, schema.ArrayType(_, dims)), _:
+            return bfloat16_of(_fit_array(value, "f32", len(dims)))
         case schema.TupleType(items), tuple() | list() if len(value) == len(items):
             return tuple(_fit(*pair, model) for pair in zip(value, items))
         case schema.ListType(item), list():

@@ -4,6 +4,7 @@ A signature says nothing of what a function expects of its values, so the styles
 suit indices, masks, counts, logarithms and matrix factorisations, and reach both the vector loops and their tails.
 """
 
+import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -52,6 +53,10 @@ def record_of(type_: schema.RecordType, items: Sequence[object], model: ModuleTy
     return getattr(model, type_.name, SimpleNamespace)(**dict(zip(type_.keys, items)))
 
 
+def bfloat16_of(array: np.ndarray) -> np.ndarray:
+    return array.astype(importlib.import_module("ml_dtypes").bfloat16)
+
+
 def sparse_of(type_: schema.SparseType, dense: np.ndarray) -> object:
     import scipy.sparse
 
@@ -95,6 +100,8 @@ class _Maker:
                 return self._numbers(dtype, ())[()]
             case ArrayType(dtype, dims):
                 return self._numbers(dtype, tuple(self._size(dim) for dim in dims))
+            case schema.ConvertedType(schema.BFLOAT16, ArrayType(_, dims)):
+                return bfloat16_of(self._numbers("f32", tuple(self._size(dim) for dim in dims)))
             case schema.TupleType(items):
                 return tuple(map(self.value, items))
             case schema.ListType(item):

@@ -19,6 +19,7 @@ NUMPY_NAMES: Final[Mapping[str, str]] = MappingProxyType(
 """NumPy's name for each dtype. The order is that of `msc_dtype` in the C API."""
 
 MAX_RANK: Final = 32
+BFLOAT16: Final = "bfloat16"
 
 
 def _joined(items: tuple[object, ...]) -> str:
@@ -162,13 +163,16 @@ class UnionType:
 
 @dataclass(frozen=True)
 class ConvertedType:
-    """A result that crosses as `item`, from which Python makes the class `name`, such as a `deque`."""
+    """A result that crosses as `item`, from which Python makes the class `name`, such as a `deque`.
+
+    The name BFLOAT16 is for an array of that dtype, which crosses as its bits, and may be an argument too.
+    """
 
     name: str
     item: Type
 
     def __str__(self) -> str:
-        return f"{self.name}[{self.item}]"
+        return f"bf16{str(self.item).removeprefix('u16')}" if self.name == BFLOAT16 else f"{self.name}[{self.item}]"
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,9 @@ class _Parser:
         token = self._next
         name = self.name("a type")
         if name in ("bf16", "bfloat16"):
-            raise self._error(f"{name} is not supported in signatures yet", token)
+            if not self._accept("["):
+                raise self._error(f"only an array can be of {name}; write f32 or {name}[]", token)
+            return schema.ConvertedType(schema.BFLOAT16, self._array("u16", token))
         if name in schema.SPARSE_INDICES and self._accept("["):
             return self._sparse(name)
         if name in ("list", "set", "dict", "tuple"):

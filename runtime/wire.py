@@ -140,6 +140,8 @@ class _Encoder:
                 self.words.append(np.frombuffer(bytearray(value.encode() if name == "str" else value), np.uint8))
             case schema.PythonType() | schema.ScalarType():
                 self.words += (value.real, value.imag) if np.iscomplexobj(value) else (value,)
+            case schema.ConvertedType(_, item):
+                self._value(item, value.item, label, slot)
             case schema.HandleType():
                 self.words.append(value)
             case schema.ArrayType():

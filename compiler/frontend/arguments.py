@@ -29,6 +29,7 @@ from msc.compiler.frontend.words import Words
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, F64, I64, MAX_SIZE, RECORD, SIZE, TEXT, DType, Ref
+from msc.compiler.library.bfloat16 import BFloat16Array
 from msc.compiler.library.python import encoding
 from msc.runtime import schema
 
@@ -82,6 +83,8 @@ class ArgumentReader:
                 return self._array(type_, slot)
             case schema.HandleType(entry):
                 return Heap(self._words.read(RECORD), types.CellType, closure_site(entry))
+            case schema.ConvertedType(schema.BFLOAT16):
+                return Struct(BFloat16Array, ("bits",), (child(0),))
             case schema.SparseType():
                 return self._sparse(type_, *map(child, range(len(inner))))
             case schema.UnionType():
@@ -131,7 +134,8 @@ class ArgumentReader:
 
     def _array(self, type_: schema.ArrayType, slot: int) -> Array:
         dtype, builder = DType(type_.dtype), self._cx.builder
-        ref, shape = self._words.read(Ref(dtype), slot=slot), []
+        ref = self._words.read(Ref(dtype), slot=slot)
+        shape: list[Index] = []
         for dim in type_.dims:
             size = as_index(self._words.read(SIZE))
             if dim.name in self._unchecked:

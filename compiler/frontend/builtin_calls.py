@@ -52,6 +52,7 @@ from msc.compiler.frontend.values import (
     tuple_items,
 )
 from msc.compiler.ir.types import I64
+from msc.compiler.library.bfloat16 import BFloat16Array
 from msc.compiler.library.python import conversions, formatting
 from msc.compiler.library.python.generators import Generator
 from msc.compiler.library.python.marks import replaces
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
 
-_SEEN_AS: dict[type, type] = {Generator: types.GeneratorType, Attributes: dict}
+_SEEN_AS: dict[type, type] = {BFloat16Array: np.ndarray, Generator: types.GeneratorType, Attributes: dict}
 
 
 def _builtin(*originals: Any) -> Callable[[Callable[..., Abstract]], UnsplitIntrinsic]:

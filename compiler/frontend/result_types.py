@@ -31,6 +31,7 @@ from msc.compiler.ir.index import Index
 from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import DType
 from msc.compiler.ir.values import Value
+from msc.compiler.library.bfloat16 import BFloat16Array
 from msc.compiler.library.python.iterators import Resumable
 from msc.compiler.library.python.namespaces import Attributes
 from msc.runtime import schema
@@ -133,6 +134,8 @@ class _Inference:
             sizes, names = [cx.builder.facts.simplify(size) for size in value.shape], self.names
             dims = (schema.Dim() if names is None else schema.Dim(size.constant, names.get(size)) for size in sizes)
             return schema.ArrayType(str(value.dtype), tuple(dims))
+        if cls is BFloat16Array:
+            return schema.ConvertedType(schema.BFLOAT16, self.of(_fields(cx, value)["bits"]))
         if cls is types.NoneType:
             return schema.NONE
         if cls in (bool, int, float, complex, str, bytes):

@@ -22,6 +22,7 @@ from msc.compiler.frontend.words import Words
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType
+from msc.compiler.library.bfloat16 import BFloat16Array
 from msc.compiler.library.python import encoding, forwarding
 from msc.runtime import schema
 
@@ -67,6 +68,8 @@ def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
 def _contents(cx: Interpreter, value: Abstract) -> Abstract:
     """What crosses for a value whose type is converted."""
     cls = classes.type_of(value)
+    if cls is BFloat16Array:
+        return attributes.get(cx, value, "bits")
     if issubclass(cls, collections.deque):
         return Tuple((value, attributes.get(cx, value, "maxlen")))
     if issubclass(cls, range | slice):
@@ -114,13 +117,11 @@ class ResultWriter:
             ResultWriter(cx, words, {**around, type_.name: level})._write_one(contents, type_.item)
             return NONE
 
-        # A partial stays one constant in a recursive call, where an intrinsic would be taken apart as a dataclass.
-        is_new = isinstance(type_, schema.RecursiveType)
-        level = (
-            writers.setdefault((type_, words, *around.values()), partial(Intrinsic(write_level)))
-            if is_new
-            else around[type_.name]
-        )
+        if isinstance(type_, schema.ReferenceType):
+            level = around[type_.name]
+        else:
+            # A partial stays one constant in a recursive call, where an intrinsic would be taken apart as a dataclass.
+            level = writers.setdefault((type_, words is Words, tuple(around.values())), partial(Intrinsic(write_level)))
         held = Heap(value.record, Boxed, value.site) if isinstance(value, Boxed) else value
         self.cx.run(forwarding.call_apart, Known(level), held)
 

@@ -85,6 +85,8 @@ def _fill(place: str, value: CValue, sizes: Mapping[str, int]) -> _Lines:
     if isinstance(type_, schema.ArrayType):
         shape = ", ".join(str(sizes[dim.name] if dim.name else _sample_size(dim)) for dim in type_.dims) or "0"
         yield f"{place} = example_array(MSC_{dtype}, {len(type_.dims)}, (const int64_t[]){{{shape}}});"
+    elif isinstance(type_, schema.ConvertedType):
+        yield from _fill(place, value.members[0][1], sizes)
     elif isinstance(type_, schema.SparseType):
         rows, columns = (sizes[dim.name] if dim.name else _sample_size(dim) for dim in type_.dims)
         for key, (path, member) in zip(type_.keys, members[:-1]):

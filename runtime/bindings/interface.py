@@ -17,7 +17,7 @@ SCALAR_SPELLINGS: Final[Mapping[str, str]] = {
     **{dtype: f"msc_{dtype}" for dtype in ("f16", "c64", "c128")},
     **{"bool": "bool", "f32": "float", "f64": "double"},
 }
-_STRUCTS: Final = (schema.NoneType, schema.TupleType, schema.RecordType, schema.FixedDictType)
+_STRUCTS: Final = (schema.NoneType, schema.TupleType, schema.RecordType, schema.FixedDictType, schema.ConvertedType)
 _OWN_NAMES: Final = ("context", "context_create", "context_destroy", "context_statistics", "python_host")
 
 

@@ -24,8 +24,8 @@ void msc_api_release(const msc_type *type, void *result) {
     memset(result, 0, type->size);
 }
 
-static msc_status run_export(msc_session *session, const msc_export *export, const void *const *arguments,
-                             void *result, bool into) {
+static msc_status run_export(msc_session *session, const msc_export *export, const void *const *arguments, void *result,
+                             bool into) {
     msc_status status = MSC_OK;
     for (int32_t at = 0; !status && at < export->parameters->count; at++) {
         status = msc_encode_value(session, &export->parameters->items[at], arguments[at]);
@@ -71,7 +71,8 @@ static msc_status answer_from_c(msc_session *session, int32_t index) {
     const msc_connection *connection = &session->connections[index];
     const char *name = callback->reversed.name;
     msc_error error;
-    msc_report(&error, MSC_RAISED, "", connection->function ? "the callback %s failed" : "the callback %s is not connected", name);
+    msc_report(&error, MSC_RAISED, "",
+               connection->function ? "the callback %s failed" : "the callback %s is not connected", name);
     if (!connection->function) return raise_in_model(session, &error);
 
     size_t result_at = (sent->size + 15u) & ~15u;
@@ -118,7 +119,8 @@ msc_status msc_api_create(const msc_options *options, msc_session **created, msc
     msc_status status = msc_session_open(options, NULL, created, error);
     if (status) return status;
     (*created)->answer = answer_from_c;
-    if (((*created)->connections = calloc((size_t)msc_the_model.callback_count + 1, sizeof(msc_connection)))) return MSC_OK;
+    if (((*created)->connections = calloc((size_t)msc_the_model.callback_count + 1, sizeof(msc_connection))))
+        return MSC_OK;
     msc_session_close(*created);
     *created = NULL;
     return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for a context");

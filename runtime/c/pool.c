@@ -208,8 +208,7 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
                         int64_t scratch_bytes) {
     msc_session *session = msc_session_of(context);
     if (count <= 0) return 0;
-    if (msc_burn_fuel(context, 16) || !reserve_scratch(session, scratch_bytes))
-        return 1;
+    if (msc_burn_fuel(context, 16) || !reserve_scratch(session, scratch_bytes)) return 1;
     char *scratch = session->scratch->data;
     if (count <= grain) {
         task(env, 0, count, scratch);
@@ -217,7 +216,8 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
     }
 
     bool is_cancelled = false;
-    parallel_job job = {task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride, context, &is_cancelled};
+    parallel_job job = {task,    env,          0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride,
+                        context, &is_cancelled};
     /* When another context has the pool, the processors are busy anyway. */
     if (session->threads == 1 || atomic_exchange_explicit(&pool.lent, true, memory_order_acquire)) {
         for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) run_piece(&job, piece, 0);

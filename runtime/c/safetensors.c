@@ -25,7 +25,8 @@ void msc_tensors_add(FILE *file, const msc_tensor *tensor, bool is_first) {
         fprintf(file, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
     }
     fprintf(file, "\":{\"dtype\":\"%s\",\"shape\":[", tensor->dtype);
-    for (int32_t axis = 0; axis < tensor->rank; axis++) fprintf(file, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        fprintf(file, "%s%" PRId64, axis ? "," : "", tensor->shape[axis]);
     fprintf(file, "],\"data_offsets\":[%" PRId64 ",%" PRId64 "]}", tensor->begin, tensor->end);
 }
 

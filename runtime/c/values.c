@@ -41,7 +41,7 @@ msc_status msc_encode_value(msc_session *session, const msc_type *type, const vo
     case MSC_KIND_STR:
     case MSC_KIND_BYTES: return msc_call_add_text(session, type, *(const msc_text *)value, NULL);
     case MSC_KIND_ARRAY: return encode_array(session, type, value);
-    case MSC_KIND_CONVERTED:
+    case MSC_KIND_CONVERTED: return msc_encode_value(session, items, value);
     case MSC_KIND_RECURSIVE:
     case MSC_KIND_REFERENCE: break; /* only results have these */
     case MSC_KIND_CLOSURE: return msc_call_add_closure(session, type, *(msc_closure *const *)value);
@@ -165,7 +165,8 @@ void msc_release_value(const msc_type *type, char *value) {
     case MSC_KIND_DICT: {
         msc_sequence sequence;
         memcpy(&sequence, value, sizeof sequence);
-        for (int64_t at = 0; at < sequence.count; at++) msc_release_value(items, (char *)sequence.items + at * items->size);
+        for (int64_t at = 0; at < sequence.count; at++)
+            msc_release_value(items, (char *)sequence.items + at * items->size);
         free(sequence.items);
         break;
     }

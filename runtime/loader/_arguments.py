@@ -108,6 +108,12 @@ class Fields:
         self.__dict__.update(fields)
 
 
+class Plain(NamedTuple):
+    """A converted argument as it crosses. Having a class of its own keeps an array of uint16 from passing as one."""
+
+    item: Any
+
+
 class _Converter:
     """Checks the arguments of one call against one signature, remembering the named sizes."""
 
@@ -130,6 +136,8 @@ class _Converter:
                 return self._array(type_, value, label)
             case "sparse":
                 return self._sparse(type_, value, label)
+            case "converted":
+                return self._bfloat16(type_["items"][0], value, label)
             case "handle":
                 return value
             case "union":
@@ -192,6 +200,11 @@ class _Converter:
             raise TypeError(f"argument '{label}' must be an array of {dtype}{order}, not an array of {value.dtype}")
         self._check_shape(dims, value, label)
         return value
+
+    def _bfloat16(self, bits: Json, value: Any, label: str) -> Plain:
+        if isinstance(value, np.ndarray) and value.dtype.name == "bfloat16":
+            value = Plain(value.view(np.uint16))
+        return Plain(self._array(bits, self._instance(Plain, "an array of bfloat16", value, label).item, label))
 
     def _sparse(self, type_: Json, value: Any, label: str) -> Any:
         """A twin that shares the caller's values, with index arrays of the signature's dtype."""

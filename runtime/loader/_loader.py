@@ -14,7 +14,7 @@ from typing import Any
 
 # These files are copied into artifacts, where they can reach each other only by relative imports.
 # ruff: noqa: TID251
-from ._arguments import Bound, Importer, Json, bind, sparse_class
+from ._arguments import Bound, Importer, Json, Plain, bind, sparse_class
 from ._callbacks import Callbacks
 from ._controls import Controls
 from ._device import DeviceArray, import_array
@@ -116,7 +116,7 @@ class _Library:
             elif type_["kind"] == "sparse":
                 yield keys, functools.partial(sparse_result, sparse_class(type_)), sparse_class(type_)
             elif type_["kind"] == "converted":
-                yield keys, functools.partial(convert_result, type_["name"]), None
+                yield keys, functools.partial(convert_result, type_["name"]), Plain
             elif type_["kind"] in ("fixed_dict", "handle"):
                 yield keys, None, None
             elif type_["kind"] == "closure":

@@ -7,6 +7,7 @@ import builtins
 import collections
 import contextlib
 import copy
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,6 +50,8 @@ def convert_result(name: str, plain: Any) -> Any:
             return collections.defaultdict(getattr(builtins, factory), plain)
         case ["range" | "slice"]:
             return getattr(builtins, name)(*plain)
+        case ["bfloat16"]:
+            return plain.view(importlib.import_module("ml_dtypes").bfloat16)
         case ["deque"]:
             return collections.deque(*plain)
     return (getattr(builtins, name, None) or getattr(collections, name))(plain)

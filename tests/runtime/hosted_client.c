@@ -89,7 +89,8 @@ static void check_buffers(hosted_context *context) {
     result.item0.shape[0] = 1;
     CHECK(hosted_predict_into(context, &x, &result, &error) == MSC_INVALID_ARGUMENT && strstr(error.message, "n is 2"));
     result.item0.shape[0] = 2, x.data = out;
-    CHECK(hosted_predict_into(context, &x, &result, &error) == MSC_INVALID_ARGUMENT && strstr(error.message, "overlaps"));
+    CHECK(hosted_predict_into(context, &x, &result, &error) == MSC_INVALID_ARGUMENT &&
+          strstr(error.message, "overlaps"));
 }
 
 /* Each damaged file is refused, or else is still a valid one. */

@@ -112,6 +112,15 @@ def test_a_parameter_without_a_type_takes_numbers_and_what_the_export_takes(mode
     assert warning.message.endswith("has no type, so it takes only `int | float | f64[?]`")
 
 
+def test_a_pullback_holds_its_arrays(library):
+    x = X.copy()
+    value, pullback = library.linearized(x)
+    x[:] = 0
+    library.linearized(np.ones(50))
+    assert value.tolist() == [1, 5, 14]
+    assert [pullback(weights)[0].tolist() for weights in (np.ones(3), X)] == [[6, 8, 6], [12, 20, 18]]
+
+
 def test_a_closure_checks_its_arguments(library):
     with pytest.raises(TypeError, match=r"advance\(\): argument 'by' must be int, not str"):
         library.counter(0)("one")

@@ -44,7 +44,7 @@ def test_names_of_the_model_are_resolved():
         ("f(f32[3)", "expected ',' or ']'", 7),
         ("f(list)", "type of the items", 2),
         ("f({a: int, a: int})", "given twice", 11),
-        ("f(bf16[3])", "not supported", 2),
+        ("f(bf16)", "only an array", 2),
         ("f(int) x", "expected the end", 7),
         ("f", r"expected '\('", 1),
         ("(int)", "name of a function", 0),

@@ -7,10 +7,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 from scipy import sparse
 
 import msc
 from msc import engines
+from msc.compiler.diagnostics import ModelError
+from msc.compiler.frontend.analysis import analyse
 from msc.driver import Compilation
 from msc.settings import Settings
 from tests.runtime.c_programs import run_example
@@ -82,6 +85,28 @@ def test_sparse_arguments_and_results(model, index_type):
 def test_a_wrong_sparse_argument_is_refused(model, matrix, size, kind, message):
     with pytest.raises(kind, match=message):
         model.product(matrix, np.ones(size))
+
+
+def test_bfloat16_crosses_and_rounds_as_ml_dtypes_does(model, compilation):
+    ties = 1 + np.arange(1, 8) / 256
+    wide = np.array([*ties, *(ties + 2**-40), *(-ties + 2**-40), 0, -0.0, 1e-40, 1e-60, 3.4e38, 1e300, np.inf, np.nan])
+    x, twin = (np.linspace(-9, 9, 2 * len(wide)).reshape(-1, 2).astype(bfloat16) for _ in range(2))
+    with np.errstate(over="ignore"):
+        *wanted, is_array = compilation.analysis.functions["narrowed"](twin, wide)
+    *found, answer = model.narrowed(x, wide)
+    assert [(a.dtype, a.view(np.uint16).tolist()) for a in (x, *found)] == [
+        (a.dtype, a.view(np.uint16).tolist()) for a in (twin, *wanted)
+    ]
+    assert answer is is_array and np.shares_memory(found[0], x)
+    with pytest.raises(TypeError, match="'x' must be an array of bfloat16, not an array of uint16"):
+        model.narrowed(x.view(np.uint16), wide)
+
+
+def test_arithmetic_in_bfloat16_is_refused(tmp_path):
+    (path := tmp_path / "model.py").write_text("def f(x): return x + x\ndef g(x): return x.sum()")
+    for name in "fg":
+        with pytest.raises(ModelError, match=r"convert the array with `.astype\(np.float32\)`"):
+            analyse(path, [f"{name}(bf16[n])"])
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

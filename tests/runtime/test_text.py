@@ -95,3 +95,11 @@ def test_parsing_a_float_is_cpythons(tmp_path):
     texts = [tie, f"{tie}1", "0" * 900 + "1.5", "1" * 900 + "e-800", "0e999", "1e999", "1e-999", "2.5e-324", "1e-0"]
     texts += map(repr, random_floats(np.float64, 500).tolist())
     assert [repr(built.parse(text)) for text in texts] == [repr(float(text)) for text in texts]
+
+
+@pytest.mark.xdist_group("hosted")
+def test_a_string_of_the_model_stays_text(model, hosted):
+    for number, suffix in [(1, ""), (0, "0")]:
+        with pytest.raises(ValueError) as caught:
+            model.quoting(number)
+        assert str(caught.value) == hosted.analysis.python_module.HOSTILE + suffix

@@ -27,6 +27,7 @@ from msc.compiler.frontend.values import NONE, TRUE, Abstract, Array, Known, Uni
 from msc.compiler.ir.index import ONE, ZERO, Index
 from msc.compiler.ir.types import F64, DType
 from msc.compiler.ir.values import Global
+from msc.compiler.library import bfloat16
 from msc.compiler.library.numpy import sequences
 from msc.compiler.library.numpy.marks import implements
 
@@ -252,6 +253,8 @@ def astype(
     *,
     copy: Abstract = TRUE,
 ) -> Abstract:
+    if isinstance(dtype, Known) and not is_number(a) and bfloat16.is_bfloat16(dtype.value):
+        return cx.call(Known(bfloat16.rounded), [a])
     source, target, rule = dtype_of(cx, a), dtype_argument(cx, dtype) or F64, known(cx, casting, "the casting rule")
     if not np.can_cast(source.numpy, target.numpy, rule):
         cx.reject(

@@ -188,6 +188,8 @@ bool encode_value(const py_model *model, msc_session *session, const msc_type *t
     case MSC_KIND_CLOSURE: return model->host->add_closure(session, type, closure_in(value)) == MSC_OK;
     case MSC_KIND_UNION: return encode_union(model, session, type, value);
     case MSC_KIND_CONVERTED:
+        return value->type == fields_of(model, type)->only_class &&
+               encode_value(model, session, type->items, PyTuple_GetItem(value, 0), widen);
     case MSC_KIND_RECURSIVE:
     case MSC_KIND_REFERENCE: break; /* only results have these */
     }

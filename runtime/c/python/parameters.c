@@ -31,7 +31,8 @@ PyObject *use_checkpoint(PyObject *self, PyObject *args) {
     if (!context) return NULL;
     msc_error error;
     void *thread_state = PyEval_SaveThread();
-    msc_status status = (load ? model->host->load_parameters : model->host->save_parameters)(context->session, path, &error);
+    msc_status status =
+        (load ? model->host->load_parameters : model->host->save_parameters)(context->session, path, &error);
     PyEval_RestoreThread(thread_state);
     release_context(model, context);
     return none_unless_failed(model, status, &error);

@@ -126,6 +126,17 @@ def shifter(w, k):
     return lambda x: x + k * w[0]
 
 
+@msc.export("f64[n]")
+def linearized(x):
+    return msc.vjp(lambda x: np.cumsum(x * x), x)
+
+
+@msc.export("int")
+def quoting(n):
+    raise ValueError(HOSTILE if n else HOSTILE + str(n))
+
+
+HOSTILE = "\"} */ \\22 %0 @f ${x} {} ??/ \n''' </script>"
 WEIGHT = msc.Parameter(np.arange(6, dtype=np.float32).reshape(2, 3), name='dense."wéight"')
 PHASE = msc.Parameter(np.array(1j), name="phase")
 STEPS = msc.Parameter(np.zeros(1, np.int64), name="steps", requires_grad=False)

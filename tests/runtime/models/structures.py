@@ -4,6 +4,7 @@ import collections
 from dataclasses import dataclass
 
 import numpy as np
+from ml_dtypes import bfloat16
 from scipy.sparse import csr_array
 
 import msc
@@ -81,3 +82,9 @@ def product(matrix, x):
 @msc.export("coo[f32, ?, 3]")
 def converted(matrix):
     return matrix.T, matrix.tocsr(), csr_array(matrix.toarray()).T
+
+
+@msc.export("bf16[n, 2], f64[n]")
+def narrowed(x, wide):
+    x[:, 0] = x[:, 1].astype(np.float32) / 3
+    return x.T, wide.astype(bfloat16), wide.astype(np.float32).astype(x.dtype), isinstance(x, np.ndarray)
