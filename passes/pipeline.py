@@ -33,17 +33,20 @@ from msc.passes.regrouping import resolve_regroups
 from msc.passes.row_fusion import fuse_rows
 from msc.passes.scatters import privatize_scatters
 from msc.passes.schedule.collapsing import collapse_axes
+from msc.passes.schedule.column_sums import stream_column_sums
 from msc.passes.schedule.extremes import merge_searches
 from msc.passes.schedule.outlining import outline_kernels
 from msc.passes.schedule.products import schedule_products
 from msc.passes.schedule.reductions import split_reductions
 from msc.passes.schedule.registers import keep_in_registers
+from msc.passes.schedule.shared_sums import share_passes
 from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
 from msc.passes.sharing import share_subexpressions
 from msc.passes.siblings import merge_siblings
 from msc.passes.speculation import speculate_loops
+from msc.passes.swapping import unroll_swaps
 from msc.passes.tail_calls import loop_tail_calls
 from msc.passes.tiny_arrays import carry_scalars
 from msc.passes.transforms.resolution import resolve_transforms
@@ -85,6 +88,7 @@ OPTIMIZE = (
     _plain("hoist-fused", hoist_invariants),
     _plain("sink-loops", sink_loops),
     _plain("alternate", alternate_buffers),
+    Pass("unroll-swaps", unroll_swaps),
     Pass("layouts", transpose_matrices),
     _plain("carry-scalars", carry_scalars),
 )
@@ -94,6 +98,7 @@ LOWER = (
     _plain("bufferize", bufferize),
     Pass("place", place_code),
     _plain("fuse-rows", fuse_rows),
+    Pass("column-sums", stream_column_sums),
     _plain("merge-neighbours", merge_neighbours),
     _plain("fuse-merged-rows", fuse_rows),
     Pass("tile-time", tile_time_loops),
@@ -105,6 +110,7 @@ LOWER = (
     _plain("sink-merged", sink_loops),
     _plain("registers", keep_in_registers),
     _plain("merge-searches", merge_searches),
+    _plain("share-sums", share_passes),
     _plain("split-reductions", split_reductions),
     _plain("bufferize-packed", bufferize),
     Pass("vectorize", choose_vectors),

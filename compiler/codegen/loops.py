@@ -96,9 +96,18 @@ class Loops(Computation):
             return carried
         if loop.attributes["tail"] == "scalar":
             return code.count(middle, end, 1, carried, step)
-        mask = code.compare("slt", code.steps(lanes, I32), code.widen(cast(code, self.index(rest), I32), lanes))
-        with self.on(Vector(index, lanes, mask, self.index(rest))):
-            return code.branch(code.compare("slt", middle, end), lambda: step(middle, carried), lambda: carried)
+
+        def partly(at: Reg, so_far: Regs, width: int) -> Regs:
+            count = self.apply("minimum", code.op("arith.subi", end, at), code.constant(width))
+            mask = code.compare("slt", code.steps(width, I32), code.widen(cast(code, count, I32), width))
+            with self.on(Vector(index, width, mask, count)):
+                return step(at, so_far)
+
+        if (narrow := loop.attributes.get("tail_lanes")) is None:
+            return code.branch(
+                code.compare("slt", middle, end), lambda: partly(middle, carried, lanes), lambda: carried
+            )
+        return code.count(middle, end, narrow, carried, lambda at, so_far: partly(at, so_far, narrow))
 
     def _overlapping(self, first: Reg, middle: Reg, end: Reg, lanes: int, step: Callable[[Reg, Regs], Regs]) -> Reg:
         """One copy of the loop runs the whole vectors, then one that ends at the end. Gives how far they came."""

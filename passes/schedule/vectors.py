@@ -1,7 +1,7 @@
 """Chooses the axis of each loop nest that runs on vectors, and makes it the last.
 
 The choice is recorded as `lanes`, the number of points in a step, and `tail`, how the remainder runs:
-"masked" as one partial step, or "scalar" point by point. A loop that may `overlap` needs neither unless it is
+"masked" in steps of `tail_lanes`, or "scalar" point by point. A loop that may `overlap` needs neither unless it is
 shorter than a vector: its last step starts early. A reduction also gets `unroll` independent totals.
 A loop that transposes goes down one `strip` of columns after another, so that the lines it gathers from stay in cache.
 """
@@ -34,6 +34,7 @@ from msc.passes.schedule.axes import (
 )
 
 _STRIP = 128
+_LONG_CHAIN, _MAX_DOUBLED = 22, 200
 _LIGHT = 12  # a body small enough to unroll
 
 
@@ -107,15 +108,28 @@ def _transposes(loop: Op, axis: int) -> bool:
     return any(position.stride(other) == 1 for position in jumps for other in others)
 
 
+def _is_a_long_chain(loop: Op, index: Value) -> bool:
+    """One vector's polynomials fill the processor's window with dependent steps, and leave most of its units idle."""
+    if not _LONG_CHAIN < weight(loop.body) < _MAX_DOUBLED or any(op.regions for op in loop.body.ops):
+        return False
+    varying = dependents(loop, index)
+    return all(constant_stride(access, index, varying) in (0, 1) for access in accesses(loop))
+
+
 def _vectorized(loop: Op, axis: int, machine: Machine) -> Op:
     lanes = machine.vector_bytes // max(_widths(loop))
     has_inner_loop = has_long_loop(loop.body)
     size = loop.sizes[axis].constant
     if has_inner_loop and loop.primitive is arrays.FORALL and weight(loop.body) > HEAVY:
         lanes *= 4  # the inner totals are a chain of dependent additions: keep several going
+    narrow = lanes
+    if loop.primitive is arrays.FORALL and _is_a_long_chain(loop, loop.body.params[axis]):
+        lanes *= 2
     while size is not None and lanes > size:
         lanes //= 2
     attributes = _schedule(loop, loop.body.params[axis], lanes)
+    if narrow < lanes:
+        attributes["tail_lanes"] = narrow
     if loop.primitive is arrays.FORALL and not has_inner_loop and _transposes(loop, axis):
         attributes["strip"] = _STRIP
     if loop.primitive is arrays.REDUCE:

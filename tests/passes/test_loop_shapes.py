@@ -161,3 +161,27 @@ def test_reading_a_list_counts_no_references(compiled):
     (reading,) = [op for op in loops(compiled("int", source).kernels, "while") if not counts(op.walk())["alloc"]]
     assert counts(reading.walk())["get_field"] > 0
     assert counts(reading.walk())["release"] == 0
+
+
+def test_a_loop_that_swaps_its_buffers_is_tiled(compiled):
+    source = """
+    def f(u, steps):
+        v = u.copy()
+        for _ in range(steps):
+            v[1:-1] = u[2:] + u[:-2]
+            u, v = v, u
+        return u
+    """
+    module = compiled("f64[n], int", source).kernels
+    assert [counts(op.walk())["store"] for op in in_kernels(module) if op.primitive.name == "for"] == [2]
+
+
+def test_large_column_sums_go_along_the_rows(compiled):
+    module = compiled("f64[4096, 1024]", "def f(a): return a.sum(axis=0)").kernels
+    (over_rows,) = loops(module, "for")
+    assert [op.sizes for op in over_rows.body.ops if op.primitive.name == "forall"] == [(1024,)]
+
+
+def test_sums_over_the_same_arrays_take_one_pass(compiled):
+    module = compiled("f64[n], f64[n]", "def f(x, y): return (x * y).sum(), x.sum(), (y * y).sum()").kernels
+    assert (len(kernels(module)), {len(op.results) for op in loops(module, "reduce")}) == (1, {3})
