@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from msc.compiler.library.python.marks import forwarding
 from msc.nn import structure
 from msc.parameters import Parameter, ParameterTuple
 
@@ -36,6 +37,7 @@ class Cell:
     def construct(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no `construct`")
 
+    @forwarding
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self.float_type is None:
             return self.construct(*args, **kwargs)

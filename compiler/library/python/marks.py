@@ -34,3 +34,9 @@ def outlined(function: _Marked) -> _Marked:
     """The function is compiled once and called, not inlined. Its constant arguments are passed at run time."""
     vars(function)["__msc_outlined__"] = True
     return function
+
+
+def forwarding(function: _Marked) -> _Marked:
+    """The function only passes a call on, so it is always inlined: if anything recurs, it is the one that it calls."""
+    vars(function)["__msc_forwarding__"] = True
+    return function

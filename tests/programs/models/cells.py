@@ -66,8 +66,19 @@ experts = nn.CellList([nn.Dense(4, 2), nn.SequentialCell(nn.Dense(4, 3), nn.Tanh
 deep = nn.SequentialCell([layer for _ in range(5) for layer in (nn.Dense(4, 4), nn.LeakyReLU())])
 
 
+class Router(nn.Cell):
+    def __init__(self):
+        self.many = nn.CellList([nn.Dense(4, 2) for _ in range(12)])
+
+    def construct(self, x, which):
+        return experts[which](x) + self.many[3 * which](x)
+
+
+router = Router()
+
+
 def chosen(x, which):
-    return experts[which](x)
+    return router(x, which)
 
 
 def all_experts(x):
