@@ -39,7 +39,7 @@ def names(compilation):
         ("f64[n]", "return np.sort(x, device='cpu')", "device"),
         ("f64[n]", "TABLE.shape = -1, 1", "`.shape` can't be assigned"),
         ("f64[n], int", "y = x if k else x[1:]; x.shape = -1, 1; return y", "`.shape` can't be assigned"),
-        ("f64[n]", "x.flags.writeable = False", "flags can't be changed"),
+        ("f64[n]", "x.flags.writeable = False", "can't be made read-only"),
         ("f64[n]", "return np.busday_count(x, x)", "busday_count"),
         ("f64[n]", "return x.dumps()", "dumps is not supported"),
         ("f64[n], f64[n]", "return np.shares_memory(x, k)", "two arguments"),

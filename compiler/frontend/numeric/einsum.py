@@ -19,7 +19,7 @@ from msc.compiler.frontend.numeric.broadcasting import (
     stretched_stride,
 )
 from msc.compiler.frontend.numeric.checks import all_of, check_sizes
-from msc.compiler.frontend.numeric.construction import as_array
+from msc.compiler.frontend.numeric.construction import K, as_array
 from msc.compiler.frontend.numeric.contraction import Factor, Labels, Sizes, common_dtype, delivered, summed
 from msc.compiler.frontend.numeric.layout import Order
 from msc.compiler.frontend.numeric.ufuncs import outputs_of
@@ -30,6 +30,7 @@ from msc.compiler.library.numpy.marks import implements
 from msc.compiler.primitives.identities import constant
 
 _GUESSED_SIZE = 128
+_SAFE = Known("safe")
 
 
 def _term_labels(cx: Context, term: str, ndim: int) -> list[Hashable]:
@@ -135,6 +136,8 @@ def einsum(
     *operands: Abstract,
     out: Abstract = NONE,
     dtype: Abstract = NONE,
+    order: Abstract = K,
+    casting: Abstract = _SAFE,
     optimize: Abstract = FALSE,
 ) -> Abstract:
     """`optimize` only chooses an order of contraction, and a good one is always chosen."""
@@ -149,9 +152,14 @@ def einsum(
         axes = list(zip(factors[0].labels, arrays[0].strides))
         strides = tuple(sum((stride for x, stride in axes if x == label), ZERO) for label in kept)
         return dataclasses.replace(arrays[0], shape=tuple(sizes[label] for label in kept), strides=strides)
-    order = _numpys_order(spelling, factors, optimizes)
+    rule = known(cx, casting, "the casting rule")
+    if not all(np.can_cast(array.dtype.numpy, common.numpy, rule) for array in arrays):
+        cx.reject(TypeError, f"an operand could not be cast to {common.numpy!r} according to the rule {rule!r}")
+    axes = _numpys_order(spelling, factors, optimizes)
     while len(factors) > 2:
         factors = _contract_cheapest_pair(cx, factors, kept, sizes, common)
-    result = summed(cx, factors, kept, sizes, common, order)
+    result = summed(cx, factors, kept, sizes, common, axes)
     result = _with_certainty(cx, result, arrays, follows_sizes=optimizes and len(arrays) > 2)
-    return delivered(cx, result, common, target, Known("safe"))
+    if isinstance(result, Array) and known(cx, order, "the order") != "K":
+        result = cx.call(Known(np.array), [result], {"order": order})
+    return delivered(cx, result, common, target, casting)

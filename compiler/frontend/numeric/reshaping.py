@@ -1,4 +1,4 @@
-"""`reshape`, which gives a view where NumPy's does, and assignment to `.shape`."""
+"""`reshape`, which gives a view where NumPy's does, and assignments to an array's `.shape` and `.flags`."""
 
 import dataclasses
 import itertools
@@ -12,6 +12,7 @@ from msc.compiler.frontend.numeric.checks import all_of, any_of, check, check_si
 from msc.compiler.frontend.numeric.construction import C, as_array
 from msc.compiler.frontend.numeric.contiguity import copied, copy_for_view, never_equal, view_or_copy
 from msc.compiler.frontend.numeric.layout import Shape
+from msc.compiler.frontend.numeric.tabulation import intrinsic
 from msc.compiler.frontend.numeric.views import one_or_many, transpose
 from msc.compiler.frontend.values import NONE, Abstract, Array
 from msc.compiler.ir import forms
@@ -189,10 +190,23 @@ def _is_own_object(cx: Context, a: Array) -> bool:
     return made.primitive in (memory.THAW, memory.ALLOC) or cx.is_argument(a)
 
 
-def assign_shape(cx: Context, a: Abstract, shape: Abstract) -> None:
+def _changeable(cx: Context, a: Abstract, what: str) -> Array:
     if not isinstance(a, Array) or not cx.can_rebind(a) or not _is_own_object(cx, a):
         message = (
-            "`.shape` can't be assigned for a global, or for an array that a branch, a loop or a container hands on"
+            f"`{what}` can't be assigned for a global, or for an array that a branch, a loop or a container hands on"
         )
-        cx.error(message, "write `a = a.reshape(...)`")
-    cx.rebind(a, _as_view(cx, a, _resolved_shape(cx, a, shape), AttributeError, _NO_VIEW))
+        cx.error(message, "assign it for a new array, or write `a = a.reshape(...)`")
+    return a
+
+
+def assign_shape(cx: Context, a: Abstract, shape: Abstract) -> None:
+    array = _changeable(cx, a, ".shape")
+    cx.rebind(array, _as_view(cx, array, _resolved_shape(cx, array, shape), AttributeError, _NO_VIEW))
+
+
+@intrinsic
+def make_read_only(cx: Context, a: Abstract) -> Abstract:
+    if cx.is_argument(a):
+        cx.error("an argument can't be made read-only", "make a view of it read-only")
+    cx.rebind(a, dataclasses.replace(_changeable(cx, a, ".flags.writeable"), writeable=False))
+    return NONE

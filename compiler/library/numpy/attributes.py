@@ -13,6 +13,7 @@ from msc.compiler.library.numpy.intrinsics import (
     common_offsets,
     fortran_if,
     is_writeable,
+    make_read_only,
     steps,
 )
 from msc.compiler.library.numpy.marks import implements
@@ -47,7 +48,7 @@ class Flags:
 
     @writeable.setter
     def writeable(self, value: bool) -> None:
-        raise NotImplementedError("an array's flags can't be changed in compiled code")
+        setflags(self.array, value)
 
     def __getitem__(self, name: str) -> Like:
         return getattr(self, {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower()))
@@ -84,6 +85,14 @@ class Flat:
 @implements("numpy.ndarray.flags")
 def flags(a: Array) -> Flags:
     return Flags(a)
+
+
+@implements("numpy.ndarray.setflags")
+def setflags(a: Array, write: bool) -> None:
+    if not write:
+        make_read_only(a)
+    elif not is_writeable(a):
+        raise NotImplementedError("a read-only array can't be made writeable in compiled code")
 
 
 @implements("numpy.ndarray.flat")

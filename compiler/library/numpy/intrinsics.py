@@ -101,6 +101,10 @@ def came_contiguous(a: Array) -> bool | None:
     return None
 
 
+def make_read_only(a: Array) -> None:
+    a.flags.writeable = False
+
+
 def is_writeable(a: Array) -> bool:
     return a.flags.writeable
 

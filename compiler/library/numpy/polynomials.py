@@ -61,8 +61,14 @@ def polyval_ascending(x: Like, c: Like) -> Like:
     return polyval(coefficients[::-1], points)
 
 
+def _coefficients(p: Like) -> Array:
+    if hasattr(p, "coeffs"):
+        raise NotImplementedError("this function is not supported for a poly1d; use its operators and methods")
+    return np.atleast_1d(p)
+
+
 def _aligned(a1: Like, a2: Like) -> tuple[Like, Like]:
-    first, second = np.atleast_1d(a1), np.atleast_1d(a2)
+    first, second = _coefficients(a1), _coefficients(a2)
     n = max(len(first), len(second))
     return np.pad(first, (n - len(first), 0)), np.pad(second, (n - len(second), 0))
 
@@ -77,20 +83,20 @@ def polysub(a1: Like, a2: Like) -> Like:
     return np.subtract(*_aligned(a1, a2))
 
 
-def _without_leading_zeros(p: Like) -> Like:
-    p = np.atleast_1d(p)
-    return p[min(len(p) - len(np.trim_zeros(p, "f")), len(p) - 1) :]
+def without_leading_zeros(p: Like) -> Like:
+    trimmed = np.trim_zeros(_coefficients(p), "f")
+    return trimmed if len(trimmed) else np.zeros(1, trimmed.dtype)
 
 
 @implements("numpy.polymul")
 def polymul(a1: Like, a2: Like) -> Like:
-    return convolve(_without_leading_zeros(a1), _without_leading_zeros(a2))
+    return convolve(without_leading_zeros(a1), without_leading_zeros(a2))
 
 
 @implements("numpy.polyder")
 def polyder(p: Like, m: int = 1) -> Like:
     require(m >= 0, ValueError, "Order of derivative must be positive (see polyint)")
-    p = np.asarray(p)
+    p = _coefficients(p)
     for _ in range(m):
         p = p[:-1] * np.arange(len(p) - 1, 0, -1)
     return p
@@ -99,7 +105,7 @@ def polyder(p: Like, m: int = 1) -> Like:
 @implements("numpy.polyint")
 def polyint(p: Like, m: int = 1, k: Like = None) -> Like:
     require(m >= 0, ValueError, "Order of integral must be positive (see polyder)")
-    p, constants = np.asarray(p), np.atleast_1d(0.0 if k is None else k)
+    p, constants = _coefficients(p), np.atleast_1d(0.0 if k is None else k)
     require(
         len(constants) == 1 or len(constants) >= m,
         ValueError,
@@ -138,8 +144,8 @@ def polyfit(
 
 @implements("numpy.polydiv")
 def polydiv(u: Like, v: Like) -> tuple[Like, Like]:
-    divisor = np.atleast_1d(v) + 0.0
-    rest = np.array(u, np.result_type(np.atleast_1d(u) + 0.0, divisor), ndmin=1)
+    divisor = _coefficients(v) + 0.0
+    rest = np.array(u, np.result_type(_coefficients(u) + 0.0, divisor), ndmin=1)
     quotient = np.zeros(max(len(rest) - len(divisor) + 1, 1), rest.dtype)
     for k in range(len(rest) - len(divisor) + 1):
         quotient[k] = (1.0 / divisor[0]) * rest[k]

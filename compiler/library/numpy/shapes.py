@@ -38,16 +38,25 @@ def reshape(a: Like, /, shape: Like, order: Like = "C", *, copy: bool | None = N
     return np.asarray(a).reshape(shape, order=order, copy=copy)
 
 
+def _in_reading_order(a: Like, order: str) -> Like:
+    """A view whose C order is the `order` of `a`."""
+    one_of("order", order, "C", "F", "A", "K")
+    a = np.asarray(a)
+    if order in ("A", "K") and a.ndim > 1:
+        is_dense = order == "A" or a.flags.c_contiguous or a.flags.f_contiguous
+        require(is_dense, ValueError, "order='K' needs a C-contiguous or F-contiguous array in compiled code")
+        return a.T if np.isfortran(a) else a
+    return a.T if order == "F" else a
+
+
 @implements("numpy.ravel", "numpy.ndarray.ravel")
-def ravel(a: Like, order: Like = "C") -> Like:
-    one_of("order", order, "C", "F")
-    return np.asarray(a, order=order).reshape(np.size(a), order=order)
+def ravel(a: Like, order: str = "C") -> Like:
+    return np.asarray(_in_reading_order(a, order), order="C").reshape(np.size(a))
 
 
 @implements("numpy.ndarray.flatten")
-def flatten(a: Array, order: Like = "C") -> Like:
-    one_of("order", order, "C", "F")
-    return np.array(for_reading(a), order=order).reshape(np.size(a), order=order)
+def flatten(a: Array, order: str = "C") -> Like:
+    return for_reading(_in_reading_order(a, order)).copy().reshape(np.size(a))
 
 
 @implements("numpy.transpose", "numpy.permute_dims")
