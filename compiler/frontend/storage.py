@@ -273,7 +273,9 @@ def identity(cx: Interpreter, owner: Abstract) -> Abstract:
     if isinstance(target, Static):
         cx.move_to_heap(target)
     if not isinstance(target, Heap):
-        cx.error(f"a `{cx.type_of(owner).__name__}` made at run time can't be a key")
+        cx.error(
+            f"a `{cx.type_of(owner).__name__}` made at run time has no identity, so it can't be a key or have an id"
+        )
     cx.heap.widen(cx, target.site, objects.IDENTITY, kinds.INT)
     ((slot, _),) = cx.heap.layout(target.site).slots()[objects.IDENTITY]
 

@@ -35,7 +35,9 @@ def _growing(ufunc: np.ufunc, x: float) -> float:
     return in_range(ufunc(real_argument(x)), real_argument(x))
 
 
-def _to_int(ufunc: np.ufunc, x: Like) -> int:
+def _to_int(ufunc: np.ufunc, x: Like) -> Like:
+    if not isinstance(x, (int, float, np.generic)) and hasattr(x, f"__{ufunc.__name__}__"):
+        return getattr(x, f"__{ufunc.__name__}__")()
     return int(x) if isinstance(x, (int, np.integer)) else int(ufunc(real_argument(x)))
 
 
@@ -195,17 +197,17 @@ def isfinite(x: float, /) -> bool:
 
 
 @implements("math.floor")
-def floor(x: float, /) -> int:
+def floor(x: float, /) -> Like:
     return _to_int(np.floor, x)
 
 
 @implements("math.ceil")
-def ceil(x: float, /) -> int:
+def ceil(x: float, /) -> Like:
     return _to_int(np.ceil, x)
 
 
 @implements("math.trunc")
-def trunc(x: float, /) -> int:
+def trunc(x: float, /) -> Like:
     return _to_int(np.trunc, x)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Like, primitive, require
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import Unsupported
 
 INT_OVERFLOW = "the result does not fit in the 64 bits that an int has in compiled code"
 
@@ -104,7 +105,12 @@ def modular_power(base: int, exponent: int, modulus: int) -> int:
 
 def _round_float(x: float, digits: int) -> float:
     """CPython rounds the exact binary value, so a tie in the scaled value is settled by what scaling lost."""
-    require(abs(digits) <= 22, ValueError, "round() to more than 22 digits is not supported in compiled code")
+    if abs(digits) > 22:  # No float is such a power of ten.
+        if digits < 0 and abs(x) < 1e22:
+            return 0.0 * x
+        if digits > 0 and not 0 < abs(x) < 1e-5:
+            return x
+        raise Unsupported("msc can't round so large or small a number to more than 22 digits")
     scale = 1.0
     for _ in range(abs(digits)):
         scale *= 10.0
@@ -121,6 +127,8 @@ def _round_float(x: float, digits: int) -> float:
 def _round_int(x: int, digits: int) -> int:
     if digits >= 0:
         return x
+    if digits < -19:
+        return 0
     unit = int_power(10, -digits)
     count, rest = x // unit, x % unit
     return exact_product(count + int(rest > unit - rest or (rest == unit - rest and count % 2 == 1)), unit)

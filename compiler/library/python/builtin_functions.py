@@ -54,6 +54,11 @@ def total(items: Any, /, start: Any = 0) -> Any:
     return start
 
 
+@replaces(*[vars(math)[name] for name in vars(math).keys() & {"sumprod"}])  # new in Python 3.12
+def sum_of_products(p: Any, q: Any, /) -> Any:
+    return total(a * b for a, b in zip(p, q, strict=True))
+
+
 def _extreme(name: str, beats: Any, args: Any, key: Any, default: Any) -> Any:
     if len(args) > 1 and default is not _Absent:
         raise TypeError(f"Cannot specify a default for {name}() with multiple positional arguments")

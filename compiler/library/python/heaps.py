@@ -1,4 +1,4 @@
-"""`heapq`."""
+"""The heaps and the merge of `heapq`."""
 
 import heapq
 from collections.abc import Iterator
@@ -71,16 +71,6 @@ def heapify(heap: Any, /) -> None:
     _require_list(heap)
     for top in range(size(heap) // 2 - 1, -1, -1):
         _sink(heap, top, fetch(heap, "items", top))
-
-
-@replaces(heapq.nsmallest)
-def nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key)[: max(n, 0)]
-
-
-@replaces(heapq.nlargest)
-def nlargest(n: int, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
 
 
 class _Head:

@@ -1,5 +1,6 @@
 """`list.sort` and `sorted`: a merge of runs. A short list is one run, made by CPython's very comparisons."""
 
+import heapq
 import operator
 import sys
 from typing import Any
@@ -76,16 +77,16 @@ def _lacks_place(key: Any) -> Any:
     """Whether the key may be neither before, after nor equal to another, so that the algorithm decides the order."""
     if isinstance(key, INEXACT):
         return bool(key != key)
-    if isinstance(key, tuple):
+    if isinstance(key, tuple | list):
         return any(each_option(_lacks_place, item) for item in key)
     if is_generated(type(key).__lt__):
         return _lacks_place(compared_fields(key))
     return isinstance(key, set | frozenset)
 
 
-def _sorted_rows(rows: Any, keys: Any, less: Any, reverse: Any) -> Any:
-    if len(keys) >= _LIKE_CPYTHON_BELOW and any(each_option(_lacks_place, key) for key in keys):
-        raise Unsupported("msc can't sort this many keys with NaNs or sets among them, which have no order")
+def _sorted_rows(rows: Any, keys: Any, less: Any, reverse: Any, exact_below: int = _LIKE_CPYTHON_BELOW) -> Any:
+    if len(keys) >= exact_below and any(each_option(_lacks_place, key) for key in keys):
+        raise Unsupported("msc can't rank keys with NaNs or sets among them, which have no order: leave those out")
     if reverse:
         rows.reverse()
     rows = _in_order(rows, rows[:0], less)
@@ -99,7 +100,7 @@ def _keys_of(self: Any, items: Any, key: Any) -> Any:
     if is_static(self):
         resize(self, 0)
         keys = [key(item) for item in items]
-        self.extend(items)
+        list.extend(self, items)
         return keys
     self._count = 0
     try:
@@ -111,10 +112,10 @@ def _keys_of(self: Any, items: Any, key: Any) -> Any:
     return keys
 
 
-def _permutation(keys: Any, reverse: Any) -> Any:
+def _permutation(keys: Any, reverse: Any, exact_below: int = _LIKE_CPYTHON_BELOW) -> Any:
     if is_known((keys, reverse)):
         return known_order(keys, reverse)
-    rows = _sorted_rows([(key, at) for at, key in enumerate(keys)], keys, _has_less_key, reverse)
+    rows = _sorted_rows([(key, at) for at, key in enumerate(keys)], keys, _has_less_key, reverse, exact_below)
     return (fetch(rows, "items", at)[1] for at in range(len(keys)))
 
 
@@ -127,6 +128,23 @@ def in_order(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
         return _sorted_rows(items, items, operator.lt, reverse)
     keys = items if key is None else [key(item) for item in items]
     return [fetch(items, "items", source) for source in _permutation(keys, reverse)]
+
+
+def _first_few(count: int, iterable: Any, key: Any, reverse: bool) -> Any:
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    order = _permutation(keys, reverse, exact_below=2)  # CPython makes other comparisons here than its sort does.
+    return [fetch(items, "items", source) for source in order][: max(count, 0)]
+
+
+@replaces(heapq.nsmallest)
+def nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
+    return _first_few(n, iterable, key, False)
+
+
+@replaces(heapq.nlargest)
+def nlargest(n: int, iterable: Any, key: Any = None) -> Any:
+    return _first_few(n, iterable, key, True)
 
 
 @replaces(list.sort)
