@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from msc.compiler.frontend import classes
+from msc.compiler.frontend import boxes, classes
 from msc.compiler.frontend.values import (
     NOTHING,
     UNBOUND,
@@ -41,8 +41,6 @@ if TYPE_CHECKING:
 
 _PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
 _MAX_ALIKE = 8
-_MAX_PARTS = 32
-"""A type of more parts than this is boxed as soon as it contains itself, rather than at the third level."""
 _MAX_LENGTHS = 3
 """Tuples of more lengths than this join as one whose length is known only at run time."""
 Shape = tuple[type, tuple[str, ...] | None, int]
@@ -244,55 +242,12 @@ def join(cx: Interpreter, a: Kind, b: Kind) -> Kind:
             options.append(new)
     if len(options) == 1 and not isinstance(options[0], BoxKind):
         return options[0]
-    options = [_boxed_if_endless(cx, option) for option in options]
+    options = [boxes.if_endless(cx, option) for option in options]
     _limit_objects(cx, options)
     if sum(_is_plain_tuple(cx, option) for option in options) > _MAX_LENGTHS:
         any_length: Kind = HeapKind(tuple, cx.site_of_tuples())
         return reduce(lambda kind, option: join(cx, kind, option), options, any_length)
     return Choice(tuple(sorted(options, key=_rank)))
-
-
-def _boxed_if_endless(cx: Interpreter, option: Kind) -> Kind:
-    if not isinstance(option, Composite) or classes.is_frozen(option.cls):
-        return option
-    depth = _nesting(option, option.shape, counts=True)
-    if depth < 2 or (depth == 2 and sum(1 for _ in within(option)) <= _MAX_PARTS):
-        return option
-    return _new_box(cx, option)
-
-
-def _nesting(kind: Kind, shape: Shape, counts: bool) -> int:
-    """How deeply composites of one shape lie in each other, among those that are options of a choice."""
-    if isinstance(kind, Choice):
-        return max(_nesting(option, shape, counts=True) for option in kind.options)
-    if not isinstance(kind, Composite):
-        return 0
-    inner = max((_nesting(item, shape, counts=False) for item in kind.items), default=0)
-    return inner + (counts and kind.shape == shape)
-
-
-def _boxed(cx: Interpreter, box: BoxKind, content: Composite) -> BoxKind:
-    held = [part.value for part in within(content) if isinstance(part, Fixed) and isinstance(part.value, Static)]
-    if held:
-        cx.move_to_heap(*held)
-    for at, item in enumerate(content.items):
-        widen_box(cx, box, at, item)
-    return box
-
-
-def widen_box(cx: Interpreter, box: BoxKind, position: int, item: Kind) -> Kind:
-    """Gives the kind of an item of the box. Composites in it are boxed too unless they are flat, so it is finite."""
-    for option in options_of(item):
-        if isinstance(inner := loosened(cx, option), Composite) and not classes.is_frozen(inner.cls):
-            parts = (loosened(cx, part) for item in inner.items for part in options_of(item))
-            if any(isinstance(part, Composite | BoxKind) for part in parts):
-                option = _new_box(cx, inner)
-        cx.heap.widen(cx, box.site, str(position), Choice((option,)) if isinstance(option, BoxKind) else option)
-    return cx.heap.layout(box.site).kinds.get(str(position), BOTTOM)
-
-
-def _new_box(cx: Interpreter, content: Composite) -> BoxKind:
-    return _boxed(cx, BoxKind(content.shape, cx.heap.root((cx.name, content.shape))), content)
 
 
 def options_of(kind: Kind) -> tuple[Kind, ...]:
@@ -343,7 +298,7 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
     for box, other in ((x, y), (y, x)):
         if isinstance(box, BoxKind) and isinstance(other, BoxKind | Composite) and box.shape == other.shape:
             if isinstance(other, Composite):
-                return _boxed(cx, box, other)
+                return boxes.holding(cx, box, other)
             cx.heap.unite(cx, box.site, other.site)
             return box
     if isinstance(x, Number) and isinstance(y, Number):
@@ -355,7 +310,7 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
         if x.shape != y.shape:
             return None
         merged = replace(x, items=tuple(join(cx, *pair) for pair in zip(x.items, y.items)))
-        if classes.is_frozen(x.cls) and _nesting(merged, x.shape, counts=True) > 3:
+        if classes.is_frozen(x.cls) and boxes.nesting(merged, x.shape, counts=True) > 3:
             cx.heap.box(x.cls)
         return merged
     return x if x == y and isinstance(x, TextKind) else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msc.compiler.builder import as_index, zero
-from msc.compiler.frontend import kinds
+from msc.compiler.frontend import boxes, kinds
 from msc.compiler.frontend.kinds import ArrayKind, BoxKind, Choice, Composite, Fixed, HeapKind, Kind, Number, TextKind
 from msc.compiler.frontend.values import (
     NOTHING,
@@ -102,7 +102,7 @@ def _box(cx: Interpreter, value: Abstract, kind: BoxKind) -> Operand:
     assert found is not None
     fields: dict[int, Operand] = {}
     for at, item in enumerate(found[2]):
-        operands = pack_filled(cx, item, kinds.widen_box(cx, kind, at, kinds.kind_of(cx, item)))
+        operands = pack_filled(cx, item, boxes.widen(cx, kind, at, kinds.kind_of(cx, item)))
         fields.update(zip((slot for slot, _ in cx.heap.layout(kind.site).slots().get(str(at), ())), operands))
     return cx.builder.record([fields[slot] for slot in sorted(fields)])
 

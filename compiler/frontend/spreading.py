@@ -32,6 +32,7 @@ from msc.compiler.frontend.values import (
     Slice,
     Struct,
     Union,
+    bound_method,
     make_struct,
     make_tuple,
     python_bool,
@@ -87,6 +88,10 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
         return cx.call(callee, args, kwargs)
 
     def spread(one: Abstract) -> Abstract:
+        match one:
+            case Struct(types.MethodType, _, [Union() as function, receiver]):
+                return dispatch(cx, function, lambda option: spread(bound_method(option, receiver)))
+
         def finish(given: Sequence[Abstract]) -> Abstract:
             return cx.call(one, given, kwargs) if table is None else _with_table(cx, one, given, kwargs, table)
 
@@ -108,6 +113,8 @@ def _parameters(cx: Interpreter, callee: Abstract) -> tuple[Parameters, int] | N
     """Those of the model's function that the call leads to, and how many of them are bound on the way."""
     inner: Abstract
     match callee:
+        case Union():
+            return None
         case Struct(types.FunctionType):
             return functions.definition_of(cx, callee).parameters, 0
         case Known(types.FunctionType() as function):
