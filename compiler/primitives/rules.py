@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from msc.compiler.ir.nodes import Block, InvalidIR, Op, Operand
-from msc.compiler.ir.types import Ref, Tensor, Type
+from msc.compiler.ir.types import DType, Ref, Tensor, Type
 
 
 def require(holds: object, rule: str) -> None:
@@ -36,3 +36,9 @@ def element_of(array: Operand) -> Type:
     if not isinstance(array.type, Ref | Tensor):
         raise InvalidIR(f"{array.type} is not an array")
     return array.type.element
+
+
+def numbers_of(array: Operand) -> DType:
+    if not isinstance(dtype := element_of(array), DType):
+        raise InvalidIR(f"{array.type} does not hold numbers")
+    return dtype
