@@ -13,7 +13,18 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from msc.compiler import library
-from msc.compiler.frontend import classes, folding, functions, handlers, kinds, local_classes, objects, variables
+from msc.compiler.frontend import (
+    attempts,
+    classes,
+    exceptions,
+    folding,
+    functions,
+    handlers,
+    kinds,
+    local_classes,
+    objects,
+    variables,
+)
 from msc.compiler.frontend.classes import MISSING, is_numeric
 from msc.compiler.frontend.models import parameters
 from msc.compiler.frontend.numeric import protocol as numeric
@@ -31,6 +42,7 @@ from msc.compiler.frontend.values import (
     bound_method,
     normalised,
 )
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import errors, namespaces
 
 if TYPE_CHECKING:
@@ -171,9 +183,20 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
             return cx.call(hook, [Known(name)])
         return _of_foreign(cx, owner.value, name, absent) if isinstance(owner, Known) else absent()
 
+    if isinstance(member, property) and classes.is_model_class(cls) and hasattr(cls, "__getattr__"):
+        return attempts.protect(cx, set(), from_class, lambda record: _ask_hook(cx, owner, name, record))
     if isinstance(member, property) or (hasattr(member, "__set__") and classes.is_model_class(type(member))):
         return from_class()
     return unless_unbound(cx, _own_field(cx, owner, cls, name), lambda: _class_variable(cx, owner, name, from_class))
+
+
+def _ask_hook(cx: Interpreter, owner: Abstract, name: str, exception: Operand) -> Abstract:
+    """A property has raised. If that was an `AttributeError`, `__getattr__` has its turn."""
+    return cx.fork(
+        handlers.matches(cx, exception, Known(AttributeError)),
+        lambda: cx.call(get(cx, owner, "__getattr__"), [Known(name)]),
+        lambda: exceptions.reraise(cx, exception),
+    )
 
 
 def _own_field(cx: Interpreter, owner: Abstract, cls: type, name: str) -> Abstract:
@@ -199,8 +222,10 @@ def _bind(cx: Interpreter, member: Any, owner: Abstract, cls: type, name: str) -
     if isinstance(member, property) and isinstance(member.fget, types.FunctionType) and not is_foreign(member.fget):
         return cx.call(Known(member.fget), [owner])
     if isinstance(member, functools.cached_property) and classes.is_model_class(cls):
+        if isinstance(owner, Struct):
+            cx.heap.box(cls)
         value = cx.call(Known(member.func), [owner])
-        if not classes.is_frozen(cls):
+        if isinstance(owner, Static | Heap) or not classes.is_frozen(cls):
             objects.write(cx, owner, name, value)
         return value
     if not hasattr(type(member), "__get__") or isinstance(member, enum.Enum):

@@ -186,12 +186,14 @@ def _sequence(cx: Interpreter, node: ast.Tuple | ast.List | ast.Set) -> Abstract
 
 
 def _dict(cx: Interpreter, node: ast.Dict) -> Abstract:
-    pairs = [(evaluate(cx, key) if key else None, evaluate(cx, item)) for key, item in zip(node.keys, node.values)]
+    leading = next((at for at, key in enumerate(node.keys) if key is None), len(node.keys))
+    pairs = [(evaluate(cx, key), evaluate(cx, item)) for key, item in zip(node.keys[:leading], node.values) if key]
     cx.at(node)
-    leading = next((at for at, (key, _) in enumerate(pairs) if key is None), len(pairs))
-    made = literals.new_dict(cx, [(key, value) for key, value in pairs[:leading] if key is not None])
-    for key, value in pairs[leading:]:
-        cx.run(dict.update, made, value) if key is None else cx.run(dict.__setitem__, made, key, value)
+    made = literals.new_dict(cx, pairs)
+    for key, item in zip(node.keys[leading:], node.values[leading:]):
+        given = [evaluate(cx, part) for part in (key, item) if part]
+        cx.at(node)
+        cx.run(dict.update if key is None else dict.__setitem__, made, *given)
     return made
 
 

@@ -61,8 +61,12 @@ def leaving_none_waiting(cx: Interpreter, call: Callable[[], Abstract]) -> Abstr
 
 def note_held(cx: Interpreter, value: Abstract) -> None:
     """A variable of the model's takes the value. A generator that is held isn't closed when a loop over it ends."""
-    if isinstance(value, Static) and value.cls is GeneratorType and not cx.frame.in_library:
-        cx.store.set(value.key, "held", TRUE)
+    if not isinstance(value, Static) or value.cls not in objects.ITERATORS or cx.frame.in_library:
+        return
+    cx.store.set(value.key, "held", TRUE)
+    scope = functions.definition_of(cx, call_of(cx, value)[0]).scope if value.cls is GeneratorType else None
+    if scope is None or scope.is_comprehension or is_library(scope.filename):
+        iteration.note_sizes(cx, value)
 
 
 def call_of(cx: Interpreter, iterator: Static) -> tuple[Abstract, ...]:

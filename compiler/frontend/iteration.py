@@ -25,15 +25,17 @@ from msc.compiler.frontend.values import (
     Heap,
     Known,
     Static,
+    Tuple,
     Union,
     make_tuple,
     python_int,
+    tuple_items,
 )
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.values import FALSE
 from msc.compiler.library.python import dicts, iterators, text
-from msc.compiler.library.python.generators import unresized
+from msc.compiler.library.python.generators import check_size
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -130,6 +132,8 @@ def _spend(cx: Interpreter, iterator: Static) -> None:
     if cx.store.get(iterator.key, "spent") is not UNBOUND:
         cx.move_to_heap(iterator)
     cx.store.set(iterator.key, "spent", TRUE)
+    for noted in tuple_items(cx.store.get(iterator.key, "sizes")) or ():
+        cx.run(check_size, *(tuple_items(noted) or ()))
 
 
 def iterate(cx: Interpreter, iterable: Abstract, body: Body) -> None:
@@ -154,10 +158,19 @@ def iterator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
     cls = classes.type_of(iterable)
     if isinstance(iterable, Known) and hasattr(cls, "__next__") and not classes.is_model_class(cls):
         cx.error("an iterator made at the top level can't be used in compiled code", "make a list of it there")
-    if classes.is_model_class(cls) and hasattr(cls, "__next__"):
+
+    def drained(iterator: Abstract) -> Abstract:
+        own = classes.type_of(iterator)
+        if not hasattr(own, "__next__"):
+            cx.reject(TypeError, f"iter() returned non-iterator of type '{own.__name__}'")
+        return (
+            iterator if own in ITERATORS or issubclass(own, iterators.Resumable) else cx.run(iterators.drain, iterator)
+        )
+
+    if issubclass(cls, iterators.Resumable):
         return cx.run(iterators.drain, iterable)
     if (method := attributes.special_method(cx, iterable, "__iter__")) is not None:
-        return cx.call(method)
+        return dispatch(cx, cx.call(method), drained) if classes.is_model_class(cls) else cx.call(method)
     if classes.is_model_class(cls) and hasattr(cls, "__getitem__"):
         return cx.run(iterators.by_subscript, iterable)
     cx.reject(TypeError, f"'{cls.__name__}' object is not iterable")
@@ -166,15 +179,17 @@ def iterator_for(cx: Interpreter, iterable: Abstract) -> Abstract:
 def started(cx: Interpreter, iterable: Abstract) -> Abstract:
     """What stands for `iter(iterable)` in an iterator that may be consumed later."""
     cls = classes.type_of(iterable)
-    if (
-        cx.frame.in_library
-        or hasattr(cls, "__next__")
-        or (isinstance(iterable, Known) and isinstance(iterable.value, type))
-    ):
+    if cx.frame.in_library or issubclass(cls, type) or (hasattr(cls, "__iter__") and not _uses_own_iterator(cls)):
         return iterable
-    if cls is dicts.View or (issubclass(cls, dict | set) and not _uses_own_iterator(cls)):
-        return cx.run(unresized, iterable, cx.run(len, iterable))
-    return iterator_for(cx, iterable) if _uses_own_iterator(cls) or not hasattr(cls, "__iter__") else iterable
+    return iterable if issubclass(cls, iterators.Resumable) or cls is dicts.View else iterator_for(cx, iterable)
+
+
+def note_sizes(cx: Interpreter, iterator: Static) -> None:
+    """An iterator that is kept for later remembers how large its dicts and sets are, as CPython's does."""
+    if cx.store.get(iterator.key, "sizes") is UNBOUND and cx.store.get(iterator.key, "spent") is UNBOUND:
+        sources = (source for source in generators.call_of(cx, iterator)[1:] if not isinstance(source, Union))
+        tables = [source for source in sources if classes.type_of(source) in (dict, set, dicts.View)]
+        cx.store.set(iterator.key, "sizes", Tuple(tuple(Tuple((table, cx.run(len, table))) for table in tables)))
 
 
 def _in_this_frame(cx: Interpreter, body: Body) -> Body:

@@ -22,14 +22,17 @@ from msc.compiler.frontend import (
 )
 from msc.compiler.frontend.binding import OTHERS, Parameters, as_rest
 from msc.compiler.frontend.buffers import index_of
+from msc.compiler.frontend.scopes import assigned_names
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch
 from msc.compiler.frontend.values import (
     NONE,
+    UNBOUND,
     Abstract,
     Known,
     Slice,
+    Static,
     Struct,
     Union,
     bound_method,
@@ -85,7 +88,10 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
     if isinstance(callee, Known) and callee.value is super and not args:
         return make_struct(super, after=variables.load(cx, "__class__"), receiver=cx.frame.arguments[0])
     if rest is None and table is None:
-        return cx.call(callee, args, kwargs)
+        result = cx.call(callee, args, kwargs)
+        if node.args and isinstance(node.args[0], ast.GeneratorExp):
+            _check_consumed(cx, node.args[0], args[0], callee)
+        return result
 
     def spread(one: Abstract) -> Abstract:
         match one:
@@ -98,6 +104,18 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
         return finish(args) if rest is None else _with_items(cx, one, args, rest, finish)
 
     return dispatch(cx, callee, spread)
+
+
+def _check_consumed(cx: Interpreter, node: ast.GeneratorExp, generator: Abstract, callee: Abstract) -> None:
+    """Under a name such as `sum` it has taken its variables by value, but the function may be the model's own."""
+    scope = cx.frame.scope
+    if scope is None or cx.frame.in_library or not scope.children[node].immediate or not _parameters(cx, callee):
+        return
+    if isinstance(generator, Static) and cx.store.get(generator.key, "spent") is not UNBOUND:
+        return
+    later = [statement for statement in scope.body if (statement.end_lineno or 0) >= node.lineno]
+    if changed := sorted(scope.children[node].free & assigned_names(later) - scope.cells):
+        cx.error(f"this generator may run after `{changed[0]}` has changed", "give it a name first, or pass a list")
 
 
 def _keywords(cx: Interpreter, mapping: Abstract) -> list[tuple[str, Abstract]] | None:

@@ -36,6 +36,10 @@ REFUSALS = {
         "def f(n):\n    class A:\n        @staticmethod\n        def g(): return n\n    A.g()  # here",
         "`self` or `cls`",
     ),
+    "kept generator": (
+        "def max(g): return g\ndef f(n):\n    g = max(x + n for x in range(n))  # here\n    n = 0\n    return list(g)",
+        "after `n` has changed",
+    ),
     "context": ("def f(n):\n    try: 1 // n\n    except Exception as e: return e.__context__  # here", "__cause__"),
     "exceptions of one name": (
         "class KeyError(Exception): pass\ndef f(n):\n    try: return {1: 2}[n]\n    except KeyError: return 0  # here",

@@ -112,11 +112,9 @@ def result_of(inner: Any) -> Any:
     return inner.result if isinstance(inner, Generator) else None
 
 
-def unresized(table: Any, size: int) -> Iterator[Any]:
-    """Iterates over a dict or set that had `size` items when the iterator was made."""
+def check_size(table: Any, size: int) -> None:
     if len(table) != size:
         raise RuntimeError(f"{'Set' if isinstance(table, set) else 'dictionary'} changed size during iteration")
-    yield from table
 
 
 class Lookahead(Resumable):

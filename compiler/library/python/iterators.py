@@ -1,11 +1,13 @@
 """`iter`, `next`, `map` and `filter`, and the general forms of `enumerate`, `reversed` and `zip`."""
 
+import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msc.compiler.frontend.reflection import is_known, is_one_shot, is_sized
+import msc
+from msc.compiler.frontend.reflection import each_option, is_known, is_one_shot, is_sized
 from msc.compiler.library.python.marks import replaces
 from msc.compiler.library.python.rows import numbered
 
@@ -50,10 +52,9 @@ def drain(source: Any) -> Iterator[Any]:
         while source.has_next():
             yield source.take()
         return
-    iterator = source.__iter__()
     while True:
         try:
-            item = iterator.__next__()
+            item = source.__next__()
         except StopIteration:
             return
         yield item
@@ -79,10 +80,17 @@ def _until(function: Any, sentinel: Any) -> Iterator[Any]:
         yield item
 
 
+@msc.constexpr
+def _has_own_iterator(cls: type) -> bool:
+    return inspect.isfunction(getattr(cls, "__iter__", None))
+
+
 @replaces(iter)
 def make_iterator(source: Any, /, *sentinel: Any) -> Any:
     if sentinel:
         return _until(source, *sentinel)
+    if each_option(lambda one: _has_own_iterator(type(one)), source):
+        return source.__iter__()
     if is_sized(source):
         return Cursor(source)
     return source if is_one_shot(source) or hasattr(source, "__next__") else _once(source)
@@ -94,7 +102,7 @@ def next_item(source: Any, /, *default: Any) -> Any:
         raise TypeError(f"'{type(source).__name__}' object is not an iterator")
     if isinstance(source, Resumable):
         return source.take() if source.has_next() else default[0] if default else source.__next__()
-    for item in source:
+    for item in source if is_one_shot(source) else drain(source) if default else (source.__next__(),):
         return item
     if not default:
         raise StopIteration

@@ -102,7 +102,34 @@ def first_iterable_starts_at_once(n):
     return list(shifted), list(keys)
 
 
+class Counting:
+    def __iter__(self):
+        self.at = 0
+        return self
+
+    def __next__(self):
+        self.at += 1
+        if self.at > 3:
+            raise StopIteration
+        return self.at
+
+
+class Rest:
+    def __init__(self, skipped):
+        self.items = iter(Counting())
+        for _ in range(skipped):
+            next(self.items)
+
+    def __iter__(self):
+        return self.items
+
+
+def iterators_start_once(n):
+    return list(Rest(n)), next(Rest(n).items, None)
+
+
 CASES = [
+    *[(iterators_start_once, n) for n in (1, 3)],
     (sent_through, 4),
     (in_expressions, 3),
     (thrown_through, 3),

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 
 def modulo(k):
@@ -140,6 +141,30 @@ def spread(items, names):
     return options(*items, 5, *items, **dict.fromkeys(names, 7)), len(range(*items))
 
 
+class Lenient:
+    @property
+    def broken(self):
+        raise AttributeError("broken")
+
+    def __getattr__(self, name):
+        return len(name)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    value: int
+
+    @functools.cached_property
+    def successor(self):
+        print("computing")
+        return self.value + 1
+
+
+def lookups(n):
+    record, table = Frozen(n), {1: 1}
+    return Lenient().broken, record.successor + record.successor, len({**table, 3: table.setdefault(2, n)})
+
+
 def masked(seed):
     return (seed * 6364136223846793005 + 1442695040888963407) % 2**63, ((seed << 40) - seed * seed) & 0xFFFFFFFF
 
@@ -152,6 +177,7 @@ CASES = [
     *[(function_objects, n) for n in (2, 3)],
     *[(mixins, n) for n in (1, 3)],
     (spread, [1, 9], ["b", "c"]),
+    (lookups, 3),
     (spread, [4], ["a"]),
     *[(masked, seed) for seed in (3, -(2**62), 2**63 - 1)],
 ]
