@@ -10,6 +10,7 @@ from msc.compiler.library.numpy.intrinsics import Array, Like, peek, poke, requi
 from msc.compiler.library.numpy.linalg.householder import make_reflector
 from msc.compiler.library.numpy.linalg.matrices import BLOCK, EPSILON, rotate_rows
 from msc.compiler.library.numpy.linalg.postponed import Postponed
+from msc.compiler.library.python.marks import outlined
 
 _MAX_SWEEPS = 75
 
@@ -76,6 +77,7 @@ def _sweep(d: Array, e: Array, left: Array | None, right: Array | None, low: int
     e[low], e[high], d[high] = 0, f, x
 
 
+@outlined
 def diagonalise(d: Array, e: Array, left: Array | None, right: Array | None) -> None:
     """Turns `d` into the singular values, with any signs."""
     high, sweeps = len(d) - 1, 0

@@ -22,6 +22,7 @@ from msc.compiler.library.numpy.linalg.matrices import (
 )
 from msc.compiler.library.numpy.linalg.postponed import Postponed
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import outlined
 from msc.compiler.library.transforms.rules import with_rules
 
 _MAX_SWEEPS = 60
@@ -32,6 +33,7 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
+@outlined
 def _tridiagonalise(a: Array) -> Array:
     """Leaves a real subdiagonal in `a`, with the reflectors below it. Returns their taus."""
     taus = np.empty(max(len(a) - 1, 0), a.dtype)
@@ -73,6 +75,7 @@ def _sweep(d: Array, e: Array, rows: Array | None, low: int, high: int) -> None:
     e[low], e[high] = g, 0
 
 
+@outlined
 def _diagonalise(d: Array, e: Array, rows: Array | None) -> None:
     """Turns the diagonal `d` into the eigenvalues. `e` is the subdiagonal, with a 0 at its end."""
     low, sweeps = 0, 0

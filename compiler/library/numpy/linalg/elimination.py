@@ -20,6 +20,7 @@ from msc.compiler.library.numpy.linalg.matrices import (
     swap_rows,
 )
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.python.marks import outlined
 from msc.compiler.library.transforms.rules import with_rules
 
 
@@ -63,13 +64,17 @@ def _side_by_side(a: Array, b: Array) -> Array:
     return systems
 
 
+@outlined
+def _solve_in_place(system: Array) -> None:
+    _eliminate(system)
+    require(np.all(np.diagonal(system) != 0), np.linalg.LinAlgError, "Singular matrix")
+    _substitute_back(system[:, : len(system)], system[:, len(system) :])
+
+
 def _solutions(a: Array, b: Array) -> Array:
     n, systems = a.shape[-1], _side_by_side(a, b)
     for index in np.ndindex(a.shape[:-2]):
-        system = systems[index]
-        _eliminate(system)
-        require(np.all(np.diagonal(system) != 0), np.linalg.LinAlgError, "Singular matrix")
-        _substitute_back(system[:, :n], system[:, n:])
+        _solve_in_place(systems[index])
     return systems[..., n:]
 
 
@@ -158,6 +163,7 @@ def det(a: Like) -> Like:
     return handed_back(with_rules(_determinants, square_matrices(a), jvp=_det_forward), a, result_dtype(a))
 
 
+@outlined
 def _factor_lower(a: Array) -> None:
     n = len(a)
     for start in range(0, n, BLOCK):

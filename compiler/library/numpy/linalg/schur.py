@@ -5,10 +5,12 @@ import numpy as np
 from msc.compiler.library.numpy.intrinsics import Array, Like, require
 from msc.compiler.library.numpy.linalg.householder import make_reflector, safe_norm
 from msc.compiler.library.numpy.linalg.matrices import EPSILON, swap_rows
+from msc.compiler.library.python.marks import outlined
 
 _MAX_SWEEPS = 300
 
 
+@outlined
 def _exchange(a: Array, basis: Array, i: int, j: int) -> None:
     swap_rows(a, i, j)
     swap_rows(a.T, i, j)
@@ -49,6 +51,7 @@ def _balance(a: Array, basis: Array) -> None:
                 is_changing = True
 
 
+@outlined
 def _reflect(a: Array, basis: Array, first: int, x: Array, stop: int) -> None:
     """The reflection of the axes from `first` that clears `x` below its top. Rows from `stop` are zero there."""
     v = x.copy()
