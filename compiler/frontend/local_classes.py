@@ -193,6 +193,7 @@ def _make(cx: Interpreter, node: ast.ClassDef, constants: dict[str, Any], stand_
     tree.body[0].body.insert(0, node)
     module = compile(tree, cx.filename, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
     code = next(part for part in module.co_consts if isinstance(part, types.CodeType))
+    cx.compilation.sources.vouch_for(code)
     reader = folding.evaluate(cx, lambda: types.FunctionType(code, cx.frame.globals)(*given.values()), strict=True)
     cls: type = reader()
     reader.__closure__[0].cell_contents = stand_ins.get(node.name, cls)

@@ -52,6 +52,7 @@ class Sources:
     def __init__(self) -> None:
         self._definitions: dict[str, dict[int, list[ast.FunctionDef | ast.Lambda]]] = {}
         self._scopes: dict[tuple[str, CodeType], Scope | None] = {}
+        self._recompiled: set[CodeType] = set()
 
     @property
     def model_files(self) -> tuple[str, ...]:
@@ -65,8 +66,15 @@ class Sources:
             self._scopes[key] = None if node is None else Scope(node, code.co_filename)
         return self._scopes[key]
 
+    def vouch_for(self, code: CodeType) -> None:
+        """The code, with that inside it, was compiled from syntax that has been parsed here."""
+        self._recompiled.add(code)
+        for inner in code.co_consts:
+            if isinstance(inner, CodeType):
+                self.vouch_for(inner)
+
     def _find(self, code: CodeType) -> ast.FunctionDef | ast.Lambda | None:
-        if not is_library(code.co_filename):
+        if not is_library(code.co_filename) and code not in self._recompiled:
             _load_source(code)
         if code.co_filename not in self._definitions:
             self._definitions[code.co_filename] = _definitions_by_line(code.co_filename)
