@@ -31,9 +31,10 @@ from msc.passes.machine import machines_for
 from msc.passes.options import Options
 from msc.runtime.artifact import check_destination, write_artifact
 from msc.runtime.cache import cached, version_of
+from msc.runtime.closures import with_written_slots
 from msc.runtime.manifest import ArtifactError
 from msc.runtime.program import Global, Program
-from msc.runtime.schema import NONE, ExportSpec, with_written_slots
+from msc.runtime.schema import NONE, ExportSpec
 from msc.runtime.signatures import parse_signature
 from msc.settings import FORMATS, Settings, UsageError
 from msc.snapshots.snapshot import Snapshot
@@ -175,7 +176,7 @@ class Compilation:
 
     def after_each_pass(self) -> Iterator[tuple[str, Module]]:
         """The name of each pass in turn, with the IR that it leaves."""
-        module = self.typed
+        module = self.analysis.module
         for each in _all_passes():
             module = self._apply(each, module, verifying=True)
             yield each.name, module
@@ -310,6 +311,6 @@ def _options(settings: Settings) -> list[Options]:
 
 
 def _all_passes() -> tuple[Pass, ...]:
-    from msc.passes.pipeline import LOWER, OPTIMIZE
+    from msc.passes.pipeline import LOWER, OPTIMIZE, TRANSFORM
 
-    return (*OPTIMIZE, *LOWER)
+    return (*TRANSFORM, *OPTIMIZE, *LOWER)

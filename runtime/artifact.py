@@ -22,6 +22,7 @@ from msc.runtime.bindings.interface import design_interface
 from msc.runtime.bindings.names import file_stem
 from msc.runtime.bindings.stub import write_stub
 from msc.runtime.bindings.tables import level_symbol, write_tables
+from msc.runtime.closures import with_closures
 from msc.runtime.ir_arrays import EXTRA_NAME, INDEX_NAME, ir_array_files
 from msc.runtime.linked import compile_links, explain
 from msc.runtime.linking import EXTENSION_NAME, LinkError, Pieces, extension_module, link_library
@@ -29,7 +30,7 @@ from msc.runtime.loader._format import FORMAT_VERSION, MANIFEST_NAME, digest_of
 from msc.runtime.manifest import ArtifactError, check_files, read_manifest
 from msc.runtime.program import Program
 from msc.runtime.publishing import replacing
-from msc.runtime.schema import MAX_RANK, array_types, with_closures
+from msc.runtime.schema import MAX_RANK, array_types
 from msc.runtime.schema_json import export_to_json
 from msc.runtime.sources import LOADER_FOLDER, fill_template, runtime_digest
 from msc.runtime.weights import Weights, distinct_globals, plan_weights, raw_bytes

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Final, TypeAlias
 
@@ -268,21 +268,6 @@ def children(type_: Type) -> tuple[Type, ...]:
             return ()
 
 
-def rebuilt(type_: Type, change: Callable[[Type], Type]) -> Type:
-    """`type_` with `change` applied to every type within it, each after its children."""
-    inner = tuple(rebuilt(child, change) for child in children(type_))
-    match type_:
-        case TupleType() | FixedDictType() | RecordType():
-            type_ = replace(type_, items=inner)
-        case ListType() | SetType() | ConvertedType() | RecursiveType():
-            type_ = replace(type_, item=inner[0])
-        case DictType():
-            type_ = DictType(*inner)
-        case UnionType():
-            type_ = UnionType(inner)
-    return change(type_)
-
-
 def walk(*types: Type) -> Iterator[Type]:
     """Every type within `types`, depth first, each before its children."""
     for type_ in types:
@@ -353,21 +338,3 @@ class ExportSpec:
 def final_type(parameter: Type) -> Type:
     """What an entry outputs for a parameter that it has updated."""
     return ListType(INT) if isinstance(parameter, ArrayType) else parameter
-
-
-def with_closures(exports: Iterable[ExportSpec]) -> tuple[ExportSpec, ...]:
-    """The exports, followed by the call of each closure that they, or those closures, return."""
-    found = list(exports)
-    for export in found:
-        calls = (type_.call for type_ in walk(export.result) if isinstance(type_, ClosureType))
-        found += [call for call in dict.fromkeys(calls) if call not in found]
-    return tuple(found)
-
-
-def with_written_slots(export: ExportSpec, slots_of: Callable[[str], frozenset[int]]) -> ExportSpec:
-    """Fills that field, in the closures that the export returns too. `slots_of` takes the name of an entry."""
-
-    def fill(type_: Type) -> Type:
-        return ClosureType(with_written_slots(type_.call, slots_of)) if isinstance(type_, ClosureType) else type_
-
-    return replace(export, written_slots=slots_of(export.entry), result=rebuilt(export.result, fill))

@@ -6,7 +6,7 @@ import ast
 import functools
 import re
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import msc
@@ -14,6 +14,7 @@ from msc.compiler.frontend import classes, functions, kinds, objects, result_typ
 from msc.compiler.frontend.boundary import Exit, closure_site
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
 from msc.compiler.frontend.declared_types import Annotations, literal_text
+from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.values import NONE, Abstract, Known, Struct, Union, tuple_items
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import forwarding
@@ -32,6 +33,10 @@ _HINT = 'annotate it, as in `def step(x: "f64[n]", rate: float)`, or mark the fu
 
 def is_closure(value: Abstract) -> bool:
     return classes.type_of(value) in (types.FunctionType, types.MethodType, functools.partial) or _is_transform(value)
+
+
+def is_typed(value: Abstract) -> bool:
+    return isinstance(value, Struct) and any(map(_TYPING.fullmatch, value.names))
 
 
 def _is_transform(value: Abstract) -> bool:
@@ -148,6 +153,8 @@ def _signature(cx: Interpreter, value: Abstract) -> tuple[str, tuple[schema.Para
             "an export can return only a function that is written in Python", "wrap it in a `def` with annotations"
         )
     definition, known = functions.definition_of(cx, function), _given_types(cx, function)
+    if not is_library(definition.scope.filename):
+        cx.frame.location = cx.compilation.locate(definition.scope.filename, definition.scope.node)
     syntax, defaults = definition.scope.arguments, definition.parameters.defaults
     declared = [*syntax.posonlyargs, *syntax.args]
     if known is None and syntax.vararg:
@@ -166,7 +173,7 @@ def _signature(cx: Interpreter, value: Abstract) -> tuple[str, tuple[schema.Para
 
 
 def type_of(cx: Interpreter, value: Abstract) -> schema.ClosureType:
-    """Its call has no result yet: see `resolved`."""
+    """Its call has no result yet: `entries.spec_of` adds that."""
     exits, (name, parameters) = cx.compilation.boundary.exits, _signature(cx, value)
     if (key := (cx.name, name, parameters)) not in exits:
         if cx.name.count("_closure") >= _MAX_GENERATIONS:
@@ -184,11 +191,3 @@ def handle(cx: Interpreter, value: Abstract, type_: schema.ClosureType) -> Opera
     cell = objects.allocate(cx, types.CellType, closure_site(type_.call.entry))
     objects.write(cx, cell, "value", value)
     return cell.record
-
-
-def resolved(type_: schema.Type, spec_of: Callable[[str], schema.ExportSpec]) -> schema.Type:
-    """`type_` with each closure's call as `spec_of` gives it, by the name of its entry."""
-    return schema.rebuilt(
-        type_,
-        lambda part: schema.ClosureType(spec_of(part.call.entry)) if isinstance(part, schema.ClosureType) else part,
-    )

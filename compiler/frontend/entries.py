@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import attempts, closures, exceptions, generators, objects, result_types
+from msc.compiler.frontend import attempts, exceptions, generators, objects, result_types
 from msc.compiler.frontend.arguments import ArgumentReader
 from msc.compiler.frontend.boundary import Boundary
 from msc.compiler.frontend.exports import Request
@@ -13,6 +13,7 @@ from msc.compiler.frontend.results import ResultWriter
 from msc.compiler.frontend.values import Abstract, Known, Struct, Tuple, Union
 from msc.compiler.ir.nodes import Operand
 from msc.runtime import schema
+from msc.runtime.closures import with_calls
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -28,6 +29,10 @@ class Entry:
         self.request = request
         self.result: schema.Type = schema.NONE
         self.updated: tuple[int, ...] = ()
+
+    def for_closure(self, request: Request) -> Entry:
+        """The entry of a closure that this one returns."""
+        return Entry(request)
 
     def emit(self, cx: Interpreter) -> None:
         request, self.result = self.request, schema.NONE
@@ -66,13 +71,13 @@ def with_closures(entries: Mapping[str, Entry], boundary: Boundary, earlier: Map
         for name in (type_.call.entry for type_ in schema.walk(entry.result) if isinstance(type_, schema.ClosureType)):
             call = exits[name].call
             request = Request(call.name, None, call.parameters, boundary.records, exits[name].location)
-            found.append((name, earlier.get(name) or Entry(request)))
+            found.append((name, earlier.get(name) or entry.for_closure(request)))
     return dict(found)
 
 
 def spec_of(name: str, entries: Mapping[str, Entry]) -> schema.ExportSpec:
     entry = entries[name]
-    result = closures.resolved(entry.result, lambda inner: spec_of(inner, entries))
+    result = with_calls(entry.result, lambda call: spec_of(call.entry, entries))
     return schema.ExportSpec(entry.request.name, name, entry.request.parameters, result, updated=entry.updated)
 
 

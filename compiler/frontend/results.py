@@ -56,7 +56,7 @@ def _fits(cx: Interpreter, value: Abstract, type_: schema.Type) -> bool:
         case schema.TupleType(items):
             return issubclass(cls, tuple) and len(cx.items(value) or ()) == len(items)
         case schema.ListType(_, frozen):
-            return issubclass(cls, tuple if frozen else list | collections.deque)
+            return issubclass(cls, tuple if frozen else list)
         case schema.SetType():
             return issubclass(cls, set | frozenset)
         case schema.DictType() | schema.FixedDictType():
@@ -71,7 +71,7 @@ def _contents(cx: Interpreter, value: Abstract) -> Abstract:
     if cls is BFloat16Array:
         return attributes.get(cx, value, "bits")
     if issubclass(cls, collections.deque):
-        return Tuple((value, attributes.get(cx, value, "maxlen")))
+        return Tuple((cx.run(list, value), attributes.get(cx, value, "maxlen")))
     if issubclass(cls, range | slice):
         return Tuple(tuple(attributes.get(cx, value, name) for name in ("start", "stop", "step")))
     return cx.run(bytes, value) if issubclass(cls, bytearray) else value

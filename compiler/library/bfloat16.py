@@ -31,8 +31,13 @@ class BFloat16Array:
     bits: NDArray[np.uint16]
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __pow__ = _refuse
-    __matmul__ = __rmatmul__ = __neg__ = __abs__ = __bool__ = __repr__ = __getattr__ = _refuse
+    __matmul__ = __rmatmul__ = __neg__ = __abs__ = __bool__ = __repr__ = _refuse
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(BFloat16Array, name) or not hasattr(np.ndarray, name):
+            raise AttributeError(f"'numpy.ndarray' object has no attribute '{name}'")
+        _refuse(self)
 
     @property
     def dtype(self) -> Any:

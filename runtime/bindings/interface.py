@@ -8,6 +8,7 @@ from typing import Final
 
 from msc.runtime import schema
 from msc.runtime.bindings.names import Namespace, symbol_prefix
+from msc.runtime.closures import with_closures
 from msc.runtime.program import Program
 from msc.runtime.schema import ExportSpec, Type
 
@@ -111,7 +112,7 @@ def dtype_of(type_: Type) -> str | None:
 
 def design_interface(program: Program) -> Interface:
     prefix = symbol_prefix(program.name)
-    designer, exports = _Designer(prefix), schema.with_closures(program.exports)
+    designer, exports = _Designer(prefix), with_closures(program.exports)
     claim = designer.names.claim
     # Names go first to the exports, and last to what later versions of msc have added, so that theirs never change.
     names = [claim(f"{prefix}_{export.name}", "_result", "_release") for export in program.exports]

@@ -1,8 +1,10 @@
-/* The thread pool: one for the library, lent to one parallel loop at a time.
+/* The thread pool: lent to one parallel loop at a time.
 
    Each thread has a share of the loop's pieces, and claims them one by one before it steals from other shares. A
    thread reads the job only while it holds a claim, and the job cannot end before that claim is reported done. So a
    worker that is asleep or late is never waited for, and one that turns up during a later job simply joins that one. */
+#include "pool.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -204,6 +206,16 @@ static bool reserve_scratch(msc_session *session, int64_t bytes) {
 
 static inline int64_t pieces_of(const parallel_job *job) { return (job->end - job->begin - 1) / job->grain + 1; }
 
+static bool run_on_own_pool(parallel_job *job, int64_t threads) {
+    if (atomic_exchange_explicit(&pool.lent, true, memory_order_acquire)) return false;
+    for (; pieces_of(job) > MAX_PIECES; job->begin += MAX_PIECES * job->grain) run_together(job, MAX_PIECES, threads);
+    run_together(job, pieces_of(job), threads);
+    atomic_store_explicit(&pool.lent, false, memory_order_release);
+    return true;
+}
+
+_Atomic msc_pool msc_the_pool = run_on_own_pool;
+
 int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain,
                         int64_t scratch_bytes) {
     msc_session *session = msc_session_of(context);
@@ -219,14 +231,8 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
     parallel_job job = {task,    env,          0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride,
                         context, &is_cancelled};
     /* When another context has the pool, the processors are busy anyway. */
-    if (session->threads == 1 || atomic_exchange_explicit(&pool.lent, true, memory_order_acquire)) {
+    if (session->threads == 1 || !atomic_load(&msc_the_pool)(&job, session->threads)) {
         for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) run_piece(&job, piece, 0);
-        return is_cancelled;
     }
-    for (; pieces_of(&job) > MAX_PIECES; job.begin += MAX_PIECES * job.grain) {
-        run_together(&job, MAX_PIECES, session->threads);
-    }
-    run_together(&job, pieces_of(&job), session->threads);
-    atomic_store_explicit(&pool.lent, false, memory_order_release);
     return is_cancelled;
 }

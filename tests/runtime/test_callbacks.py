@@ -9,6 +9,8 @@ import pytest
 import msc
 from msc.compiler.diagnostics import ModelError
 from msc.compiler.frontend.analysis import analyse
+from msc.engines import on_vm
+from msc.stored_ir import load_typed
 
 X = np.array([1.0, 2.0, 3.0])
 pytestmark = pytest.mark.xdist_group("hosted")
@@ -119,6 +121,13 @@ def test_a_pullback_holds_its_arrays(library):
     library.linearized(np.ones(50))
     assert value.tolist() == [1, 5, 14]
     assert [pullback(weights)[0].tolist() for weights in (np.ones(3), X)] == [[6, 8, 6], [12, 20, 18]]
+
+
+def test_closures_and_callbacks_survive_in_the_stored_ir(hosted_folder):
+    stored = on_vm(*load_typed(hosted_folder))
+    assert stored["counter"](4)(2) == 6
+    with pytest.raises(RuntimeError, match="fetch is not connected"):
+        stored["unguarded"](X, 0)
 
 
 def test_a_closure_checks_its_arguments(library):

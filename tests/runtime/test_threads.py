@@ -56,6 +56,20 @@ def test_workers_wake_after_sleeping_and_after_a_fork(stateless_folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_artifacts_share_their_workers(stateless_folder, stateful_folder):
+    code = f"""
+        import msc
+        counts = []
+        for each in (model, msc.load({str(stateful_folder)!r})):
+            each.__msc__.configure(threads=5)
+            assert each.cover(1000, 7, 3) == 0
+            counts.append(len(os.listdir("/proc/self/task")))
+        print(counts[1] - counts[0], end="")
+    """
+    assert run_python(stateless_folder, code) == "0"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_idle_workers_sleep(stateless_folder):
     code = """
         before = set(os.listdir("/proc/self/task"))

@@ -89,6 +89,7 @@ PyObject *PyObject_CallObject(PyObject *, PyObject *args);
 PyObject *PyObject_CallFunction(PyObject *, const char *format, ...);
 PyObject *PyImport_ImportModule(const char *);
 PyObject *PySys_GetObject(const char *);
+int PySys_SetObject(const char *, PyObject *);
 int PyFile_WriteObject(PyObject *, PyObject *file, int flags);
 
 PyObject *PyCapsule_New(void *, const char *name, void (*destructor)(PyObject *));
