@@ -7,9 +7,9 @@ from typing import Any
 
 from msc.compiler.frontend.storage import fetch, put, size
 from msc.compiler.library.python.equality import count_among, is_among
-from msc.compiler.library.python.marks import methods_of
+from msc.compiler.library.python.marks import methods_of, outlined
 from msc.compiler.library.python.records import mention
-from msc.compiler.library.python.rows import resize
+from msc.compiler.library.python.rows import move, resize
 from msc.compiler.library.python.sequences import equal, index_of, ordered, position
 
 
@@ -18,13 +18,17 @@ def _slot(self: Any, offset: int) -> Any:
     return (self._head + offset) & (size(self) - 1)
 
 
-def _make_room(self: Any) -> None:
+@outlined
+def _enlarge(self: Any) -> None:
     rows = size(self)
+    resize(self, max(2 * rows, 4))
+    move(self, 0, rows, self._head)
+
+
+def _make_room(self: Any) -> None:
     self._additions += 1
-    if self._length == rows:
-        resize(self, max(2 * rows, 4))
-        for i in range(self._head):
-            put(self, "items", rows + i, fetch(self, "items", i))
+    if self._length == size(self):
+        _enlarge(self)
 
 
 def _items(self: Any, offsets: range) -> Iterator[Any]:

@@ -32,9 +32,10 @@ def hashes(number, real):
 
 def endless_sources(start):
     first, second = itertools.tee(itertools.count(start))
-    pairs = itertools.zip_longest(itertools.cycle(first), range(start))
-    groups = itertools.groupby(heapq.merge(second, range(start)), lambda number: number // 2)
-    return list(itertools.islice(pairs, 5)), [list(group) for _, group in itertools.islice(groups, 3)]
+    pairs = list(itertools.islice(itertools.zip_longest(itertools.cycle(first), range(start)), 5))
+    groups = itertools.islice(itertools.groupby(second, lambda number: number // 2), 3)
+    merged = heapq.merge(itertools.count(start), itertools.count(0, 2))
+    return pairs, [list(group) for _, group in groups], list(itertools.islice(merged, 5))
 
 
 def stale_groups(values):
