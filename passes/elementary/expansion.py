@@ -100,7 +100,8 @@ def _of_complex(name: str, args: Sequence[Complex]) -> Number:
 
 def _scale(a: Number, b: Number) -> Number:
     def apply(name: str, result: DType, *args: Number) -> Number:
-        return _expand(name, args, result) or args[0].apply(name, *args[1:])
+        expanded = _expand(name, args, result)
+        return args[0].apply(name, *args[1:]) if expanded is None else expanded
 
     return apply("select", a.dtype, apply("equal", BOOL, a, a.like(0)), a, apply("multiply", a.dtype, a, b))
 
