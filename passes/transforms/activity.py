@@ -54,15 +54,10 @@ class Activity:
         self.ops = [op for body in self._bodies for op in executed(body.ops)]
         self.makers = {value: op for op in (*segment.function.body.walk(), *self.ops) for value in defined_by(op)}
         self._outside = segment.body.uses
-        following: dict[Hashable, list[Hashable]] = defaultdict(list)
-        for source, target in (edge for op in self.ops for edge in self._edges(op)):
-            following[source].append(target)
-        self._active: set[Hashable] = set()
-        pending: list[Hashable] = list(segment.body.params)
-        while pending:
-            if (node := pending.pop()) not in self._active:
-                self._active.add(node)
-                pending += following[node]
+        edges = [edge for op in self.ops for edge in self._edges(op)]
+        self._active = _reached(segment.body.params, edges)
+        selected = (arm for op in self.ops if op.primitive.name == "select" for arm in op.operands[1:])
+        self._selected = _reached(selected, (edge[::-1] for edge in edges))
         self._involved: dict[Op, bool] = {}
 
     # The flow of derivatives
@@ -104,6 +99,10 @@ class Activity:
 
     def __contains__(self, operand: Operand) -> bool:
         return not self._active.isdisjoint(self._nodes(operand))
+
+    def may_be_discarded(self, value: Value) -> bool:
+        """Whether it leads to an arm of a `select`, and so may be infinite or NaN with no effect on the result."""
+        return value in self._selected
 
     def fields_written(self, op: Op) -> list[tuple[int, Operand]]:
         """Those of `written_fields` whose slots may hold an active number."""
@@ -177,6 +176,18 @@ class Activity:
         while more := [each for each in merged if not each <= tabled and each & (tabled | self.written)]:
             tabled.update(*more)
         return frozenset(tabled)
+
+
+def _reached(starts: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
+    following: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for source, target in edges:
+        following[source].append(target)
+    found, pending = set[Hashable](), list(starts)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += following[node]
+    return found
 
 
 def defined_by(op: Op) -> tuple[Value, ...]:

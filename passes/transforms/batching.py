@@ -1,26 +1,25 @@
 """Carries out `lanes`: as operations on whole batches where the lanes keep in step, and else as one loop."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from msc.compiler.builder import Builder, as_index, zero
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Module, Op, Operand
-from msc.compiler.ir.types import SIZE, DType, Ref
+from msc.compiler.ir.types import SIZE, Declared, DType, Ref
 from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import control
+from msc.compiler.primitives.rules import numbers_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.transforms import buffers
 from msc.passes.transforms.distribution import Distributor, Divergent
-from msc.passes.transforms.segments import Segment
+from msc.passes.transforms.segments import Segment, with_functions
 
 _DIFFERENT_SHAPES = "vmap needs results of one shape, but a size is {} for the first item and {} for item {}"
 
 
 def batch(module: Module, segment: Segment, aliasing: Aliasing) -> Module:
-    function = _Batcher(segment, aliasing).function(segment.function)
-    return replace(module, functions={**module.functions, function.name: function})
+    return with_functions(module, [_Batcher(segment, aliasing).function(segment.function)])
 
 
 class _Batcher(Rewriter):
@@ -41,7 +40,7 @@ class _Batcher(Rewriter):
     def _loop(self, op: Op) -> Operands:
         """The first lane settles the sizes, and so makes the buffers."""
         builder, count, shared = self.builder, self.index(op.index(0)), op.attributes["shared"]
-        types = [Ref(buffers.numbers_of(result)) for result in op.results[shared:]]
+        types = [Ref(numbers_of(result)) for result in op.results[shared:]]
 
         def step(lane: Index, state: Operands) -> Operands:
             yields = self.inline(op.body, [lane])
@@ -58,7 +57,7 @@ class _Batcher(Rewriter):
             self._store(lane, values, widths, state[shared:])
             return state
 
-        declared = [*[SIZE] * shared, *types]
+        declared: list[Declared] = [*[SIZE] * shared, *types]
         with builder.inside(scope := builder.open_for(count, declared)) as (lane, *state):
             body = builder.close(scope, [TRUE, *step(as_index(lane), state)])
         final = builder.emit(control.FOR, [count, *map(zero, declared)], declared, [body])

@@ -8,16 +8,10 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import DType, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import memory
-from msc.compiler.primitives.rules import element_of
+from msc.compiler.primitives.rules import numbers_of
 from msc.passes.transforms.chain_rule import total
 
 Sizes = Sequence[Index]
-
-
-def numbers_of(array: Operand) -> DType:
-    dtype = element_of(array)
-    assert isinstance(dtype, DType)
-    return dtype
 
 
 def zeros(builder: Builder, dtype: DType, sizes: Sizes) -> Operand:
@@ -59,6 +53,16 @@ def each_position(builder: Builder, sizes: Sizes, step: Callable[[Index], object
 
 def copy_into(builder: Builder, ref: Operand, array: Operand, sizes: Sizes, start: Index | int = 0) -> None:
     each_position(builder, sizes, lambda at: builder.store(ref, at + start, builder.load(array, at)))
+
+
+def in_turn(builder: Builder, count: Index, step: Callable[[Index], object]) -> None:
+    """A sequential loop that carries nothing."""
+
+    def body(index: Index) -> Sequence[Operand]:
+        step(index)
+        return ()
+
+    builder.loop(count, [], body)
 
 
 def add_at(builder: Builder, ref: Operand, position: Index, addend: Operand) -> None:

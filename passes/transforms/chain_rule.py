@@ -40,7 +40,7 @@ class ChainRule:
     def cotangent(self, position: int, of_result: Operand) -> Tangent:
         if (partial := partials_of(self._term)[position]) is None:
             return None
-        factor = partial.factor and self._value(partial.factor)
+        factor = None if partial.factor is None else self._value(partial.factor)
         if factor is not None and dtype_of(factor).is_complex:
             factor = self._builder.apply("conjugate", factor)
         return self._map(partial, of_result, factor, self._leaves[position].dtype)
@@ -88,10 +88,12 @@ class ChainRule:
         """From y' = sum of p x', where each partial derivative p needs only lower orders of y."""
         addends = []
         for arg, partial in zip(term.args, partials_of(term)):
-            for inner in range(1, order + 1) if partial is not None else ():
-                if (partial.factor is None and inner < order) or (tangent := self._coefficient(arg, inner)) is None:
+            if partial is None:
+                continue
+            for inner in range(order if partial.factor is None else 1, order + 1):
+                if (tangent := self._coefficient(arg, inner)) is None:
                     continue
-                factor = partial.factor and self._coefficient(partial.factor, order - inner)
+                factor = None if partial.factor is None else self._coefficient(partial.factor, order - inner)
                 if factor is not None or partial.factor is None:
                     step = self._map(partial, tangent, factor, term.dtype)
                     addends.append(self._times(step, constant(inner / order, term.dtype)))

@@ -6,17 +6,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msc.compiler.builder import Builder, zero
-from msc.compiler.ir.index import Index
+from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Block, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import SIZE, DType, Ref
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import memory
+from msc.compiler.primitives.rules import numbers_of
 from msc.passes.transforms import buffers
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.chain_rule import Tangent, total
 from msc.passes.transforms.lengths import Lengths
+from msc.passes.transforms.patches import Patch, add_patches
 from msc.passes.transforms.shadow_table import ShadowTable, viewed
+
+_TINY = 16  # elements; a loop carries a fresh array of no more in registers, if its size is plain to see
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Frame:
     scalars: dict[Operand, Operand] = field(default_factory=dict)
     """In the end, those of values from outside the block are left."""
     terms: dict[Operand, list[Operand]] = field(default_factory=lambda: defaultdict(list))
+    patches: dict[Operand, list[Patch]] = field(default_factory=lambda: defaultdict(list))
     shadows: dict[Operand, Operand] = field(default_factory=dict)
     measures: dict[Operand, Op] = field(default_factory=dict)
     """What the forward pass must add to the block, for the sake of lengths that aren't known."""
@@ -74,6 +79,18 @@ class Cotangents:
         else:
             buffers.add_into(self.builder, self.shadow(value), cotangent, self.sizes(value))
 
+    def add_patch(self, array: Operand, patch: Patch) -> None:
+        """It waits for others of its kind, until a shadow that it may belong to is next used."""
+        self._frames[-1].patches[array].append(patch)
+
+    def settle(self, array: Operand | None = None) -> None:
+        """Adds the patches that wait for an array under any name; or else all those of the current block."""
+        overlaps = self._activity.aliasing.may_overlap
+        for frame in self._frames[-1:] if array is None else self._frames:
+            for own in [own for own in frame.patches if array is None or own is array or overlaps(own, array)]:
+                with self.builder.inside(frame.scope):
+                    add_patches(self.builder, self._buffer(own), product(self.sizes(own)), frame.patches.pop(own))
+
     def takes_terms(self, array: Operand) -> bool:
         is_plain = self._activity.root(array) is array and not self._activity.is_tabled(array)
         return is_plain and self._owner(array) is self._frames[-1]
@@ -84,10 +101,14 @@ class Cotangents:
         if isinstance(value.type, DType) or value not in self._activity:
             return value in frame.scalars
         root = self._activity.root(value)
-        return not self.takes_terms(root) or root in frame.terms or root in frame.shadows
+        return not self.takes_terms(root) or any(root in each for each in (frame.terms, frame.patches, frame.shadows))
 
     def shadow(self, array: Operand) -> Operand:
         """The buffer, holding all that has been gathered."""
+        self.settle(array)
+        return self._buffer(array)
+
+    def _buffer(self, array: Operand) -> Operand:
         builder, root = self.builder, self._activity.root(array)
         frame = self._owner(root)
         with builder.inside(frame.scope):
@@ -100,13 +121,14 @@ class Cotangents:
                 frame.shadows[root] = self.table.of_array(root)
             else:
                 frame.shadows[root] = builder.thaw(gathered or self.nothing(root))
-        return viewed(builder, frame.shadows[root], buffers.numbers_of(array))
+        return viewed(builder, frame.shadows[root], numbers_of(array))
 
     def take(self, value: Value) -> Tangent:
         """The whole cotangent of a value, at its definition."""
         frame = self._frames[-1]
         if isinstance(value.type, DType):
             return frame.scalars.pop(value, None)
+        self.settle(value)
         if self._activity.is_tabled(value):
             self.shadow(value)
             self.table.forget(value)
@@ -118,7 +140,7 @@ class Cotangents:
     def nothing(self, value: Operand) -> Operand:
         if isinstance(value.type, DType):
             return zero(value.type)
-        return buffers.zeros(self.builder, buffers.numbers_of(value), self.sizes(value))
+        return buffers.zeros(self.builder, numbers_of(value), self.sizes(value))
 
     def take_dense(self, value: Value) -> Operand:
         return self.take(value) or self.nothing(value)
@@ -127,7 +149,10 @@ class Cotangents:
 
     def take_carried(self, value: Value) -> Operand:
         cotangent = self.take_dense(value)
-        return self.builder.thaw(cotangent) if isinstance(value.type, Ref) else cotangent
+        if not isinstance(value.type, Ref):
+            return cotangent
+        is_tiny = (product(sizes := self.sizes(value)).constant or _TINY + 1) <= _TINY
+        return self.builder.thaw(buffers.copy_of(self.builder, cotangent, sizes) if is_tiny else cotangent)
 
     def add_carried(self, value: Operand, cotangent: Operand) -> None:
         self.add(value, buffers.freeze(self.builder, cotangent) if isinstance(cotangent.type, Ref) else cotangent)

@@ -12,7 +12,7 @@ from msc.compiler.ir.nodes import Block, Effect, Op, Operand, in_order, values_o
 from msc.compiler.ir.types import DType, Ref, Tensor
 from msc.compiler.ir.values import Const, Value
 from msc.compiler.primitives import arrays, control, memory, transforms
-from msc.compiler.primitives.rules import element_of
+from msc.compiler.primitives.rules import element_of, numbers_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.survey import survey
 from msc.passes.rewriter import Operands, Rewriter
@@ -151,7 +151,7 @@ class Distributor(Rewriter):
             case memory.LENGTH:
                 return [self.width(op.operands[0])]
             case memory.ALLOC if _holds_numbers(op.result):
-                return [builder.alloc(buffers.numbers_of(op.result), [self._count, *self._sizes(op.result)])]
+                return [builder.alloc(numbers_of(op.result), [self._count, *self._sizes(op.result)])]
             case memory.THAW:
                 return [builder.thaw(self._stack(op.operands[0]))]
             case memory.FREEZE:
@@ -230,7 +230,8 @@ class Distributor(Rewriter):
             return body
 
         if not is_loop:
-            return entering(op.results, builder.branch(self.operand(op.operands[0]), *map(run, op.regions), like=like))
+            then, otherwise = map(run, op.regions)
+            return entering(op.results, builder.branch(self.operand(op.operands[0]), then, otherwise, like))
         operands, declared = leaving(op.operands), [value.declared for value in like]
         scope = (
             builder.open_for(as_index(operands[0]), declared) if op.primitive is control.FOR else builder.open(declared)
@@ -312,14 +313,16 @@ def _holds_numbers(value: Operand) -> bool:
 def _numbers(value: Value) -> DType:
     if not _holds_numbers(value):
         raise Divergent
-    return value.type if isinstance(value.type, DType) else buffers.numbers_of(value)
+    return value.type if isinstance(value.type, DType) else numbers_of(value)
 
 
 def _replaced_by_rules(body: Block, varying: set[Value]) -> dict[Op, Sequence[Op]]:
     """Each `batched` whose rule applies, with the operations that it stands for. They must have no other use."""
-    found = {}
+    found: dict[Op, Sequence[Op]] = {}
     for block in (body, *(region for op in executed(body.ops) if op.primitive in _STRUCTURED for region in op.regions)):
-        marks = {op.result: at for at, op in enumerate(block.ops) if op.primitive is transforms.MARK}
+        marks: dict[Operand, int] = {
+            op.result: at for at, op in enumerate(block.ops) if op.primitive is transforms.MARK
+        }
         for at, op in enumerate(block.ops):
             if op.primitive is transforms.BATCHED and (first := marks.get(op.operands[0])) is not None:
                 inputs = set(values_of(op.operands[1 : 1 + op.attributes["inputs"]]))

@@ -9,12 +9,14 @@ from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, in_order
 from msc.compiler.ir.types import RECORD, DType, Ref, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory, transforms
+from msc.compiler.primitives.rules import numbers_of
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.transforms import buffers
 from msc.passes.transforms.activity import MERGING, Activity, is_inexact
 from msc.passes.transforms.chain_rule import ChainRule, Series, Tangent, dtype_of, total
 from msc.passes.transforms.nests import is_product
+from msc.passes.transforms.segments import with_functions
 from msc.passes.transforms.shadow_table import ShadowTable, new_table, slot_count, viewed
 
 
@@ -23,7 +25,7 @@ def push_forward(module: Module, activity: Activity, suffix: str) -> Module:
     segment = activity.segment
     caller = _Forward(activity, suffix).function(segment.function)
     callees = [_Forward(activity, suffix).callee(function) for function in segment.callees]
-    return replace(module, functions={**module.functions, **{each.name: each for each in (caller, *callees)}})
+    return with_functions(module, [caller, *callees])
 
 
 class _Forward(Rewriter):
@@ -77,7 +79,7 @@ class _Forward(Rewriter):
         if isinstance(operand.type, DType):
             return zero(operand.type)
         length = self.builder.length(self.operand(self._twinned[operand]))
-        empty = buffers.zeros(self.builder, buffers.numbers_of(operand), [length])
+        empty = buffers.zeros(self.builder, numbers_of(operand), [length])
         return self.builder.thaw(empty) if isinstance(operand.type, Ref) else empty
 
     def _dense(self, operand: Operand) -> list[Operand]:
@@ -130,7 +132,7 @@ class _Forward(Rewriter):
             root = self._activity.root(ref)
             self._look_up([root])
             self._set(root, self._dense(root))
-            self._set(ref, [viewed(self.builder, each, buffers.numbers_of(ref)) for each in self._dense(root)])
+            self._set(ref, [viewed(self.builder, each, numbers_of(ref)) for each in self._dense(root)])
         return [zero(op.results[0].type), *given[: len(inputs)]]
 
     def _carried(self, values: Sequence[Operand]) -> list[int]:
@@ -191,10 +193,9 @@ class _Forward(Rewriter):
                 for shadow, coefficient in zip(self._dense(op.operands[0]), self._dense(op.operands[2])):
                     builder.store(shadow, self.index(op.index(1)), coefficient)
             case memory.THAW if self._activity.is_tabled(op.result):
-                length = builder.length(operands[0])
-                for table, coefficient in zip(self._shadow_tables(), self._series(op.operands[0])):
-                    if coefficient is not None:
-                        buffers.copy_into(builder, table.of_array(results[0]), coefficient, [length])
+                for table, tensor in zip(self._shadow_tables(), self._series(op.operands[0])):
+                    if tensor is not None:
+                        buffers.copy_into(builder, table.of_array(results[0]), tensor, [builder.length(operands[0])])
             case memory.ALLOC if not self._activity.is_tabled(op.result):
                 self._set(op.result, [self.copy(op)[0] for _ in self._orders])
             case memory.GLOBAL if not self._activity.is_tabled(op.result):
@@ -226,7 +227,7 @@ class _Forward(Rewriter):
         for slot, field in self._activity.fields_written(op):
             for table, coefficient in zip(self._shadow_tables(), self._dense(field)):
                 shadow, at = table.field(record, slot, dtype_of(field))
-                self.builder.store(shadow, at, self.builder.cast(coefficient, buffers.numbers_of(shadow)))
+                self.builder.store(shadow, at, self.builder.cast(coefficient, numbers_of(shadow)))
 
     def _follow_rule(self, op: Op, outputs: Operands) -> None:
         count = op.attributes["inputs"]
@@ -239,15 +240,13 @@ class _Forward(Rewriter):
 
     # Parallel operations
 
-    def _at(self, nest: Op, indices: Operands, stored: Operand | None = None) -> None:
+    def _at(self, nest: Op, indices: Sequence[Index], stored: Operand | None = None) -> None:
         """Emits one point of a nest. `stored` is the tensor that holds its elements."""
-        last = next((op for op in nest.body.ops if op.results == nest.body.yields), None)
-        if stored is not None and last is not None:
-            self._stored[last] = self.builder.load(
-                stored, row_major(map(Index.of, indices), map(self.index, nest.sizes))
-            )
+        if stored is not None:
+            element = self.builder.load(stored, row_major(indices, map(self.index, nest.sizes)))
+            self._stored = {op: element for op in nest.body.ops if op.results == nest.body.yields}
         self.inline(nest.body, indices)
-        self._stored.pop(last, None)
+        self._stored = {}
 
     def _coefficient(self, operand: Operand, order: int) -> Operand:
         """Order -1 is the value itself."""

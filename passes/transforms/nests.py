@@ -94,5 +94,5 @@ def reach(
 
     if holder.primitive is not control.IF:
         return enter()
-    arms = [enter, lambda: elsewhere]
-    return rewriter.builder.branch(rewriter.operand(holder.operands[0]), *(arms[::-1] if number else arms))
+    then, otherwise = (lambda: elsewhere, enter) if number else (enter, lambda: elsewhere)
+    return rewriter.builder.branch(rewriter.operand(holder.operands[0]), then, otherwise)

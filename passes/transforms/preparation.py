@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from msc.compiler.builder import zero
 from msc.compiler.ir.index import Index, row_major
-from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
+from msc.compiler.ir.nodes import Effect, Module, Op, Operand
 from msc.compiler.ir.types import Ref, is_counted
 from msc.compiler.primitives import arrays, control, memory, transforms
 from msc.compiler.primitives.identities import constant
+from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.survey import Range
 from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.transforms import buffers
@@ -18,12 +19,6 @@ from msc.passes.transforms.nests import Place, places_in, point_of, reach, sizes
 from msc.passes.transforms.volatility import Volatility
 
 _NESTS = (arrays.BUILD, arrays.REDUCE, arrays.FORALL)
-
-
-def _rewritten(module: Module, activity: Activity, wanted: set[Op], rewriter: Callable[[], Rewriter]) -> Module:
-    functions: Sequence[Function] = (activity.segment.function, *activity.segment.callees)
-    made = {each.name: rewriter().function(each) for each in functions if not wanted.isdisjoint(each.body.walk())}
-    return replace(module, functions={**module.functions, **made}) if made else module
 
 
 def _active_nests(activity: Activity) -> list[Op]:
@@ -52,7 +47,7 @@ def read_weights_directly(module: Module, activity: Activity) -> Module:
                 and all(origins(ref).isdisjoint(origins(other)) for other in used - {ref})
             ):
                 copies[op] = ref, copy
-    return _rewritten(module, activity, set(copies), lambda: _WeightReader(activity.segment.closing, copies))
+    return activity.segment.rewritten(module, set(copies), lambda: _WeightReader(activity.segment.closing, copies))
 
 
 class _WeightReader(Rewriter):
@@ -76,7 +71,7 @@ class _WeightReader(Rewriter):
 def serialize_nests(module: Module, activity: Activity) -> Module:
     """Turns into plain loops the nests whose reverse is not a nest. What they held may need the same."""
     wanted = {nest for nest in _active_nests(activity) if not _is_regular(nest, activity)}
-    return _rewritten(module, activity, wanted, lambda: _Serializer(wanted))
+    return activity.segment.rewritten(module, wanted, lambda: _Serializer(wanted))
 
 
 def _is_regular(nest: Op, activity: Activity) -> bool:
@@ -93,7 +88,8 @@ def _is_regular(nest: Op, activity: Activity) -> bool:
             return False
         if op.primitive is arrays.REDUCE and activity.involves(op):
             return op.attributes["op"] != "multiply" and all(size.values.isdisjoint(inside) for size in op.sizes)
-        return op.primitive not in (*control.LOOPS, memory.GET_FIELD) or not activity.involves(op)
+        is_plain = isinstance(op.primitive, ScalarFunction) or op.primitive in (memory.LOAD, control.IF)
+        return op is nest or is_plain or not activity.involves(op)
 
     return all(map(is_regular, ops))
 
@@ -117,7 +113,12 @@ class _Serializer(Rewriter):
                 sizes, [start], lambda at, so_far: [builder.apply(name, *so_far, *self.inline(op.body, at))]
             )
         made = builder.alloc(dtype, sizes)
-        self._loops(sizes, [], lambda at, _: builder.store(made, row_major(at, sizes), *self.inline(op.body, at)) or ())
+
+        def fill(at: Sequence[Index], state: Operands) -> Operands:
+            builder.store(made, row_major(at, sizes), *self.inline(op.body, at))
+            return state
+
+        self._loops(sizes, [], fill)
         return [buffers.freeze(builder, made)]
 
     def _loops(
@@ -144,10 +145,11 @@ def snapshot_reads(module: Module, activity: Activity) -> Module:
 
     def changes(place: Place) -> bool:
         is_entered = place.op.regions and activity.involves(place.op)
-        return not is_entered and not volatility.is_stable(place.op)
+        is_rewound = place.op.primitive is memory.LOAD and place.op.operands[0] in volatility.rewound
+        return not is_entered and not is_rewound and not volatility.is_stable(place.op)
 
     reads = {nest: list(filter(changes, places_in(nest, activity.involves))) for nest in _active_nests(activity)}
-    return _rewritten(module, activity, {nest for nest in reads if reads[nest]}, lambda: _Snapshotter(reads))
+    return activity.segment.rewritten(module, {nest for nest in reads if reads[nest]}, lambda: _Snapshotter(reads))
 
 
 class _Snapshotter(Rewriter):
@@ -170,63 +172,3 @@ class _Snapshotter(Rewriter):
             return reach(self, place.path, point_of(axes, at), lambda: [self.operand(result)], [zero(result.type)])[0]
 
         return self.builder.build(list(map(self.index, sizes_of(axes))), element)
-
-
-# Arrays that are filled and then handed on
-
-
-def seal_buffers(module: Module, activity: Activity) -> Module:
-    """A buffer that is finished when a loop or a branch takes it goes there as a fresh one, which nothing writes.
-
-    Otherwise its shadow would have to be tabled. The copy costs nothing, as bufferization takes the buffer over.
-    """
-    blocks = [activity.segment.body, *(region for op in activity.ops for region in op.regions)]
-    sealed = {ref: taker for block in blocks for ref, taker in _finished(block, activity)}
-    wanted = {activity.makers[ref] for ref in sealed}
-    return _rewritten(module, activity, wanted, lambda: _Sealer(sealed))
-
-
-def _finished(block: Block, activity: Activity) -> list[tuple[Operand, Op | Block]]:
-    """Each ref that is written only before one loop takes it or the block yields it, with that loop or block."""
-    found: list[tuple[Operand, Op | Block]] = []
-    made = (op.result for op in block.ops if op.primitive in (memory.ALLOC, memory.THAW))
-    for ref in (ref for ref in made if activity.is_tabled(ref) and ref in activity.written):
-        users = [inner for op in block.ops if ref in op.uses for inner in op.walk()]
-        takers: list[Op | Block] = [
-            op for op in users if ref in op.operands[op.primitive in (memory.LOAD, memory.STORE, memory.LENGTH) :]
-        ]
-        takers += [each for each in (block, *(region for op in users for region in op.regions)) if ref in each.yields]
-        if len(takers) != 1 or not (
-            takers[0] is block or (takers[0] in block.ops and takers[0].primitive in control.LOOPS)
-        ):
-            continue
-        later = users[users.index(takers[0]) :] if isinstance(takers[0], Op) else []
-        stores = [op for op in activity.segment.module.walk() if op.primitive is memory.STORE]
-        strangers = [
-            op for op in stores if op.operands[0] is not ref and ref in activity.aliasing.origins(op.operands[0])
-        ]
-        if not strangers and not any(op.primitive is memory.STORE and op.operands[0] is ref for op in later):
-            found.append((ref, takers[0]))
-    return found
-
-
-class _Sealer(Rewriter):
-    def __init__(self, sealed: dict[Operand, Op | Block]) -> None:
-        super().__init__()
-        self._sealed = sealed
-
-    def _seal(self, taker: Op | Block, given: Operands) -> None:
-        for ref in dict.fromkeys(given):
-            if self._sealed.get(ref) is taker:
-                self.mapping[ref] = self.builder.thaw(buffers.freeze(self.builder, self.operand(ref)))
-
-    def inline(self, block: Block, arguments: Operands) -> list[Operand]:
-        yields = super().inline(block, arguments)
-        if self.builder.scope.ended:
-            return yields
-        self._seal(block, block.yields)
-        return self.operands(block.yields)
-
-    def visit(self, op: Op) -> Operands:
-        self._seal(op, op.operands)
-        return self.copy(op)

@@ -12,7 +12,7 @@ from msc.passes.transforms import buffers, tapes
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.residuals import Residuals, find_residuals, pruned
 from msc.passes.transforms.reverse import Reverser, passed, reverse_name
-from msc.passes.transforms.segments import Segment
+from msc.passes.transforms.segments import Segment, with_functions
 from msc.passes.transforms.shadow_table import new_table
 from msc.passes.transforms.volatility import Volatility, tape_escapes
 
@@ -27,14 +27,14 @@ def pull_back(module: Module, activity: Activity, number: int) -> Module:
     made = [version for callee in segment.callees for version in _versions(callee, volatility, suffix)]
     if not tape_escapes(segment):
         made.append(_Splicer(segment, forward, reverse).function(segment.function))
-        return _with(module, made)
+        return with_functions(module, made)
     whole = replace(forward, params=(*forward.params, *(reverse.uses - _defined(forward))))
     residuals = find_residuals(whole, reverse, (), volatility.is_stable)
     name = f"{segment.function.name}{suffix}.pull"
     made += [_Splicer(segment, forward, residuals, number).function(segment.function), _pull_function(name, residuals)]
     site = segment.closing.attributes["site"]
     return map_functions(
-        _with(module, made), lambda each: _Dispatcher(site, number, name).function(each), [transforms.PULL]
+        with_functions(module, made), lambda each: _Dispatcher(site, number, name).function(each), [transforms.PULL]
     )
 
 
@@ -53,10 +53,6 @@ def drop_orphans(module: Module) -> Module:
             return [zero(result.type) for result in op.results]
 
     return map_functions(module, lambda f: Dropper().function(f) if any(map(is_orphan, f.body.walk())) else f)
-
-
-def _with(module: Module, functions: list[Function]) -> Module:
-    return replace(module, functions={**module.functions, **{function.name: function for function in functions}})
 
 
 def _defined(block: Block) -> frozenset[Value]:

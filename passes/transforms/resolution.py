@@ -17,9 +17,10 @@ from msc.passes.tail_calls import loop_tail_calls
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.batching import batch
 from msc.passes.transforms.forward import push_forward
-from msc.passes.transforms.preparation import read_weights_directly, seal_buffers, serialize_nests, snapshot_reads
+from msc.passes.transforms.preparation import read_weights_directly, serialize_nests, snapshot_reads
 from msc.passes.transforms.pullbacks import drop_orphans, pull_back
 from msc.passes.transforms.refusals import refuse_underivable
+from msc.passes.transforms.sealing import seal_buffers
 from msc.passes.transforms.segments import Segment, next_segment, segments_of
 from msc.passes.transforms.unwinding import remove_handlers
 

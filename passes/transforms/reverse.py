@@ -7,13 +7,14 @@ region's are its residuals.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from msc.compiler.builder import Builder, zero
-from msc.compiler.ir.index import Index
+from msc.compiler.builder import Builder, as_index, zero
+from msc.compiler.ir.index import Index, row_major
 from msc.compiler.ir.nodes import Block, Function, Op, Operand, in_order
 from msc.compiler.ir.scope import Scope, as_operand
 from msc.compiler.ir.types import RECORD, DType, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory, transforms
+from msc.compiler.primitives.rules import numbers_of
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.survey import survey
 from msc.passes.rewriter import Operands, Rewriter, instantiate
@@ -42,6 +43,8 @@ class Reverser:
         self._facts = survey(function.body)
         self._lengths = Lengths(function, self._facts)
         shadows = ShadowTable(builder, table, slot_count(self._activity.segment.module))
+        self._rewinding: dict[Operand, Operand] = {}
+        """For each array that is rewound, the copy in which the reverse undoes its writes."""
         self.cotangents = Cotangents(builder, self._activity, self._lengths, shadows)
 
     def block(
@@ -51,14 +54,42 @@ class Reverser:
         outer = self.builder.location
         with self.cotangents.of_block(block, scope) as frame:
             begin()
-            replacements = []
+            replacements = [self._start_rewinding(block)]
             for op in reversed(block.ops):
                 self.builder.location = op.location or outer
                 replacements.append((self._reverse(op) if self._activity.involves(op) else None) or [op])
             self.builder.location = outer
-            reverse = self.builder.close(scope, end(frame))
+            yields = end(frame)
+            self.cotangents.settle()
+            reverse = self.builder.close(scope, yields)
         ops = (op for replacement in reversed(replacements) for op in replacement)
         return replace(block, ops=(*ops, *frame.measures.values())), reverse
+
+    def _start_rewinding(self, block: Block) -> Sequence[Op]:
+        """Gives what the forward run must end with: a copy of each of the block's arrays that is rewound."""
+        forward = Builder()
+        for ref in (result for op in block.ops for result in op.results if result in self._volatility.rewound):
+            self._rewinding[ref] = self.builder.thaw(buffers.copy_of(forward, ref, self.cotangents.sizes(ref)))
+        return forward.scope.ops
+
+    def _rewind(self, write: Op) -> Sequence[Op]:
+        """Undoes a store or an assignment. Gives what the forward run must do first: keep what it overwrites."""
+        store, forward = write.body.ops[-1] if write.regions else write, Builder()
+        if (copy := self._rewinding.get(ref := store.operands[0])) is not None:
+            if write is store:
+                self.builder.store(copy, store.index(1), forward.load(ref, store.index(1)))
+            else:
+                old = forward.build(write.sizes, lambda *at: forward.load(ref, _position(forward, write, at)))
+
+                def put_back(*at: Index) -> None:
+                    element = self.builder.load(old, row_major(at, write.sizes))
+                    self.builder.store(copy, _position(self.builder, write, at), element)
+
+                self.builder.forall(write.sizes, put_back)
+        return forward.scope.ops
+
+    def _nest(self, op: Op, cotangent: Operand) -> None:
+        NestReverser(op, self._activity, self.cotangents, self._facts[op], self._rewinding).reverse(cotangent)
 
     def followed(self, values: Sequence[Operand]) -> list[int]:
         """Where those are, counted from the end, whose cotangents are passed along rather than looked up."""
@@ -72,11 +103,16 @@ class Reverser:
             return None
         if op.primitive in control.LOOPS:
             return self._loop(op)
-        if op.primitive in (control.IF, control.TRY):
-            return self._checkpoint(op) if self._volatility.can_repeat(op) else self._branch(op)
         if op.primitive is control.CALL:
             return self._call(op)
-        self._simple(op)
+        if self._volatility.can_repeat(op):
+            self._checkpoint(op)
+        elif op.primitive in (control.IF, control.TRY):
+            return self._branch(op)
+        else:
+            keeping = self._rewind(op) if op.primitive in (memory.STORE, arrays.FORALL) else ()
+            self._simple(op)
+            return [*keeping, op]
         return None
 
     def _simple(self, op: Op) -> None:
@@ -108,12 +144,12 @@ class Reverser:
                     if operand in self._activity:
                         cotangents.add(operand, rule.cotangent(position, cotangent))
             case arrays.BUILD | arrays.REDUCE:
-                NestReverser(op, self._activity, cotangents, self._facts[op]).reverse(cotangent)
+                self._nest(op, cotangent)
             case memory.LOAD:
                 buffers.add_at(builder, cotangents.shadow(op.operands[0]), op.index(1), cotangent)
             case memory.GET_FIELD:
                 shadow, at = cotangents.table.field(op.operands[0], op.attributes["slot"], dtype_of(cotangent))
-                buffers.add_at(builder, shadow, at, builder.cast(cotangent, buffers.numbers_of(shadow)))
+                buffers.add_at(builder, shadow, at, builder.cast(cotangent, numbers_of(shadow)))
             case _:
                 assert op.primitive in (memory.THAW, memory.FREEZE), op.primitive
                 cotangents.add(op.operands[0], cotangent)
@@ -125,16 +161,12 @@ class Reverser:
         return cotangent
 
     def _assignment(self, op: Op) -> None:
-        builder, (ref, position, value) = self.builder, op.body.ops[-1].operands
-        shadow, addressing = self.cotangents.shadow(ref), Block(op.body.params, reading_part(op.body), (position,))
-
-        def place(at: Sequence[Index]) -> Index:
-            return Index.of(instantiate(builder, addressing, at)[0])  # type: ignore[arg-type]
-
-        cotangent = builder.build(op.sizes, lambda *at: builder.load(shadow, place(at)))
-        builder.forall(op.sizes, lambda *at: builder.store(shadow, place(at), zero(value.type)))
+        builder, (ref, _, value) = self.builder, op.body.ops[-1].operands
+        shadow = self.cotangents.shadow(ref)
+        cotangent = builder.build(op.sizes, lambda *at: builder.load(shadow, _position(builder, op, at)))
+        builder.forall(op.sizes, lambda *at: builder.store(shadow, _position(builder, op, at), zero(value.type)))
         if value in self._activity:
-            NestReverser(op, self._activity, self.cotangents, self._facts[op]).reverse(cotangent)
+            self._nest(op, cotangent)
 
     def _follow_rule(self, op: Op) -> None:
         given = list(map(self.cotangents.take_dense, op.results))
@@ -250,6 +282,14 @@ class Reverser:
         for argument, cotangent in zip(arguments, made):
             self.cotangents.add(argument, cotangent)
         return [replace(op, results=(*op.results, tape), attributes={"function": name + self._suffix})]
+
+
+def _position(builder: Builder, assignment: Op, indices: Sequence[Index]) -> Index:
+    """Where a `forall` stores at one point."""
+    body = assignment.body
+    return as_index(
+        instantiate(builder, Block(body.params, reading_part(body), body.ops[-1].operands[1:2]), indices)[0]
+    )
 
 
 def passed(activity: Activity, values: Sequence[Operand]) -> list[int]:

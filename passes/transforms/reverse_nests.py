@@ -4,7 +4,7 @@ What a load sends back is summed over the axes that its position ignores. So the
 reduction, and that of a contraction is a contraction for each factor.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msc.compiler.builder import zero
@@ -23,6 +23,7 @@ from msc.passes.transforms.activity import Activity, defined_by
 from msc.passes.transforms.chain_rule import ChainRule, Tangent, dtype_of, total
 from msc.passes.transforms.cotangents import Cotangents
 from msc.passes.transforms.nests import Place, Point, is_product, places_in, point_of, reach, reading_part, sizes_of
+from msc.passes.transforms.patches import Patch
 
 _Sums = dict[Operand, Tangent]
 
@@ -53,9 +54,16 @@ class _Replayer(Rewriter):
 
 
 class NestReverser:
-    def __init__(self, nest: Op, activity: Activity, cotangents: Cotangents, facts: Facts) -> None:
+    def __init__(
+        self, nest: Op, activity: Activity, cotangents: Cotangents, facts: Facts, rewinding: Mapping[Operand, Operand]
+    ) -> None:
         self._nest, self._activity, self._cotangents, self._facts = nest, activity, cotangents, facts
         self._builder, self._replayer = cotangents.builder, _Replayer(cotangents)
+        self._replayer.bind(
+            rewound := [ref for ref in in_order(nest.uses) if ref in rewinding], map(rewinding.__getitem__, rewound)
+        )
+        self._times = "multiply"
+        """What the terms of a product are multiplied by."""
         self._seeds: dict[Op, _Table] = {}
         """For the nest and each reduction in it, the cotangent of each of its terms that counts."""
         self._element = nest.body.ops[-1].operands[2] if nest.primitive is arrays.FORALL else nest.body.yields[0]
@@ -128,11 +136,11 @@ class NestReverser:
         operands = replayer.operands(op.operands)
         if is_term:
             others = [builder.apply("conjugate", x) if dtype_of(x).is_complex else x for x in reversed(operands)]
-            return op.operands, [builder.apply("multiply", cotangent, other) for other in others]
+            return op.operands, [builder.apply(self._times, cotangent, other) for other in others]
         if isinstance(op.primitive, ScalarFunction):
             rule = ChainRule(builder, op, operands, replayer.operand(op.result))
-            wanted = (at for at, operand in enumerate(op.operands) if operand in self._activity)
-            return tuple(zip(*((op.operands[at], rule.cotangent(at, cotangent)) for at in wanted)))  # type: ignore[return-value]
+            wanted = [at for at, operand in enumerate(op.operands) if operand in self._activity]
+            return [op.operands[at] for at in wanted], [rule.cotangent(at, cotangent) for at in wanted]
         free = self._scalars_of(op) if op.primitive is arrays.REDUCE else []
         return free, [self._through_reduction(op, self._share(op, cotangent), scalar) for scalar in free]
 
@@ -145,7 +153,8 @@ class NestReverser:
 
             return run
 
-        return self._builder.branch(self._replayer.operand(op.operands[0]), *map(arm, op.regions)) if free else ()
+        then, otherwise = map(arm, op.regions)
+        return self._builder.branch(self._replayer.operand(op.operands[0]), then, otherwise) if free else ()
 
     def _through_reduction(self, op: Op, share: Operand, scalar: Value) -> Operand:
         def term(*at: Index) -> Operand:
@@ -192,15 +201,47 @@ class NestReverser:
             replayer.tables[op.result] = tabulate(lambda _: replayer.operand(op.result))
         self._seeds[op] = tabulate(lambda sums: self._share(op, sums.get(op.result) or zero(op.result.type)))
 
+    def _sent(self, place: Place, axes: Sequence[Range]) -> Operand:
+        """The cotangent of what a load gives, for each point of the axes that its position depends on.
+
+        In a contraction, a cotangent of 0 doesn't absorb a NaN. Where that can matter, a result that has one is
+        computed again, slowly.
+        """
+        builder, sizes, summed = self._builder, sizes_of(axes), [axis for axis in place.axes if axis not in axes]
+
+        def tabulate(times: str) -> Operand:
+            self._times = times
+            made = builder.build(sizes, lambda *at: self._sum_for(place.op.result, place, summed, point_of(axes, at)))
+            return buffers.unless_copy(builder, made)
+
+        if not is_product(place.path[-1][0]) or not self._activity.may_be_discarded(place.op.result):
+            return tabulate("multiply")
+        if not summed or len(place.axes) < 3:
+            return tabulate("scale")
+        sums = builder.thaw(quick := tabulate("multiply"))
+
+        def repair() -> Operands:
+            buffers.copy_into(builder, sums, tabulate("scale"), sizes)
+            return ()
+
+        def is_undefined(*at: Index) -> Operand:
+            return builder.apply("not_equal", element := builder.load(quick, row_major(at, sizes)), element)
+
+        builder.branch(builder.reduce("bitwise_or", sizes, is_undefined), repair, tuple)
+        return buffers.freeze(builder, sums)
+
     def _send_back(self, place: Place) -> None:
         builder, cotangents, replayer = self._builder, self._cotangents, self._replayer
-        load, array, position = place.op, place.op.operands[0], place.op.index(1)
+        array, position = place.op.operands[0], place.op.index(1)
         axes = scattering.in_memory_order(place.axes_of(position.values), position)
-        summed, sizes = [axis for axis in place.axes if axis not in axes], sizes_of(axes)
-        sent = builder.build(sizes, lambda *at: self._sum_for(load.result, place, summed, point_of(axes, at)))
-        sent = buffers.unless_copy(builder, sent)
-        if not place.is_guarded and scattering.covers(axes, position, product(cotangents.sizes(array)), self._facts):
-            return cotangents.add(array, sent)
+        sent = self._sent(place, axes)
+        inner = {value for op in self._nest.walk() for value in defined_by(op)}
+        is_affine = position.values & inner <= dict(axes).keys()
+        if is_affine and not place.is_guarded:
+            if scattering.covers(axes, position, product(cotangents.sizes(array)), self._facts):
+                return cotangents.add(array, sent)
+            if (window := scattering.window_of(axes, position, self._facts)) is not None:
+                return cotangents.add_patch(array, Patch(sent, window, self._facts))
         shadow = cotangents.shadow(array)
 
         def step(point: Point, simplified: Callable[[Index], Index]) -> None:
@@ -214,6 +255,4 @@ class NestReverser:
 
             reach(replayer, place.path, point, add)
 
-        inner = {value for op in self._nest.walk() for value in defined_by(op)}
-        is_affine = position.values & inner <= dict(axes).keys()
         scattering.scatter(builder, axes, position, is_affine, self._facts, step)

@@ -1,17 +1,17 @@
 """Adds a tensor to the elements that a load read, in parallel along the axes where no two of them are the same."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from msc.compiler.builder import Builder
+from msc.compiler.frontend.numeric.checks import all_of
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import ZERO, Atom, Form, Index, product, row_major
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.values import TRUE
 from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import Range
 from msc.passes.transforms.nests import Point, point_of, sizes_of
+from msc.passes.transforms.patches import Window
 
 _TYPICAL_SIZE = 1009
 
@@ -53,6 +53,14 @@ def _distinct(axes: Sequence[Range], position: Index, facts: Facts) -> list[Rang
     return found
 
 
+def window_of(axes: Sequence[Range], position: Index, facts: Facts) -> Window | None:
+    """If no two points have the same position."""
+    if not axes or len(_distinct(axes, position, facts)) < len(axes):
+        return None
+    strides, indices = tuple(position.split(index)[0] for index, _ in axes), dict(axes)
+    return Window(tuple(sizes_of(axes)), strides, forms.substitute(position, lambda f: ZERO if f in indices else None))
+
+
 def scatter(
     builder: Builder,
     axes: Sequence[Range],
@@ -76,8 +84,7 @@ def scatter(
     if not flags or not is_affine or not all(flag.values.isdisjoint(dict(axes)) for flag in flags):
         run(lambda index: index)
         return
-    tests = (builder.apply("not_equal", flag.args[0], 1) for flag in flags)
-    is_usual = reduce(lambda a, b: builder.apply("bitwise_and", a, b), tests, TRUE)
+    is_usual = all_of(builder, (builder.apply("not_equal", flag.args[0], 1) for flag in flags))
     builder.branch(is_usual, lambda: run(usual), lambda: run(lambda index: index))
 
 

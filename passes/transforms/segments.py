@@ -1,13 +1,14 @@
 """Finds the stretches of IR that wait for a transform."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from msc.compiler.ir.nodes import Block, Function, Module, Op
 from msc.compiler.ir.values import FALSE
 from msc.compiler.primitives import control, transforms
 from msc.passes.analysis.call_graph import call_graph, reachable
+from msc.passes.rewriter import Rewriter
 
 _PENDING = frozenset({transforms.TANGENTS, transforms.LINEARIZE, transforms.PULL, transforms.LANES})
 
@@ -43,10 +44,20 @@ class Segment:
         names = [op.attributes["function"] for op in self.body.walk() if op.primitive is control.CALL]
         return tuple(self.module.functions[name] for name in reachable(call_graph(self.module), names)) if names else ()
 
+    def rewritten(self, module: Module, wanted: Set[Op], rewriter: Callable[[], Rewriter]) -> Module:
+        """The module with those of the segment's functions rewritten that hold a wanted operation."""
+        changing = (each for each in (self.function, *self.callees) if not wanted.isdisjoint(each.body.walk()))
+        return with_functions(module, [rewriter().function(each) for each in changing])
+
     @property
     def is_innermost(self) -> bool:
         inside = {op.primitive for op in self.body.walk()}.union(*(callee.primitives for callee in self.callees))
         return inside.isdisjoint(_PENDING)
+
+
+def with_functions(module: Module, functions: Sequence[Function]) -> Module:
+    """They are added, or replace those of the same names."""
+    return replace(module, functions={**module.functions, **{f.name: f for f in functions}}) if functions else module
 
 
 def segments_of(module: Module, function: Function) -> Iterator[Segment]:

@@ -7,7 +7,8 @@ from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Module, Operand
 from msc.compiler.ir.types import F64, RECORD, U8, DType, Ref
 from msc.compiler.primitives import memory
-from msc.passes.transforms.buffers import numbers_of, zeros
+from msc.compiler.primitives.rules import numbers_of
+from msc.passes.transforms.buffers import zeros
 
 
 def new_table(builder: Builder) -> Operand:

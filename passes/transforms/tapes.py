@@ -11,6 +11,7 @@ from msc.compiler.ir.scope import Scope, as_operand
 from msc.compiler.ir.types import F64, SIZE, Declared, DType, Ref, Tensor, is_counted, plain
 from msc.compiler.ir.values import TRUE, Value
 from msc.compiler.primitives import control
+from msc.compiler.primitives.rules import numbers_of
 from msc.passes.transforms import buffers
 from msc.passes.transforms.residuals import keep, kept_type, restore
 
@@ -38,7 +39,7 @@ class Column:
 
     @property
     def type(self) -> Ref:
-        element = buffers.numbers_of(self.value) if self.sizes is not None else plain(kept_type(self.value))
+        element = numbers_of(self.value) if self.sizes is not None else plain(kept_type(self.value))
         assert not isinstance(element, Tensor)
         return Ref(element)
 
@@ -65,7 +66,7 @@ class Column:
         if isinstance(self.type.element, DType):
             buffers.copy_into(builder, larger, tape, [rows * self.width])
         else:
-            builder.loop(rows, [], lambda row: builder.store(larger, row, builder.load(tape, row)) or ())
+            buffers.in_turn(builder, rows, lambda row: builder.store(larger, row, builder.load(tape, row)))
         return larger
 
 

@@ -10,7 +10,7 @@ from msc.compiler.ir.values import Value
 from msc.compiler.primitives import control, memory
 from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.transforms.activity import Activity
-from msc.passes.transforms.segments import always_raises
+from msc.passes.transforms.segments import always_raises, with_functions
 
 _CAUGHT = ".caught"
 _NO_EXCEPTION = zero(RECORD)
@@ -24,7 +24,7 @@ def remove_handlers(module: Module, activity: Activity) -> Module:
         return module
     made = [_Unwinder(activity, handled).function(function) for function in (segment.function, *segment.callees)]
     made += [_Unwinder(activity, handled).catching_version(function) for function in segment.callees]
-    return replace(module, functions={**module.functions, **{function.name: function for function in made}})
+    return with_functions(module, made)
 
 
 class _Unwinder(Rewriter):

@@ -1,12 +1,14 @@
 """Which memory may have changed between a segment's forward run and its reverse."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 
 from msc.compiler.ir.nodes import Effect, Op, Operand
 from msc.compiler.ir.types import Ref
-from msc.compiler.primitives import control, memory, transforms
+from msc.compiler.primitives import arrays, control, memory, transforms
 from msc.passes.analysis.call_graph import call_graph, reachable
+from msc.passes.analysis.survey import accesses, ranges
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.segments import Segment, executed
 
@@ -38,6 +40,24 @@ class Volatility:
         ops += [op for name in called for op in module.functions[name].body.walk()]
         stored = (op.operands[0] for op in ops if op.primitive is memory.STORE)
         return self.activity.written.union(*map(self._aliasing.origins, stored))
+
+    @cached_property
+    def rewound(self) -> frozenset[Operand]:
+        """The arrays whose loops read them by the row and write by the element, or by the plane and by the row.
+
+        Rather than keep all that was read of one, the forward run keeps what it overwrites, and the reverse puts that
+        back. So a triangular solve keeps n numbers, not n², and Cholesky's method n², not n³.
+        """
+        ranks: dict[tuple[Operand, bool], int] = defaultdict(int)
+        for loop in (op for op in self.activity.ops if op.primitive in control.LOOPS):
+            for access in (access for access in accesses(loop) if access.array in loop.uses):
+                nests = [(op, region) for op, region in access.around if op.primitive in arrays.PARALLEL]
+                rank = sum(index in access.index.values for nest in nests for index, _ in ranges(*nest))
+                ranks[access.array, access.writes] = max(ranks[access.array, access.writes], rank)
+        made = {op.result for op in self.activity.ops if op.primitive in (memory.ALLOC, memory.THAW)}
+        viewed = {op.operands[0] for op in self.activity.ops if op.primitive is memory.REINTERPRET}
+        wanted = (ref for ref in made - viewed if (ref, True) in ranks and ranks[ref, False] > ranks[ref, True])
+        return frozenset(ref for ref in wanted if ref in self.activity and not self.activity.is_tabled(ref))
 
     def is_volatile(self, array: Operand) -> bool:
         if not isinstance(array.type, Ref):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from msc.compiler.builder import Builder
 from msc.compiler.frontend import branches
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
 from msc.compiler.frontend.numeric.arguments import is_array, known
@@ -18,6 +19,7 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, I64, RECORD, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, transforms
+from msc.compiler.primitives.rules import numbers_of
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -28,7 +30,7 @@ class Tape:
 
 
 def _inputs(cx: Interpreter, primals: Abstract) -> Layout:
-    inputs = Layout(cx, "the arguments", primals)
+    inputs = Layout(cx, trees.ARGUMENTS, primals)
     for path, value in inputs.others.items():
         if (leaf := leaf_of(cx, value)) is not None:
             kind = f"a Python `{cx.type_of(value).__name__}`" if leaf.python else f"of dtype {leaf.dtype.numpy}"
@@ -73,20 +75,27 @@ def _buffers_of(cx: Interpreter, weights: Abstract) -> dict[Operand, Sequence[In
     return found
 
 
+def _copy(builder: Builder, ref: Operand, sizes: Sequence[Index]) -> Operand:
+    return builder.build(sizes, lambda *at: builder.load(ref, row_major(at, sizes)))
+
+
+def _put_back(builder: Builder, ref: Operand, sizes: Sequence[Index], copy: Operand) -> None:
+    with builder.inside(scope := builder.open_domain(sizes)):
+        position = row_major(scope.params, sizes)
+        builder.store(ref, position, builder.load(copy, position))
+    builder.emit(arrays.FORALL, sizes, [], [builder.close(scope)], {transforms.PUTS_BACK: True})
+
+
 @UnsplitIntrinsic
 def linearize(cx: Interpreter, function: Abstract, primals: Abstract, weights: Abstract) -> Abstract:
-    """(result, extra, what `pull` takes). Weights are differentiated where they are, however the function finds them."""
+    """(result, extra, what `pull` takes). Weights are varied in place, however the function finds them."""
     builder, inputs, buffers = cx.builder, _inputs(cx, primals), _buffers_of(cx, weights)
-    copies = [
-        builder.build(sizes, lambda *at: builder.load(ref, row_major(at, sizes))) for ref, sizes in buffers.items()
-    ]  # noqa: B023
+    copies = [_copy(builder, ref, sizes) for ref, sizes in buffers.items()]
     operands = [*copies, *inputs.operands()]
     attributes = {"order": transforms.REVERSE}
     token, *varied = builder.emit(transforms.VARY, operands, [BOOL, *(x.type for x in operands)], (), attributes)
     for (ref, sizes), copy in zip(buffers.items(), varied):
-        with builder.inside(scope := builder.open_domain(sizes)) as at:
-            builder.store(ref, position := row_major(map(Index.of, at), sizes), builder.load(copy, position))  # type: ignore[arg-type]
-        builder.emit(arrays.FORALL, sizes, [], [builder.close(scope)], {transforms.PUTS_BACK: True})
+        _put_back(builder, ref, sizes, copy)
     arguments = inputs.filled("varied", varied[len(copies) :], keep_others=True)
     outputs, extra = _outputs(cx, function, arguments, transforms.REVERSE)
     site = cx.compilation.tape_sites.setdefault((*cx.frame.path, cx.frame.node), len(cx.compilation.tape_sites))
@@ -100,9 +109,9 @@ def pull(cx: Interpreter, linearization: Tuple, cotangent: Abstract, weights: Ab
     """The cotangents of (the primals, the weights). That of x + iy is d/dx + i d/dy."""
     tape, site, primals, result = linearization.items
     assert isinstance(tape, Heap)
-    builder, inputs, buffers = cx.builder, Layout(cx, "the arguments", primals), _buffers_of(cx, weights)
+    builder, inputs, buffers = cx.builder, Layout(cx, trees.ARGUMENTS, primals), _buffers_of(cx, weights)
     given = Layout(cx, "the result", result).operands_of("the cotangent", cotangent)
-    types = [*(Tensor(ref.type.element) for ref in buffers), *inputs.types]  # type: ignore[union-attr,arg-type]
+    types = [*(Tensor(numbers_of(ref)) for ref in buffers), *inputs.types]
     attributes = {"site": known(cx, site, "which call of `msc.vjp` a pullback comes from")}
     made = builder.emit(transforms.PULL, [tape.record, *given], types, (), attributes)
     of_buffers = dict(zip(buffers, made))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msc.compiler.builder import as_index, zero
 from msc.compiler.frontend import branches
 from msc.compiler.frontend.context import UnsplitIntrinsic
+from msc.compiler.frontend.transforms import trees
 from msc.compiler.frontend.transforms.differentiation import stopped
 from msc.compiler.frontend.transforms.flattening import Layout
 from msc.compiler.frontend.transforms.lanes import NUMBERS, stacked
@@ -41,7 +42,7 @@ def call_with_rules(
     is_batched = BATCHING in outer.wanted and not is_none(batch)
     if not orders and not is_batched:
         return cx.call(body, cx.items(arguments) or ())
-    inputs = Layout(cx, "the arguments", arguments)
+    inputs = Layout(cx, trees.ARGUMENTS, arguments)
     given = inputs.operands()
     if orders:
         arguments = inputs.filled("stopped", [stopped(cx, operand) for operand in given], keep_others=True)
@@ -75,7 +76,7 @@ def call_with_rules(
 
 
 def _batched_call(cx: Interpreter, body: Abstract, arguments: Abstract, batch: Abstract) -> Abstract:
-    builder, inputs = cx.builder, Layout(cx, "the arguments", arguments, NUMBERS)
+    builder, inputs = cx.builder, Layout(cx, trees.ARGUMENTS, arguments, NUMBERS)
     given = inputs.operands()
     (token,) = builder.emit(transforms.MARK, [], [BOOL])
     result = cx.call(body, cx.items(inputs.filled("batched", given, keep_others=True)) or ())

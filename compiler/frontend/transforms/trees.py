@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Path = tuple[object, ...]
 """A name for a tree, and the keys that lead down from it."""
+ARGUMENTS = "the arguments"
 _MAX_DEPTH = 32
 
 
@@ -32,7 +33,10 @@ class Node:
 
 
 def spell(path: Path) -> str:
-    return str(path[0]) + "".join(f"[{key!r}]" for key in path[1:])
+    name, *keys = path
+    if name == ARGUMENTS and keys:
+        name = f"argument {keys.pop(0)}"
+    return str(name) + "".join(f"[{key!r}]" for key in keys)
 
 
 def is_open_ended(cx: Interpreter, value: Abstract) -> bool:

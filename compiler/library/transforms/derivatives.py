@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import msc
+from msc.compiler.frontend import closures
 from msc.compiler.frontend.transforms import differentiation
 from msc.compiler.frontend.transforms.arguments import fixed_items, refuse, with_extra
 from msc.compiler.frontend.transforms.trees import tree_map
@@ -126,6 +127,7 @@ def vjp(f: Function, *primals: Tree, has_aux: bool = False) -> tuple[Any, ...]:
     The pullback takes a cotangent like the value, and gives a tuple of one for each primal.
     """
     value, aux, pullback = linearized(f, primals, has_aux)
+    pullback = closures.like(pullback, value)
     return (value, pullback, aux) if has_aux else (value, pullback)
 
 

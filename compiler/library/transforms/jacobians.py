@@ -94,7 +94,7 @@ class _Jacobian:
 
 
 def jacfwd(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
-    """The Jacobian of `f`, a column at a time: best when it has few inputs. Its axes are the result's, then the argument's."""
+    """The Jacobian of `f`, a column at a time: best for few inputs. Its axes are the result's, then the argument's."""
     return msc.jit(_Jacobian(f, argnums, has_aux, is_forward=True))
 
 

@@ -35,7 +35,7 @@ def with_rules(body: Callable[..., Any], *arguments: Any, jvp: Rule = None, vjp:
         return _transpose(lambda given: push(primals, result, given), primals, cotangent)
 
     def forward(primals: Tree, result: Tree, series: tuple[Tree, ...]) -> tuple[Tree, ...]:
-        terms = (push(primals, result, series[0]),)
+        terms: tuple[Tree, ...] = (push(primals, result, series[0]),)
         for order in range(1, len(series)):
             terms += (_next_term(push, primals, result, series[: order + 1], terms),)
         return terms

@@ -55,3 +55,16 @@ def elementary(x):
     angles = np.tan(q) + np.arcsin(q) * np.arccos(q) + np.arctan(x) * np.arctan2(x, q - 1) + np.arctanh(q)
     rest = np.sinh(x) * np.cosh(q) + np.arcsinh(x) * np.arccosh(p + 1) + np.copysign(p, x) * np.abs(x) + np.floor(x) * x
     return (powers + logs + angles + rest + (x * 3) % p + np.fmod(x * 3, p) + np.fmax(x, q * 2) + np.ldexp(x, 2)).sum()
+
+
+def missing_rows(x):
+    data = np.vstack((W.T, np.full(6, np.nan)))
+    is_known = ~np.isnan(data[:, :1])
+    return np.where(is_known, np.tanh(data @ np.outer(x, x)), 0.0).sum() + np.where(is_known[:, 0], data @ x, 0.0).sum()
+
+
+def stencil(x):
+    u = np.outer(x, np.sin(x))
+    for _ in range(len(x) // 2):
+        u[1:-1, 1:-1] += 0.1 * np.cos(u[1:-1, 1:-1]) * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] * u[1:-1, :-2])
+    return (u[:, 2:] * u[:, :-2]).sum() + (u[7:] * u[6:-1]).sum()

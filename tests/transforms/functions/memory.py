@@ -28,7 +28,7 @@ def cholesky(x):
 def swapped_buffers(x):
     u, v = x.copy(), np.zeros_like(x)
     for _ in range(len(x)):
-        v[1:-1] = u[1:-1] + 0.2 * (u[2:] - 2 * u[1:-1] + u[:-2]) * u[1:-1]
+        v[1:-1] = u[1:-1] + 0.2 * (u[2:] - 2 * u[1:-1] + u[:-2]) * np.cos(u[1:-1])
         u, v = v, u
     return (u * x).sum()
 
@@ -137,3 +137,11 @@ def closures(x):
     for step in steps:
         y = step(y + 1)
     return y
+
+
+def substitution(x):
+    y = np.sin(x)
+    for _ in range(len(x) // 3):
+        for i in range(len(y)):
+            y[i] = np.tanh(y[i] + y[:i] @ x[:i] + (y * y).max())
+    return y @ y
