@@ -85,6 +85,7 @@ def _build(job: Job, with_timings: bool, reporter: Reporter) -> dict[str, object
 def check(model: Path, settings: Settings, reporter: Reporter) -> None:
     """Analyses MODEL, and prints each export's signature or the errors."""
     with compiling(model, settings, reporter) as compilation:
+        _ = compilation.typed  # what has no derivative is found only as the transforms are applied
         signatures = list(map(str, compilation.analysis.exports))
     reporter.show("\n".join(signatures))
     reporter.record(exports=signatures)

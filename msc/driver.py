@@ -147,7 +147,7 @@ class Compilation:
         """The files given with `--link`, or else those that the model's C primitives name."""
         if self.settings.links or not linked_in(self.typed):
             return self.settings.links
-        return Snapshot((None, tuple(self.analysis.functions.values()), {}), {}, Generality.ARRAYS).links
+        return Snapshot((None, tuple(self.analysis.functions.values()), {}), {}, Generality.ARRAYS, opened=None).links
 
     @property
     def report(self) -> Report:

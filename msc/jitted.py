@@ -38,6 +38,16 @@ class Jitted(Generic[_Parameters, _Result]):
         return f"msc.jit({self.function!r})"
 
 
+class NativeClosure:
+    """A function that compiled code returned, and whose state stays there: the pullback of `msc.vjp`."""
+
+    def __init__(self, call: Callable[..., Any]) -> None:
+        self._call = call
+
+    def __call__(self, /, *args: Any) -> Any:
+        return self._call(*args)
+
+
 def jit(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """`function`, compiled to native code at its first call. Inside compiled code, it is `function` itself."""
     if not callable(function):

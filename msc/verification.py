@@ -2,6 +2,7 @@
 
 import bisect
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from msc.driver import Compilation
 from msc.engines import Engine, on_vm
 from msc.inputs import generate
 from msc.outcomes import Outcome, copy_arguments, observe
+from msc.passes.pipeline import TRANSFORM
 from msc.runtime import schema
 from msc.runtime.schema import ExportSpec
 
@@ -72,7 +74,7 @@ def first_wrong_stage(compilation: Compilation, trials: Sequence[Trial], compari
             return True
         return bool(comparison.of_outcomes(outcomes[-1], trials[-1].expected))
 
-    stages = [("analysis", compilation.typed), *compilation.after_each_pass()]
+    stages = [("analysis", compilation.typed), *itertools.islice(compilation.after_each_pass(), len(TRANSFORM), None)]
     first = bisect.bisect_left(stages, True, key=is_wrong)
     return stages[first][0] if first < len(stages) else "codegen"
 

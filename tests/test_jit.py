@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import importlib
 import linecache
 import runpy
 import subprocess
@@ -17,6 +18,8 @@ import pytest
 import msc
 from msc.compiler.diagnostics import ModelError
 from msc.eager.dispatch import DISPATCHER, Recent
+from msc.snapshots.snapshot import Snapshot
+from msc.snapshots.terms import Generality
 
 SCALE = 2.0
 SHIFT = 1
@@ -241,6 +244,23 @@ def test_a_closure_is_a_result_and_jit_nests():
     assert (first(3.0).tolist(), second(3.0).tolist()) == ([7, 7], [1, 7])
 
 
+def test_a_pullback_keeps_its_tape_and_the_users_classes(compilations):
+    def f(point, x):
+        WEIGHTS[2] += 1
+        return np.sin(x) * point.x * WEIGHTS[1]
+
+    x, runs, gain = np.arange(2.0), WEIGHTS[2], WEIGHTS[1]
+    (_, first), (_, second) = (msc.vjp(f, Point(scale, 0.0), x) for scale in (2.0, 3.0))
+    x[:] = 9
+    for pullback, scale in ((first, 2), (second, 3), (first, 2)):
+        of_point, of_x = pullback(np.ones(2))
+        assert type(of_point) is Point and of_point.x == pytest.approx(np.sin(1) * gain)
+        np.testing.assert_allclose(of_x, np.cos([0, 1]) * scale * gain)
+    assert (WEIGHTS[2] - runs, compilations()) == (2, 1)
+    with pytest.raises(ModelError, match="can't be compiled again"):
+        msc.vmap(first)(np.eye(2))
+
+
 @msc.constexpr
 def width():
     return int(TABLE.sum())
@@ -261,6 +281,21 @@ def test_threads_share_one_compilation_of_a_notebook_function(monkeypatch, compi
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(msc.jit(namespace["cube"]), range(40))) == [n**3 for n in range(40)]
     assert compilations() == 1
+
+
+def test_an_installed_package_is_followed_only_if_it_is_compiled(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "gains.py").write_text("GAIN = 2\ndef amplify(x):\n    return x * GAIN\n")
+    monkeypatch.syspath_prepend(folder)
+    gains = importlib.import_module("gains")
+
+    def f(x):
+        return gains.amplify(x) if x is not None else pytest.main()
+
+    assert len(Snapshot((f, (), {}), {}, Generality.ARRAYS).nodes) < 20
+    assert msc.jit(f)(3) == 6
+    gains.GAIN = 5
+    assert msc.jit(f)(3) == 15
 
 
 def test_refusals_are_located():

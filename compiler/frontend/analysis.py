@@ -51,7 +51,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Unit:
+class _Unit:
     """One root function, with those that it calls."""
 
     functions: tuple[Function, ...]
@@ -78,45 +78,50 @@ def translate(
     requests: Sequence[Request], model_globals: object = None
 ) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
     compilation = Compilation(model_globals)
-    heap = compilation.heap
     exported = {f"{re.sub('[^A-Za-z0-9_]', '_', each.name)}_{at}": Entry(each) for at, each in enumerate(requests)}
-    entries = exported
+    return *translate_entries(compilation, exported), tuple(compilation.warnings)
+
+
+def translate_entries(
+    compilation: Compilation, exported: dict[str, Entry], initializes: bool = True
+) -> tuple[Module, tuple[ExportSpec, ...]]:
+    """The module gets an initializer for its state, unless `initializes` is off because the entries fill that."""
+    heap, entries = compilation.heap, exported
     roots: dict[str, tuple[Location | None, _Emit]]
-    units: dict[str, Unit] = {}
+    units: dict[str, _Unit] = {}
     assumed: dict[str, object] = {}
     # What one export learns about the objects that they all share, the others must be told.
     while True:
         entries = with_closures(exported, compilation.boundary, entries)
         roots = {name: (entry.request.location, entry.emit) for name, entry in entries.items()}
-        if heap.persistent:
-            roots[_INITIALIZER] = requests[0].location, persistence.initialize
+        if heap.persistent and initializes:
+            roots[_INITIALIZER] = next(iter(exported.values())).request.location, persistence.initialize
         units = {name: unit for name, unit in units.items() if name in roots}
         if not (stale := [name for name in roots if name not in units or assumed[name] != heap.shared_state()]):
             break
         for name in stale:
-            units[name] = settle(compilation, name, *roots[name])
+            units[name] = _settle(compilation, name, *roots[name])
             assumed[name] = heap.shared_state()
     if errors := [error for unit in units.values() for error in unit.errors]:
-        raise ModelError(distinct(errors))
+        raise ModelError(_distinct(errors))
     functions = {function.name: function for unit in units.values() for function in unit.functions}
     module = Module(
-        functions, tuple(entries), _INITIALIZER if heap.persistent else None, (RECORD,) * len(heap.persistent)
+        functions, tuple(entries), _INITIALIZER if _INITIALIZER in roots else None, (RECORD,) * len(heap.persistent)
     )
-    exports = tuple(spec_of(name, entries) for name in exported)
-    return module, exports, tuple(compilation.warnings)
+    return module, tuple(spec_of(name, entries) for name in exported)
 
 
-def distinct(errors: Sequence[Diagnostic]) -> list[Diagnostic]:
+def _distinct(errors: Sequence[Diagnostic]) -> list[Diagnostic]:
     """The first of each message at each place."""
     return list({(error.message, error.location): error for error in reversed(errors)}.values())[::-1]
 
 
-def settle(compilation: Compilation, name: str, location: Location | None, emit: _Emit) -> Unit:
+def _settle(compilation: Compilation, name: str, location: Location | None, emit: _Emit) -> _Unit:
     """Interprets one root again and again, until an attempt changes no decision that it relied on."""
     heap = compilation.heap
     for _ in range(_MAX_ATTEMPTS):
         if name != _INITIALIZER and heap.initialized < len(heap.persistent):
-            settle(compilation, _INITIALIZER, location, persistence.initialize)
+            _settle(compilation, _INITIALIZER, location, persistence.initialize)
             heap.initialized = len(heap.persistent)
         changes, cx = heap.changes, interpreter.Interpreter(compilation, name, location)
         try:
@@ -135,6 +140,6 @@ def settle(compilation: Compilation, name: str, location: Location | None, emit:
             continue
         body = cx.builder.close(cx.builder.scope)
         functions = (Function(name, body), *cx.outlines.reachable_from(body, compilation.parts.functions))
-        return Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
+        return _Unit(functions, tuple(problem.diagnostic for problem in cx.problems))
     message = f"the types of the objects here are still changing after {_MAX_ATTEMPTS} rounds of analysis"
     raise ModelError(Diagnostic(message, location))

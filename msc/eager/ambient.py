@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from msc.compiler.builder import as_index
+from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.frontend import kinds
 from msc.compiler.frontend.arguments import PYTHON_DTYPES
 from msc.compiler.frontend.constants import AnyArray, Constants
@@ -56,7 +57,8 @@ class Ambient(Constants):
         ref, *words, is_contiguous = self._words[place]
         sizes = zip(token.sizes, words)
         shape = tuple(Index.of(size) if isinstance(size, int) else as_index(as_operand(word)) for size, word in sizes)
-        return Array(ref, dtype, ZERO, shape, kinds.contiguous_strides(shape), token.writeable, is_contiguous)
+        strides = kinds.contiguous_strides(shape)
+        return cx.arrays.lose(Array(ref, dtype, ZERO, shape, strides, token.writeable, is_contiguous))
 
     def _size(self, size: int | str) -> Value:
         return Value(SIZE) if isinstance(size, int) else self._sizes.setdefault(size, Value(SIZE))
@@ -75,11 +77,15 @@ class Ambient(Constants):
 
     def bind(self, module: Module) -> tuple[Module, list[int]]:
         """Gives also the places of the inputs that are used, which the entry now reads before any other."""
-        graph, (entry,) = call_graph(module), module.entries
+        graph, (entry, *closures) = call_graph(module), module.entries
         needs = {
             name: in_order(frozenset().union(*(module.functions[own].body.uses for own in reachable(graph, [name]))))
             for name in module.functions
         }
+        if any(needs[name] for name in closures):
+            raise ModelError(
+                Diagnostic("a pullback that outlives its call can't use the arrays that were passed to it")
+            )
         used = set(needs[entry])
         places = [place for place, words in sorted(self._words.items()) if not used.isdisjoint(words)]
         slots, reads = itertools.count(), list[Op]()
@@ -94,7 +100,9 @@ class Ambient(Constants):
                 body = Block((), (*reads, *body.ops), body.yields)
             else:
                 body = Block((*body.params, *needs[function.name]), body.ops, body.yields)
-            return _Passing(needs, slots).function(dataclasses.replace(function, body=body))
+            return _Passing(needs, slots if function.name == entry else None).function(
+                dataclasses.replace(function, body=body)
+            )
 
         return dataclasses.replace(module, functions={n: bound(f) for n, f in module.functions.items()}), places
 
@@ -102,7 +110,7 @@ class Ambient(Constants):
 class _Passing(Rewriter):
     """Adds to each call what its callee needs, and numbers the arrays in the order in which they are read."""
 
-    def __init__(self, needs: Mapping[str, Sequence[Value]], slots: itertools.count[int]) -> None:
+    def __init__(self, needs: Mapping[str, Sequence[Value]], slots: Iterator[int] | None) -> None:
         super().__init__()
         self._needs, self._slots = needs, slots
 
@@ -110,6 +118,6 @@ class _Passing(Rewriter):
         if op.primitive is control.CALL:
             extra = map(as_operand, self._needs[op.attributes["function"]])
             op = dataclasses.replace(op, operands=(*op.operands, *extra))
-        elif op.primitive is control.INPUT and "slot" in op.attributes:
+        elif op.primitive is control.INPUT and "slot" in op.attributes and self._slots:
             op = dataclasses.replace(op, attributes={"slot": next(self._slots)})
         return self.copy(op)

@@ -25,6 +25,9 @@ from msc.eager import entry
 from msc.eager.forms import Form, Scene
 from msc.engines import in_library
 from msc.faults import blaming
+from msc.passes.machine import machine_for
+from msc.passes.options import Options
+from msc.passes.pipeline import TRANSFORM, run_passes
 from msc.runtime import schema
 from msc.settings import Settings
 from msc.snapshots import generators, reach
@@ -67,6 +70,7 @@ class _History:
 
     seen: dict[int, Hashable] = field(default_factory=dict)
     changes: Mapping[int, frozenset[int]] = field(default_factory=dict)
+    opened: frozenset[str] = frozenset()
 
     def note(self, snapshot: Snapshot) -> None:
         changes = dict(self.changes)  # other threads are reading the old one
@@ -86,6 +90,15 @@ class _History:
 class _Refused:
     diagnostics: tuple[Diagnostic, ...]
     kept: Sequence[object]
+
+    def error(self) -> ModelError:
+        first = self.diagnostics[0]
+        error = _error_class(first.message.partition(":")[0])(self.diagnostics)
+        for note in first.notes:
+            error.add_note(f"{note.location or 'note'}: {note.message}")
+        if first.help:
+            error.add_note(f"help: {first.help}")
+        return error
 
 
 @dataclass(frozen=True)
@@ -139,7 +152,8 @@ class Dispatcher:
         self.compilations = 0
 
     def call(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        origin, call = reach.origin_of(function), (function, args, kwargs)
+        call, inner = (function, args, kwargs), args[0] if args and callable(args[0]) else None
+        origin = reach.origin_of(function), reach.origin_of(inner)  # `jvp` takes its function as an argument
         history = self._histories.get(origin) or self._histories.put(origin, _History())
         for generality in reversed(Generality):
             snapshot = _snapshot(call, history, generality)
@@ -149,16 +163,18 @@ class Dispatcher:
             if isinstance(found, _Compiled):
                 return found(snapshot)
         assert isinstance(found, _Refused)
-        raise _error_class(found.diagnostics[0].message.partition(":")[0])(found.diagnostics)
+        raise found.error()
 
     def infer(self, function: Any, types_: str) -> schema.Type:
         def analyse() -> schema.Type:
             with blaming("analysis"):
-                _, (export,), _ = analysis.translate([request])
+                module, (export,), _ = analysis.translate([request])
+                run_passes(module, TRANSFORM, Options(machine_for()))  # which refuses what has no derivative
             return export.result
 
         request = request_for(function, types_)
-        snapshot = Snapshot((function, tuple(request.records.values()), {}), {}, Generality.ARRAYS)
+        opened = frozenset(filter(None, [reach.installed_package(getattr(function, "__module__", None))]))
+        snapshot = Snapshot((function, tuple(request.records.values()), {}), {}, Generality.ARRAYS, opened)
         # What an array holds can decide a type only through a `constexpr` function.
         if any(getattr(item, "__msc_constexpr__", None) for item, *_ in snapshot.nodes if callable(item)):
             return self._alone(analyse)
@@ -176,19 +192,23 @@ class Dispatcher:
         snapshot = _snapshot(call, history, generality)
         found = self._code.get(snapshot.key)
         if found is None or (isinstance(found, _Compiled) and not found.fits(snapshot)):
-            found = self._code.put(snapshot.key, self._compile(snapshot))
+            try:
+                with blaming("analysis"):
+                    made = entry.translate(snapshot)
+                if not made.packages <= history.opened:
+                    history.opened |= made.packages
+                    return self._miss(call, history, generality)
+                found = self._compile(snapshot, made)
+            except ModelError as refusal:
+                found = _Refused(refusal.diagnostics, snapshot.kept)
+            self._code.put(snapshot.key, found)
         return snapshot, found
 
-    def _compile(self, snapshot: Snapshot) -> _Compiled | _Refused:
-        try:
-            with blaming("analysis"):
-                made = entry.translate(snapshot)
-            with tempfile.TemporaryDirectory(prefix="msc-jit-") as folder:
-                settings = Settings(cpu="native", strip=True, links=snapshot.links)
-                built = Compilation(Path("jit"), settings, analysis=made.analysis).write(Path(folder, "jit"))
-                run = in_library(built, made.analysis.exports, made.analysis.callbacks)[entry.NAME]
-        except ModelError as refusal:
-            return _Refused(refusal.diagnostics, snapshot.kept)
+    def _compile(self, snapshot: Snapshot, made: entry.Translation) -> _Compiled:
+        with tempfile.TemporaryDirectory(prefix="msc-jit-") as folder:
+            settings = Settings(cpu="native", strip=True, links=snapshot.links)
+            built = Compilation(Path("jit"), settings, analysis=made.analysis).write(Path(folder, "jit"))
+            run = in_library(built, made.analysis.exports, made.analysis.callbacks)[entry.NAME]
         self.compilations += 1
         frozen = {place: _digest(snapshot.inputs[place]) for place in made.frozen}
         holders = ((place, snapshot.nodes[snapshot.nodes[place][1]][0]) for place in made.inputs)
@@ -206,8 +226,10 @@ def _error_class(name: str) -> type[ModelError]:
 
 
 def _snapshot(call: _Call, history: _History, generality: Generality) -> Snapshot:
-    snapshot = Snapshot(call, history.changes, generality)
-    return Snapshot(call, {}, Generality.FLOATS) if snapshot.members and snapshot.has_shared_members else snapshot
+    snapshot = Snapshot(call, history.changes, generality, history.opened)
+    if snapshot.members and snapshot.has_shared_members:
+        return Snapshot(call, {}, min(generality, Generality.FLOATS), history.opened)
+    return snapshot
 
 
 DISPATCHER = Dispatcher()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 import types
@@ -11,15 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from msc.compiler.diagnostics import ModelError
-from msc.compiler.frontend import analysis, attempts, classes, exceptions, handlers, objects
+from msc.compiler.diagnostics import Location
+from msc.compiler.frontend import analysis, attempts, classes, exceptions, generators, handlers, objects
+from msc.compiler.frontend.arguments import ArgumentReader
 from msc.compiler.frontend.compilation import Compilation
-from msc.compiler.frontend.exports import location_of
+from msc.compiler.frontend.entries import Entry
+from msc.compiler.frontend.exports import Request, location_of
 from msc.compiler.frontend.interpreter import Interpreter
 from msc.compiler.frontend.sources import is_library
 from msc.compiler.frontend.values import NONE, Abstract, Text
-from msc.compiler.ir.nodes import Module, Operand
-from msc.compiler.ir.types import RECORD, TEXT
+from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.types import TEXT
 from msc.compiler.primitives import control
 from msc.eager.ambient import Ambient
 from msc.eager.forms import Compound, Constant, Form
@@ -44,6 +47,8 @@ class Translation:
     """The classes that the code raises, by name."""
     frozen: tuple[int, ...]
     """The places of the inputs that `msc.constexpr` functions may have read, whose values the code relies on."""
+    packages: frozenset[str]
+    """The installed packages whose code was compiled."""
 
 
 @dataclass(frozen=True)
@@ -57,15 +62,19 @@ def translate(snapshot: Snapshot) -> Translation:
     compilation.constants = ambient = Ambient(snapshot)
     plan = Plan(snapshot, compilation, ambient)
     entry = _Entry(plan, ambient)
-    unit = analysis.settle(compilation, NAME, location_of(snapshot.nodes[0][0]), entry.emit)
-    if unit.errors:
-        raise ModelError(analysis.distinct(unit.errors))
-    state = (RECORD,) * len(compilation.heap.persistent)
-    module, places = ambient.bind(Module({each.name: each for each in unit.functions}, (NAME,), None, state))
+    module, (spec,) = analysis.translate_entries(compilation, {NAME: entry}, initializes=False)
+    module, places = ambient.bind(module)
     places += entry.read
-    spec = schema.ExportSpec(NAME, NAME, tuple(_parameter(snapshot, at) for at in places), entry.outcome.type)
+    spec = dataclasses.replace(spec, parameters=tuple(_parameter(snapshot, at) for at in places))
     result = analysis.Analysis(module, (spec,), tuple(compilation.warnings), types.ModuleType(NAME), {}, {})
-    return Translation(result, tuple(places), entry.outcome, _raised(compilation), _frozen(plan, compilation))
+    packages = frozenset(filter(None, map(reach.package_of, compilation.sources.model_files)))
+    return Translation(result, tuple(places), entry.outcome, _raised(compilation), _frozen(plan, compilation), packages)
+
+
+def _location(snapshot: Snapshot) -> Location | None:
+    """Of the first function that is the user's own, as a transform's is not."""
+    places = (location_of(item) for item, *_ in snapshot.nodes if isinstance(item, types.FunctionType))
+    return next((place for place in places if place and not is_library(place.file)), None)
 
 
 def _parameter(snapshot: Snapshot, place: int) -> schema.Parameter:
@@ -107,29 +116,37 @@ def _frozen(plan: Plan, compilation: Compilation) -> tuple[int, ...]:
     return tuple(sorted(plan.reachable(starts, variables=True).intersection(plan.snapshot.inputs)))
 
 
-class _Entry:
+class _Entry(Entry):
     def __init__(self, plan: Plan, ambient: Ambient) -> None:
+        super().__init__(Request(NAME, plan.snapshot.nodes[0][0], (), {}, _location(plan.snapshot)))
         self._plan, self._ambient = plan, ambient
+        self._closures: dict[str, Form] = {}
         self._recursive: set[type] = set()
         self.read: list[int] = []
         self.outcome: Form = Constant(None)
 
+    def for_closure(self, request: Request) -> Entry:
+        return _ClosureEntry(request, self._closures)
+
     def emit(self, cx: Interpreter) -> None:
         snapshot, reader = self._plan.snapshot, Reader(cx, self._plan, self._ambient)
-        self.read, self.outcome = reader.read, Constant(None)
+        self.read, self.outcome, self.result = reader.read, Constant(None), schema.NONE
+        cx.compilation.boundary.parameters[cx.name] = ()
         reader.fill_state()
         function = reader.value(0)
         args, kwargs = ([*map(reader.value, self._plan.parts[at])] for at in (1, 2))
         cx.arguments_read = True
-        writer = Writer(cx, snapshot.places, cx.dissolved_arguments, self._recursive)
+        writer = Writer(cx, snapshot.places, cx.dissolved_arguments, self._recursive, self._closures)
         changed, had_objects = sorted(cx.compilation.updated[cx.name]), _raises_objects(cx)
 
         def call() -> Abstract:
-            return cx.call(function, args, dict(zip(snapshot.nodes[2][0], kwargs)))
+            named = dict(zip(snapshot.nodes[2][0], kwargs))
+            return generators.leaving_none_waiting(cx, lambda: cx.call(function, args, named))
 
         try:
             outcome = _catching(cx, writer, call) if changed or had_objects else writer.write(call())
             self.outcome = writer.finish([outcome, *(self._change(cx, writer, reader, place) for place in changed)])
+            self.result = self.outcome.type
         finally:
             cx.heap.changes += _raises_objects(cx) != had_objects
 
@@ -143,6 +160,23 @@ class _Entry:
                 assign = functools.partial(_assign, snapshot.namespaces[namespace], name)
                 return Compound(assign, [writer.write(objects.read(cx, value, "value"))])
         return Constant(None)  # the library's own, such as the table behind `functools.cache`
+
+
+class _ClosureEntry(Entry):
+    """For a closure that stays in the library, as one that holds a gradient's tape must."""
+
+    def __init__(self, request: Request, outcomes: dict[str, Form]) -> None:
+        super().__init__(request)
+        self._outcomes = outcomes
+        self._recursive: set[type] = set()
+
+    def emit(self, cx: Interpreter) -> None:
+        self._outcomes[cx.name], self.result = Constant(None), schema.NONE
+        handle, *args = ArgumentReader(cx, self.request.records).read_all([p.type for p in self.request.parameters])
+        cx.arguments_read = True
+        writer = Writer(cx, {}, {}, self._recursive, self._outcomes)
+        self._outcomes[cx.name] = writer.finish([writer.write(cx.call(objects.read(cx, handle, "value"), args))])
+        self.result = self._outcomes[cx.name].type
 
 
 def _assign(namespace: Namespace, name: str, parts: list[Any]) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from msc.compiler.frontend import classes
+from msc.jitted import NativeClosure
 from msc.runtime import schema
 from msc.snapshots.snapshot import Snapshot
 
@@ -116,6 +117,22 @@ class Compound(Form):
 
     def decode(self, output: Any, scene: Scene) -> Any:
         return self.make([part.decode(item, scene) for part, item in zip(self.parts, output)])
+
+
+@dataclass(frozen=True)
+class Native(Form):
+    """A closure in the library. `outcomes` has the form of its result, by the name of its entry."""
+
+    own: schema.ClosureType
+    outcomes: Mapping[str, Form]
+
+    @property
+    def type(self) -> schema.Type:
+        return self.own
+
+    def decode(self, output: Any, scene: Scene) -> Any:
+        outcome = self.outcomes[self.own.call.entry]
+        return NativeClosure(lambda *args: outcome.decode(output(*args), Scene(scene.snapshot)))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from msc.compiler.frontend import attributes, classes, functions, iteration, objects, result_types, results, storage
+from msc.compiler.frontend import (
+    attributes,
+    classes,
+    closures,
+    functions,
+    iteration,
+    objects,
+    result_types,
+    results,
+    storage,
+)
 from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.interpreter import Interpreter
-from msc.compiler.frontend.sources import codes_in
+from msc.compiler.frontend.sources import codes_in, is_library
 from msc.compiler.frontend.unions import dispatch
 from msc.compiler.frontend.values import (
     Abstract,
@@ -32,11 +42,12 @@ from msc.compiler.frontend.values import (
     Union,
 )
 from msc.compiler.ir.index import Index
+from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import jitting
 from msc.compiler.library.python.iterators import Resumable
 from msc.compiler.primitives import control
 from msc.eager import forms
-from msc.eager.forms import Choice, Compound, Constant, Form, Given, Leaf, Mutable, Reference, Repeated
+from msc.eager.forms import Choice, Compound, Constant, Form, Given, Leaf, Mutable, Native, Reference, Repeated
 from msc.jitted import Jitted
 from msc.runtime import schema
 
@@ -51,9 +62,15 @@ class Writer:
     """
 
     def __init__(
-        self, cx: Interpreter, places: Mapping[int, int], dissolved: Mapping[int, int], recursive: set[type]
+        self,
+        cx: Interpreter,
+        places: Mapping[int, int],
+        dissolved: Mapping[int, int],
+        recursive: set[type],
+        closures: Mapping[str, Form],
     ) -> None:
         self._cx, self._places, self._dissolved, self._recursive = cx, places, dissolved, recursive
+        self._closures = closures
         self._open: list[object] = []
         self._is_silent = False
         self._postponed = [objects.allocate(cx, cls, (cx.name, Writer, cls)) for cls in (list, set) if recursive]
@@ -106,7 +123,7 @@ class Writer:
         explore(write)
         return Choice(options)
 
-    def _output(self, *words: Index) -> None:
+    def _output(self, *words: Operand) -> None:
         for word in () if self._is_silent else words:
             self._cx.builder.emit(control.OUTPUT, [word])
 
@@ -125,7 +142,7 @@ class Writer:
     def _struct(self, value: Struct) -> Form:
         cls, names = value.cls, value.names
         if cls is types.FunctionType:
-            return self._closure(value)
+            return self._native(value) if closures.is_typed(value) and self._is_own(value) else self._closure(value)
         if cls in (range, types.MethodType):
             return self._compound(lambda parts: cls(*parts), value.items)
         if cls is functools.partial:
@@ -140,6 +157,15 @@ class Writer:
             return made
 
         return self._compound(make, value.items)
+
+    def _is_own(self, function: Struct) -> bool:
+        return is_library(functions.definition_of(self._cx, function).scope.filename)
+
+    def _native(self, function: Struct) -> Form:
+        """The library's own closures hold what has no form in Python. Each gets an entry, whose form is known later."""
+        type_ = closures.type_of(self._cx, function)
+        self._output(closures.handle(self._cx, function, type_))
+        return Native(type_, self._closures)
 
     def _closure(self, value: Struct) -> Form:
         """It becomes the function that CPython would have made, and is compiled in its turn when it is called."""

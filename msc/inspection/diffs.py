@@ -15,7 +15,7 @@ def changes_of(compilation: Compilation, only: str | None = None, stage: str | N
         check_pass_name(only)
     last = only or (OPTIMIZE[-1].name if stage == "optimized" else None)
     lines: list[str] = []
-    earlier, before = "typed", print_module(compilation.typed, locations=False).splitlines()
+    earlier, before = "analysis", print_module(compilation.analysis.module, locations=False).splitlines()
     for name, module in compilation.after_each_pass():
         after = print_module(module, locations=False).splitlines()
         if only in (None, name) and (hunks := list(_hunks(before, after))):

@@ -18,6 +18,8 @@ from msc.snapshots import reach
 from msc.snapshots.snapshot import Snapshot
 from msc.snapshots.terms import Generality, Token
 
+_MOST_FILES = 100
+
 
 class _OpaqueError(Exception):
     """Something is reached whose state can't be told."""
@@ -28,10 +30,12 @@ class _Lasting(Snapshot):
 
     def __init__(self, roots: Sequence[object]) -> None:
         self.files: set[str] = set()
-        super().__init__((None, tuple(roots), {}), {}, Generality.ARRAYS)
+        super().__init__((None, tuple(roots), {}), {}, Generality.ARRAYS, opened=None)
 
     def _identity(self, item: Any) -> Token:
         if isinstance(item, types.CodeType):
+            if len(self.files) > _MOST_FILES:
+                raise _OpaqueError  # a large library, which takes longer to go through than the model to analyse
             self.files.add(item.co_filename)
             return item.co_filename, item.co_qualname, item.co_code, tuple(item.co_positions())
         if isinstance(item, dict):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import re
 import sys
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -35,9 +36,22 @@ def names_in(code: CodeType) -> Names:
     )
 
 
+@functools.lru_cache(maxsize=4096)
 def is_settled(module_name: object) -> bool:
     """Whether the module is Python's, NumPy's or msc's own, whose globals are taken never to change."""
     return str(module_name).partition(".")[0] in _SETTLED_PACKAGES
+
+
+@functools.lru_cache(maxsize=4096)
+def installed_package(module_name: object) -> str | None:
+    """The package that the module is of, if that was installed and is not settled."""
+    top = sys.modules.get(str(module_name).partition(".")[0])
+    return None if is_settled(module_name) else package_of(str(getattr(top, "__file__", "")))
+
+
+def package_of(filename: str) -> str | None:
+    found = re.search(r"-packages/([^/.]+)", filename)
+    return found[1] if found and not is_settled(found[1]) else None
 
 
 def origin_of(function: Any) -> tuple[object, ...]:

@@ -20,7 +20,7 @@ import numpy as np
 
 from msc.callbacks import Callback
 from msc.compiler.frontend import classes
-from msc.jitted import Jitted
+from msc.jitted import Jitted, NativeClosure
 from msc.parameters import Parameter
 from msc.snapshots import generators, reach, tables
 from msc.snapshots.terms import (
@@ -47,9 +47,20 @@ _DESCRIPTORS = (property, staticmethod, classmethod, functools.cached_property)
 
 
 class Snapshot:
-    """Places 0, 1 and 2 hold the function, its positional arguments and its keyword arguments."""
+    """Places 0, 1 and 2 hold the function, its positional arguments and its keyword arguments.
 
-    def __init__(self, call: tuple[Any, Any, Any], changes: Changes, generality: Generality) -> None:
+    A method that plots leads to all of a plotting library. So the code of an installed package is followed only if it
+    is among those `opened`, which are the ones that turn out to be compiled. None opens them all.
+    """
+
+    def __init__(
+        self,
+        call: tuple[Any, Any, Any],
+        changes: Changes,
+        generality: Generality,
+        opened: frozenset[str] | None = frozenset(),
+    ) -> None:
+        self._opened = opened
         self._changes = changes if generality >= Generality.CHANGED else {}
         self._generality = generality
         self.nodes: list[tuple[Any, int, Any, Role]] = [
@@ -76,7 +87,7 @@ class Snapshot:
         self._found: list[tuple[int, str]] = []
         self._sizes: dict[int, str] = {}
         self._walk()
-        self.key = (*self.tokens, *self._found)
+        self.key = (opened, *self.tokens, *self._found)
 
     @property
     def has_shared_members(self) -> bool:
@@ -130,6 +141,10 @@ class Snapshot:
                 self._variables.add((id(owner), name))
                 self.nodes.append((held[name], at, Variable(owner, name), role))
         return present
+
+    def _is_closed(self, module_name: object) -> bool:
+        package = reach.installed_package(module_name)
+        return package is not None and self._opened is not None and package not in self._opened
 
     def _identity(self, item: object) -> Token:
         self.kept.append(item)
@@ -206,6 +221,8 @@ class Snapshot:
         return True
 
     def _instance(self, item: Any, at: int, role: Role) -> Token:
+        if self._is_closed(type(item).__module__) and not isinstance(item, classes.CONTAINERS):
+            return self._foreign(item, at, role)
         cls, fields = type(item), classes.instance_fields(item)
         if any(name != "__wrapped__" and part is fields.get("__wrapped__") for name, part in fields.items()):
             fields = {name: part for name, part in fields.items() if not name.startswith("__")}
@@ -216,7 +233,8 @@ class Snapshot:
 
     def _function(self, item: types.FunctionType, at: int, role: Role) -> Token:
         code, module = item.__code__, item.__globals__.get("__name__")
-        if reach.is_settled(module) and not (item.__closure__ and str(module).startswith("msc.")):
+        is_own_closure = item.__closure__ and str(module).startswith("msc.")
+        if (reach.is_settled(module) and not is_own_closure) or self._is_closed(module):
             return self._foreign(item, at, role)
         names, is_near = reach.names_in(code), self._is_near(at) and not item.__dict__
         self._attributes |= names.attributes
@@ -251,7 +269,7 @@ class Snapshot:
         return type(item)
 
     def _class(self, item: type, at: int, role: Role) -> Token:
-        if reach.is_settled(item.__module__):
+        if reach.is_settled(item.__module__) or self._is_closed(item.__module__):
             return self._identity(item)
         self._hold(at, ((None, base) for base in item.__bases__), FIXED)
         fields = vars(item).get("__dataclass_fields__", {}).values()
@@ -275,6 +293,9 @@ class Snapshot:
     def _callback(self, item: Callback, at: int, role: Role) -> Token:
         """What its function reaches is the host's business."""
         return self._identity(item), item.name, item.result
+
+    def _native(self, item: NativeClosure, at: int, role: Role) -> Token:
+        return NativeClosure
 
     def _generator(self, item: Any, at: int, role: Role) -> Token:
         state = item.bit_generator if isinstance(item, np.random.Generator) else generators.state_of(item)
@@ -328,6 +349,7 @@ def _visitor(cls: type) -> tuple[Callable[[Snapshot, Any, int, Role], Token], bo
         (type, Snapshot._class),
         (Primitive, Snapshot._primitive),
         (Callback, Snapshot._callback),
+        (NativeClosure, Snapshot._native),
         (types.ModuleType, Snapshot._module),
         ((np.random.Generator, np.random.PCG64), Snapshot._generator),
         ((enum.Enum, str, int, float), Snapshot._foreign),
