@@ -43,7 +43,7 @@ def call(cx: Interpreter, function: Abstract, scope: Scope, arguments: Sequence[
         kind = replace(kind, items=tuple(kinds.loosened(cx, item) for item in kind.items))
     elif enclosing and not takes_apart and (scope, kind) not in cx.outlines.versions:
         # Only what changes from call to call is widened, so `fib(n - 1)` ends and an `axis` stays constant.
-        kind = kinds.join(cx, enclosing[-1].arguments, kind)
+        kind = enclosing[0].widest = kinds.join(cx, enclosing[0].widest or enclosing[0].arguments, kind)
     version = versions.find(cx, scope, kind)
     if version is None:
         if len(enclosing) >= MAX_SPECIALISATIONS:
@@ -88,6 +88,7 @@ def _new_version(cx: Interpreter, scope: Scope, kind: Kind) -> Version:
     compilation.version_count += 1
     name = f"{cx.name}__{re.sub('[^A-Za-z0-9_]', '', scope.name)}_{compilation.version_count}"
     version = cx.outlines.versions[scope, kind] = Version(name, scope, kind, cx.frame.location, heap.changes)
+    version.result = cx.outlines.results.get((scope, kind), BOTTOM)
     outer, heap.consulted = heap.consulted, version.consulted
     had_promoted, cx.has_promoted = cx.has_promoted, False
     try:
@@ -166,6 +167,7 @@ def _attempt(cx: Interpreter, version: Version, optional: bool) -> bool:
         cx.store = end.store or cx.store
         cx.move_to_heap(*statics)
     assumed, version.result = version.result, kinds.join(cx, version.result, kinds.kind_of(cx, result))
+    cx.outlines.results[version.scope, version.arguments] = version.result
     if version.reentered and version.result != assumed:
         return False
     types = leaf_types(version.result)

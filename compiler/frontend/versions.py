@@ -32,6 +32,8 @@ class Version:
     valid_at: int
     """The count of the heap plan's changes at which its code was last known to hold."""
     entered_from: Site = ()
+    widest: Kind | None = None
+    """The join of the arguments of all the recursive calls under it, so that their versions form a line, not a tree."""
     result: Kind = BOTTOM
     reentered: bool = False
     function: Function | None = None
@@ -68,6 +70,8 @@ class Outlines:
         self.versions: dict[tuple[Scope, Kind], Version] = {}
         self.taken_over: dict[str, Version] = {}
         """The versions from earlier attempts and other entries, with what they call."""
+        self.results: dict[tuple[Scope, Kind], Kind] = {}
+        """What each version was last found to return. One that is dropped and compiled again starts from there."""
         self.active: list[Version] = []
         self.call_sites: dict[Scope, set[Site]] = {}
         self.equal_calls: Counter[tuple[Scope, Kind]] = Counter()
