@@ -8,28 +8,21 @@ import pytest
 import msc
 from msc.compiler.diagnostics import ModelError
 from msc.compiler.frontend.analysis import analyse
-from tests.differential.cases import read_cases
-from tests.differential.runner import Runner
+from tests.nn.agreement import differences_in
 
-HERE = Path(__file__).parent
+PROGRAMS = Path(__file__).parent / "programs"
 pytestmark = pytest.mark.xdist_group("parts")
 
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parts")
-    msc.build(HERE / "part.py", folder / "part")
-    return Path(shutil.copy(HERE / "whole.py", folder))
+    msc.build(PROGRAMS / "part.py", folder / "part")
+    return Path(shutil.copy(PROGRAMS / "whole.py", folder))
 
 
-@pytest.mark.parametrize("engine", ["vm_typed", "native"])
-def test_agrees_with_the_loader(whole, engine, tmp_path):
-    cases = read_cases(whole)
-    runner = Runner(whole, cases, tmp_path)
-    try:
-        assert [(str(case), found) for case in cases if (found := runner.differences(case, engine))] == []
-    finally:
-        runner.close()
+def test_agrees_with_the_loader(whole, tmp_path):
+    assert differences_in(whole, tmp_path) == []
 
 
 def test_its_parameters_join_the_callers(whole):

@@ -122,6 +122,23 @@ def sparse_step(ids, rows):
     return table(np.arange(6)), float(scaler.scale_value)
 
 
+teacher = nn.TrainOneStepCell(nn.WithLossCell(experts[0], nn.MSELoss()), nn.SGD(experts[0].trainable_params(), 0.5))
+
+
+def train(x):
+    return teacher(x, x[:, :2]), experts[0].bias
+
+
+def train_expected(x):
+    error = experts[0](x) - x[:, :2]
+    teacher.optimizer((2 * error.T @ x / error.size, 2 * error.sum(0) / error.size))
+    return np.mean(error**2), experts[0].bias
+
+
+def rows_of(ids):
+    return table.row_gradient(ids, table(ids)).to_dense()
+
+
 def look_up(ids):
     return table(ids)
 
@@ -142,6 +159,9 @@ CASES = [
     *((classify, IMAGES, training) for training in (False, True, True, False)),
     (classify, IMAGES[:, :1], True),
     (in_half, X),
+    (train, X),
+    (train, X),
+    (rows_of, np.array([[1, 4], [4, 0]])),
     *((sparse_step, np.array([4, 1, 4]), X[:3, :2] * factor) for factor in (1, np.float32(np.inf), -2, 3)),
     *((look_up, np.array(ids)) for ids in ([0, 5], [6], [-1])),
 ]

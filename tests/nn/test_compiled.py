@@ -1,11 +1,13 @@
-"""The names that a build gives to parameters."""
+"""Cells in compiled code, and the names that a build gives to their parameters."""
 
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from msc.compiler.diagnostics import ModelError
 from msc.compiler.frontend.analysis import analyse
+from tests.nn.agreement import differences_in
 
 HEADER = "import numpy as np\nfrom msc import Parameter, nn\n"
 
@@ -14,6 +16,10 @@ def parameters_of(folder, source):
     (folder / "model.py").write_text(HEADER + textwrap.dedent(source))
     module = analyse(folder / "model.py", ["f(f32[2])"]).module
     return {array.parameter.name: array.parameter.shape for array in module.globals.values() if array.parameter}
+
+
+def test_agrees_with_cpython(tmp_path):
+    assert differences_in(Path(__file__).parent / "programs" / "cells.py", tmp_path) == []
 
 
 def test_names_are_paths_from_the_globals(tmp_path):
