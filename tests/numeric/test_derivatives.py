@@ -44,16 +44,7 @@ def f(x, y, k, dx, dy):
 """
 ON_BITS = ("view(", "tobytes(", "byteswap(")
 """What is made from bits counts as a constant."""
-IN_CI = (
-    "linalg.solve",
-    "linalg.det",
-    "linalg.cholesky",
-    "linalg.eigh",
-    "linalg.svd(",
-    "fft.irfft(x)",
-    "np.median",
-    "gammaln",
-)
+IN_CI = ("linalg.solve", "linalg.cholesky(definite(x))", "linalg.eigh", "linalg.svd(x, False)", "irfft(x)", "gammaln")
 
 
 def built(folder, source, signature):

@@ -1,15 +1,19 @@
-"""What every call from a model into NumPy goes through: keywords with one meaning, and lists that may be empty."""
+"""What every call from a model into NumPy goes through: keywords with one meaning, and the dtypes of lists."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from msc.compiler.builder import as_index
+import numpy as np
+
 from msc.compiler.frontend.context import Context, Intrinsic, UnsplitIntrinsic
-from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_number, known
+from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number, known
 from msc.compiler.frontend.numeric.checks import is_trusted
 from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Static, Tuple, Union, is_none, make_tuple
-from msc.compiler.ir.types import F64, I64
 from msc.compiler.library.numpy import sequences
+
+Call = Callable[..., Abstract]
+_FLAT = Known((0,))
 
 
 def _takes(real: Callable[..., object], keyword: str) -> bool:
@@ -41,52 +45,59 @@ def _run_time_lists(cx: Context, values: Sequence[Abstract]) -> Iterator[Heap]:
         yield from _run_time_lists(cx, _parts(cx, value))
 
 
-def _changes_dtype_if_empty(cx: Context, sequence: Abstract) -> bool:
+def _other_dtypes(cx: Context, sequence: Heap) -> tuple[np.dtype[Any] | None, ...]:
+    """What a list of numbers may count as besides the dtype that holds them all, narrowest first. None is for `[]`."""
     items: list[Abstract] = []
 
     def note(cx: Context, item: Abstract) -> Abstract:
         items.append(item)
-        return NONE
+        return cx.call(Known(np.asarray), [item]) if is_number(item) else NONE  # keeps an int apart from a float
 
     with cx.builder.inside(cx.builder.open()):  # only the types are wanted, so the operations are dropped
         cx.call(Known(sequences.visit), [sequence, Known(Intrinsic(note))])
-    return all(map(is_number, items)) and all(dtype_of(cx, item) is not F64 for item in items)
+    if not all(map(is_number, items)):
+        return ()
+    dtypes = dict.fromkeys(dtype_of(cx, item).numpy for item in items)
+    widest = np.result_type(bool, *dtypes)
+    narrower = sorted((dtype for dtype in dtypes if dtype != widest), key=lambda dtype: dtype.num)
+    return (*([] if widest == np.float64 else [None]), *narrower)
 
 
-def _emptied(cx: Context, value: Abstract, sequence: Heap) -> Abstract:
+def _substituted(cx: Context, value: Abstract, sequence: Heap, stand_in: Abstract) -> Abstract:
     if value == sequence:
-        return cx.new_list(()) if sequence.cls is list else make_tuple(())
+        return stand_in
     if sequence not in _run_time_lists(cx, [value]):
         return value
-    parts = [_emptied(cx, part, sequence) for part in _parts(cx, value)]
+    parts = [_substituted(cx, part, sequence, stand_in) for part in _parts(cx, value)]
     return cx.new_list(parts) if cx.type_of(value) is list else make_tuple(parts)
 
 
-def _apart_if_empty(
-    cx: Context, lists: Sequence[Heap], values: Sequence[Abstract], call: Callable[..., Abstract]
-) -> Abstract:
+def _in_each_case(cx: Context, lists: Sequence[Heap], values: Sequence[Abstract], call: Call) -> Abstract:
     if not lists:
         return call(*values)
     first, *rest = lists
+    if not (others := _other_dtypes(cx, first)):
+        return _in_each_case(cx, rest, values, call)
 
     def chosen(cx: Context, option: Abstract) -> Abstract:
-        given = [_emptied(cx, value, first) for value in values] if is_none(option) else values
-        return _apart_if_empty(cx, rest, given, call)
+        if option is first:
+            return _in_each_case(cx, rest, values, call)
+        stand_in = cx.new_list(()) if is_none(option) else cx.call(Known(sequences.to_array), [first, _FLAT, option])
+        return _in_each_case(cx, rest, [_substituted(cx, value, first, stand_in) for value in values], call)
 
     # As an option of a union, a case that NumPy would reject raises at run time and doesn't stop the build.
-    b = cx.builder
-    is_empty = b.apply("equal", convert(cx, cx.call(Known(len), [first]), I64), 0)
-    return cx.call(Known(Intrinsic(chosen)), [Union(as_index(b.cast(is_empty, I64)), (first, NONE))])
+    case = index_of(cx, cx.call(Known(sequences.first_that_holds), [first, Known(others)]))
+    return cx.call(Known(Intrinsic(chosen)), [Union(case, (*map(Known, others), first))])
 
 
-def with_empty_lists(cx: Context, values: Sequence[Abstract], call: Callable[..., Abstract]) -> Abstract:
-    """`call(*values)`, and apart from it the call with `[]` for a list of integers, say, as that counts as float64."""
-    found = () if is_trusted(cx) else dict.fromkeys(_run_time_lists(cx, values))
-    return _apart_if_empty(cx, [each for each in found if _changes_dtype_if_empty(cx, each)], values, call)
+def with_list_dtypes(cx: Context, values: Sequence[Abstract], call: Call) -> Abstract:
+    """`call(*values)` for each dtype that NumPy may find in a list: that follows the items which it has at run time."""
+    return _in_each_case(cx, [] if is_trusted(cx) else list(dict.fromkeys(_run_time_lists(cx, values))), values, call)
 
 
 def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
     """The call of `real`, which compiles as `meaning`."""
+    works_in_place = getattr(meaning, "__annotations__", {}).get("return", ...) is None  # so it needs the very list
 
     def run(cx: Context, /, *args: Abstract, **kwargs: Abstract) -> Abstract:
         named = {name: value for name, value in kwargs.items() if not _is_neutral(cx, real, name, value)}
@@ -94,6 +105,7 @@ def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
         def call(*values: Abstract) -> Abstract:
             return cx.call(Known(meaning), values[: len(args)], dict(zip(named, values[len(args) :])))
 
-        return with_empty_lists(cx, [*args, *named.values()], call)
+        values = [*args, *named.values()]
+        return call(*values) if works_in_place else with_list_dtypes(cx, values, call)
 
     return UnsplitIntrinsic(run)

@@ -10,7 +10,7 @@ import numpy as np
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import conversions, python_numbers, reshaping, views
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number, is_python, scalar
-from msc.compiler.frontend.numeric.boundary import with_empty_lists
+from msc.compiler.frontend.numeric.boundary import with_list_dtypes
 from msc.compiler.frontend.numeric.catalog import lookup
 from msc.compiler.frontend.numeric.contraction import matmul
 from msc.compiler.frontend.numeric.elements import unfused_product
@@ -88,13 +88,13 @@ def binary(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
         return NOT_IMPLEMENTED
     if is_python(a) and is_python(b):
         return python_numbers.binary(cx, _UFUNCS[op].__name__, a, b)
-    return with_empty_lists(cx, [a, b], lambda x, y: _with_numpy(cx, op, x, y, NONE))
+    return with_list_dtypes(cx, [a, b], lambda x, y: _with_numpy(cx, op, x, y, NONE))
 
 
 def inplace(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
     if not _is_operand(cx, op, b, a):
         return NOT_IMPLEMENTED
-    with_empty_lists(cx, [b], lambda y: _with_numpy(cx, op, a, y, a))
+    with_list_dtypes(cx, [b], lambda y: _with_numpy(cx, op, a, y, a))
     return a
 
 

@@ -14,6 +14,17 @@ def visit(sequence: Like, visitor: Callable[[Like], None]) -> None:
         visitor(item)
 
 
+def _holds(dtype: DType | None, sequence: Like) -> bool:
+    if dtype is None:
+        return len(sequence) == 0
+    return len(sequence) > 0 and all(np.can_cast(np.asarray(item), dtype) for item in sequence)
+
+
+def first_that_holds(sequence: Like, dtypes: tuple[DType | None, ...]) -> int:
+    """The position of the first dtype that holds every item, or else their count. None is for an empty sequence."""
+    return 0 if len(dtypes) == 0 or _holds(dtypes[0], sequence) else 1 + first_that_holds(sequence, dtypes[1:])
+
+
 def first_as_array(sequence: Like) -> Array:
     return np.asarray(sequence[0])
 

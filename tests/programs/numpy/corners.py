@@ -16,6 +16,14 @@ def collected(x):
     return np.array(found), np.asarray(found) * 2, np.array(found, np.int8)
 
 
+def starts_with_an_int(n):
+    times = [0]
+    for _ in range(n):
+        times.append(times[-1] + 0.5)
+    np.random.default_rng(0).shuffle(times)
+    return np.array(times), np.cumsum(times), np.arange(1) + times, np.mean(times)
+
+
 def merged_rows(x, rows, columns):
     y = x * 1
     y[:rows, :columns].reshape(-1)[...] = 0
@@ -85,6 +93,7 @@ CASES = [
     *[(reshaped_temporary, x) for x in (rng.random((1, 4)), rng.random((3, 4)).T)],
     *[(stacked_squeezes, rng.random(shape)) for shape in ((2, 3, 1), (2, 1, 1), (2, 3, 2))],
     *[(contiguous_copy, x) for x in (rng.random((3, 4)), rng.random((3, 4)).T)],
+    *[(starts_with_an_int, n) for n in (0, 3)],
     (long_sort, CLOSE),
     (long_sort, rng.integers(-100, 100, 1030).astype(np.int8)),
 ]
