@@ -92,7 +92,7 @@ class _Alternator(Rewriter):
         self._updates = updates
 
     def visit(self, op: Op) -> Operands:
-        if op not in self._updates:
+        if op not in self._updates or self.builder.facts.in_parallel_region:
             return self.copy(op)
         builder, updates, steps = self.builder, self._updates[op], forms.maximum(0, self.index(op.index(0)))
         pays = [builder.apply("less_equal", _MIN_STEPS, steps)]

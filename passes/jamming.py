@@ -53,7 +53,7 @@ def _suits_the_product_kernel(nest: Op, axis: int) -> bool:
     """Any product does, unless the tiny axis is all of its columns."""
     if (found := find_contraction(nest)) is None:
         return False
-    is_narrow = {nest.body.params[-1]} in (side.indices - found.batch for side in (found.left, found.right))
+    is_narrow = {nest.body.params[-1]} in [set(side.indices - found.batch) for side in (found.left, found.right)]
     return not (is_narrow and axis == len(nest.operands) - 1 and nest.sizes[axis] != _MAX_COPIES)
 
 
@@ -63,8 +63,8 @@ class _Jammer(Rewriter):
         self._plans = plans
 
     def visit(self, op: Op) -> Operands:
-        if op not in self._plans:
-            return self.copy(op)
+        if op not in self._plans:  # nothing may be stored inside a build or a reduction
+            return self.plainly().copy(op) if op.primitive in (arrays.BUILD, arrays.REDUCE) else self.copy(op)
         builder, (axis, total), sizes = self.builder, self._plans[op], [*map(self.index, op.sizes)]
         split, tensors = op.body.ops.index(total), [each.type for each in op.results if isinstance(each.type, Tensor)]
         buffers = [builder.alloc(tensor.element, sizes) for tensor in tensors]

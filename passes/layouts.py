@@ -91,7 +91,7 @@ class _Transposer(Rewriter):
             copy, position = self._moved[op]
             operands = [copy, self.index(position), *self.operands(op.operands[2:])]
             return self.builder.emit(op.primitive, operands, [result.declared for result in op.results])
-        if op not in self._matrices or self._moved or self.loop_depth:
+        if op not in self._matrices or self._moved or self.loop_depth or self.builder.facts.in_parallel_region:
             return self.copy(op)
         copies = [(matrix, self._copy_in(matrix)) for matrix in self._matrices[op]]
         for matrix, copy in copies:

@@ -76,6 +76,8 @@ def fits_in_a_kernel(loop: Op) -> bool:
                 return False
             if op.primitive is memory.THAW or not isinstance(element_of(op.result), DType):
                 return False
+        elif op.primitive is memory.FREEZE and op.operands[0] not in loop.uses:
+            continue
         elif any(is_counted(result.type) for result in op.results) or len(arrays_used) > is_access:
             return False
     return True

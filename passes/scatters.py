@@ -11,8 +11,8 @@ from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand, values_of
 from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import F32, F64, DType
-from msc.compiler.ir.values import TRUE
-from msc.compiler.primitives import control, memory
+from msc.compiler.ir.values import TRUE, Value
+from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.identities import constant
 from msc.compiler.primitives.rules import element_of
 from msc.passes.analysis.aliasing import Aliasing
@@ -32,7 +32,7 @@ def privatize_scatters(module: Module, options: Options) -> Module:
     aliasing = Aliasing(module)
 
     def change(function: Function) -> Function:
-        loops = (op for op in function.body.walk() if op.primitive is control.FOR)
+        loops = _outermost(function.body, frozenset())
         targets = {loop: found for loop in loops if (found := _target(loop, aliasing, options.fast_math)) is not None}
         if not targets:
             return function
@@ -41,6 +41,16 @@ def privatize_scatters(module: Module, options: Options) -> Module:
         return _Privatizer(runs, targets).function(function)
 
     return map_functions(module, change, [control.FOR])
+
+
+def _outermost(block: Block, indices: frozenset[Value]) -> Iterator[Op]:
+    """The loops that aren't in a parallel one, nor in one that gives each round its own row and may yet become so."""
+    for op in block.ops:
+        stores = (inner for inner in op.walk() if inner.primitive is memory.STORE)
+        if op.primitive is control.FOR and all(indices.isdisjoint(store.index(1).values) for store in stores):
+            yield op
+        for region in () if op.primitive in arrays.PARALLEL else op.regions:
+            yield from _outermost(region, indices.union(region.params[: op.primitive is control.FOR]))
 
 
 def _target(loop: Op, aliasing: Aliasing, fast_math: bool) -> Operand | None:

@@ -53,6 +53,8 @@ def _is_candidate(loop: Op) -> bool:
         op.primitive not in (control.CHECK, control.IF, control.FOR) for op in raisers
     ):
         return False
+    if any(op.primitive is control.WHILE for op in loop.walk()):  # a round that was never to run might not end
+        return False
     has_data = _checks_depend_on(loop, lambda op: op.primitive is memory.LOAD)
     return has_data and has_long_loop(loop.body) and fits_in_a_kernel(loop)
 

@@ -6,7 +6,7 @@ Each round's array then lives on the stack, where LLVM breaks it up into registe
 from msc.compiler.builder import zero
 from msc.compiler.ir.index import product
 from msc.compiler.ir.nodes import Function, Module, Op, Operand
-from msc.compiler.ir.types import DType, is_counted
+from msc.compiler.ir.types import DType, Ref, is_counted
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.rules import element_of
@@ -39,7 +39,7 @@ def _made_afresh(loop: Op) -> dict[int, int]:
     makers = {result: op for op in loop.body.ops for result in op.results}
     found = {}
     for slot, following in enumerate(loop.body.yields[1:]):
-        maker = makers.get(following) if isinstance(following, Value) else None
+        maker = makers.get(following) if isinstance(following, Value) and isinstance(following.type, Ref) else None
         if maker is not None and maker.primitive is memory.THAW and isinstance(maker.operands[0], Value):
             maker = makers.get(maker.operands[0])
             maker = maker if maker is not None and maker.primitive is arrays.BUILD else None

@@ -150,13 +150,22 @@ class Aliasing:
         if not op.effects & Effect.WRITE:
             return False
         for inner in reader.walk():
-            if inner.primitive is memory.GET_FIELD:
+            if inner.primitive is memory.GET_FIELD and _may_set(op, inner.attributes["slot"]):
                 return True
             if inner.primitive is memory.LOAD and inner.effects:
                 source = inner.operands[0]
                 if source not in reader.uses or self.may_write(op, source):
                     return True
         return False
+
+
+def _may_set(op: Op, slot: int) -> bool:
+    """Whether it may change that slot of some record."""
+    writers = (inner for inner in op.walk() if inner.effects & Effect.WRITE and not inner.regions)
+    return any(
+        inner.attributes["slot"] == slot if inner.primitive is memory.SET_FIELD else inner.primitive is not memory.STORE
+        for inner in writers
+    )
 
 
 def _is_node(source: Hashable) -> bool:

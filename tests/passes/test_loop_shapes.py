@@ -185,3 +185,16 @@ def test_large_column_sums_go_along_the_rows(compiled):
 def test_sums_over_the_same_arrays_take_one_pass(compiled):
     module = compiled("f64[n], f64[n]", "def f(x, y): return (x * y).sum(), x.sum(), (y * y).sum()").kernels
     assert (len(kernels(module)), {len(op.results) for op in loops(module, "reduce")}) == (1, {3})
+
+
+def test_a_loop_that_changes_only_a_lists_items_reads_its_length_once(compiled):
+    source = """
+    def f(n, m):
+        items = [0.5] * n
+        for k in range(m):
+            items[k] *= 2
+        return items
+    """
+    module = compiled("int, int", source).optimized
+    updating = [op for op in (*loops(module, "for"), *loops(module, "forall")) if counts(op.walk())["multiply"]]
+    assert min(counts(op.walk())["get_field"] + counts(op.walk())["check"] for op in updating) == 0

@@ -98,6 +98,24 @@ def in_slabs(a, w):
     return windows @ w, (a[:, ::-1] * 2) @ a[:9].T + np.arange(len(a))[:, None]
 
 
+def nested_in_a_batch(u, q, p, steps):
+    counts, pulls = np.zeros((len(u), 4), np.int64), np.zeros(p.shape)
+    for b in range(len(u)):
+        for _ in range(steps):
+            u[b, 1:-1] = 0.5 * (u[b, 2:] + u[b, :-2])
+    for b in range(len(q)):
+        for k in range(q.shape[2]):
+            for j in range(k + 1, q.shape[2]):
+                q[b, :, j] -= 0.5 * q[b, :, k]
+    for b in range(len(u)):
+        for k in range(u.shape[1]):
+            counts[b, k * k % 4] += 1
+    for b in range(len(p)):
+        offset = p[b, None, :, :3] - p[b, :, None, :3]
+        pulls[b, :, :3] = (offset * p[b, :, :1]).max(axis=1)[::-1]
+    return counts, pulls
+
+
 RNG = np.random.default_rng(0)
 GRID, LINE = RNG.random((41, 1100)), RNG.random(9001) / 2
 CASES = [
@@ -113,5 +131,6 @@ CASES = [
     *[(by_columns, GRID[:rows, :9].copy()) for rows in (1, 13)],
     *[(function, LINE[:4], steps) for function in (orbit, orbit_that_is_kept) for steps in (0, 5)],
     *[(in_slabs, RNG.random((m, n)), RNG.random((40, 5))) for m, n in ((401, 340), (0, 40))],
+    (nested_in_a_batch, GRID[:2], RNG.random((2, 7, 5)), RNG.random((2, 6, 3)), 6),
     *[(gram, GRID[:m, :n].copy(), GRID[:n, :n].copy()) for m, n in ((41, 37), (3, 1), (0, 9))],
 ]
