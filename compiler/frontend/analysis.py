@@ -86,6 +86,7 @@ def translate_entries(
     compilation: Compilation, exported: dict[str, Entry], initializes: bool = True
 ) -> tuple[Module, tuple[ExportSpec, ...]]:
     """The module gets an initializer for its state, unless `initializes` is off because the entries fill that."""
+    compilation.parts.keeps_state = initializes
     heap, entries = compilation.heap, exported
     roots: dict[str, tuple[Location | None, _Emit]]
     units: dict[str, _Unit] = {}

@@ -74,6 +74,12 @@ def test_compiled_code_cannot_swap_parts(tmp_path):
         parameters_of(tmp_path, source)
 
 
+@pytest.mark.parametrize("call", ["Parameter(x)", "nn.Dense(2, 2)(x)"])
+def test_compiled_code_cannot_make_parameters(tmp_path, call):
+    with pytest.raises(ModelError, match="can't make a Parameter"):
+        parameters_of(tmp_path, f"def f(x):\n    return {call}\n")
+
+
 def test_every_import_starts_from_the_same_values(tmp_path):
     (tmp_path / "model.py").write_text(HEADER + "a, b = nn.Dense(2, 2), nn.Dense(2, 2)\n")
     first, second = (analyse(tmp_path / "model.py", ["a(f32[2])"]).python_module for _ in range(2))

@@ -3,11 +3,13 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import msc
 from msc.compiler.diagnostics import ModelError
 from msc.compiler.frontend.analysis import analyse
+from msc.importing import import_model
 from tests.nn.agreement import differences_in
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -23,6 +25,17 @@ def whole(tmp_path_factory):
 
 def test_agrees_with_the_loader(whole, tmp_path):
     assert differences_in(whole, tmp_path) == []
+
+
+def test_gradients_pass_through_in_plain_python(whole):
+    model = import_model(whole)
+    weight = model.tuned.weights["net.0.weight"]
+    of_x, of_weight = msc.grad(lambda x: model.tuned(x).sum() + model.part.encode(x).sum(), 0, weight)(model.X)
+    slopes = [2 - model.tuned(model.X) ** 2 / 2, 2 - model.part.encode(model.X) ** 2 / 2]
+    np.testing.assert_allclose(of_x, sum(slopes) @ weight)
+    np.testing.assert_allclose(of_weight, slopes[0].T @ model.X)
+    with pytest.raises(ModelError, match=r"not by `msc\.jit`"):
+        msc.jit(model.in_place)(np.ones(3))
 
 
 def test_its_parameters_join_the_callers(whole):

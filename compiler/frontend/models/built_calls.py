@@ -48,7 +48,7 @@ def call(
 
         def invoke() -> Abstract:
             callee = cx.compilation.parts.inlinable(cx, part, export.entry)
-            return _invoke(cx, callee.entry, part.holdings(cx, callee, own), export, encoder)
+            return _invoke(cx, callee.entry, cx.compilation.parts.holdings(cx, part, callee, own), export, encoder)
 
         sizes_fit = all_of(cx.builder, [holds for holds, _, _ in encoder.conditions])
         return cx.fork(sizes_fit, invoke, lambda: first_of(others)) if others else invoke()

@@ -9,7 +9,8 @@ from msc.compiler.frontend.context import Intrinsic
 from msc.compiler.frontend.models import built_calls
 from msc.compiler.frontend.values import NONE, Abstract, Known
 from msc.compiler.library.python.marks import replaces
-from msc.nn import graph, structure
+from msc.nn import graph, initializers, structure
+from msc.parameters import Parameter
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -52,6 +53,11 @@ def _call_with(
     return built_calls.call(cx, function.value, weights.value, args, named)
 
 
+def _create(cx: Interpreter, /, *args: Abstract, **named: Abstract) -> Abstract:
+    cx.error("compiled code can't make a Parameter", _HINT)
+
+
+create = replaces(Parameter, initializers.initial, initializers.generator)(Intrinsic(_create))
 call_with = replaces(graph.call_with)(Intrinsic(_call_with))
 LISTINGS = [_listing(structure.named_cells), _listing(structure.named_parameters)]
 modes = replaces(structure.modes)(Intrinsic(_modes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -32,19 +32,6 @@ class Part:
     anchor: SimpleNamespace = field(default_factory=SimpleNamespace)
     """Its slot in the caller's state holds the part's state record."""
 
-    def holdings(self, cx: Interpreter, callee: stored.Inlinable, own: Mapping[str, Parameter]) -> list[Operand]:
-        """`own` are used in place of the parameters of their names."""
-        chosen = {**self.parameters, **own}
-        return [
-            cx.capture(chosen[held.parameter.name]).ref if held and held.parameter else self._state(cx)
-            for held in callee.holdings
-        ]
-
-    def _state(self, cx: Interpreter) -> Operand:
-        if not isinstance(kept := cx.heap.resolve(cx, Known(self.anchor)), Heap):
-            cx.move_to_heap(kept)
-        return kept.record
-
 
 class Parts:
     """Those of one build. Each load of an artifact is a part of its own."""
@@ -53,6 +40,8 @@ class Parts:
         self._opened: dict[Any, Part] = {}
         self._inlinables: dict[object, stored.Inlinable] = {}
         self.functions: dict[str, Function] = {}
+        self.keeps_state = True
+        """False where the module has no initializer, as under `msc.jit`."""
 
     def open(self, cx: Interpreter, loaded: Any) -> Part:
         """`loaded` is a module's `__msc__`. Its parameters come with their present values, under the model's name."""
@@ -83,11 +72,40 @@ class Parts:
             self.functions.update({function.name: function for function in (made.entry, *made.callees)})
         return self._inlinables[key]
 
+    def holdings(
+        self, cx: Interpreter, part: Part, callee: stored.Inlinable, own: Mapping[str, Parameter]
+    ) -> list[Operand]:
+        """`own` are used in place of the parameters of their names."""
+        return _holdings(cx, callee, {**part.parameters, **own}, lambda: self._state(cx, part, callee))
+
+    def _state(self, cx: Interpreter, part: Part, callee: stored.Inlinable) -> Operand:
+        if self.keeps_state:
+            if not isinstance(kept := cx.heap.resolve(cx, Known(part.anchor)), Heap):
+                cx.move_to_heap(kept)
+            return kept.record
+        if not stored.sets_only_flags(callee):
+            cx.error("a built function that changes its objects can be inlined in a build, but not by `msc.jit`")
+        return self._new_state(cx, part)
+
+    def _new_state(self, cx: Interpreter, part: Part) -> Operand:
+        state = cx.builder.record([zero(slot) for slot in part.module.state])
+        if part.module.initializer is not None:
+            callee = self.inlinable(cx, part, part.module.initializer)
+            cx.builder.call(callee.entry.name, _holdings(cx, callee, part.parameters, lambda: state), [])
+        return state
+
     def initialize(self, cx: Interpreter) -> None:
         """Makes the state of each part whose state is used."""
         for part in self._opened.values():
-            if (home := cx.heap.persistent.get(id(part.anchor))) is not None and part.module.initializer is not None:
+            if (home := cx.heap.persistent.get(id(part.anchor))) is not None:
                 (state,) = cx.builder.emit(memory.STATE, [], [RECORD])
-                cx.builder.set_field(state, home.slot, cx.builder.record([zero(slot) for slot in part.module.state]))
-                callee = self.inlinable(cx, part, part.module.initializer)
-                cx.builder.call(callee.entry.name, part.holdings(cx, callee, {}), [])
+                cx.builder.set_field(state, home.slot, self._new_state(cx, part))
+
+
+def _holdings(
+    cx: Interpreter, callee: stored.Inlinable, parameters: Mapping[str, Parameter], state: Callable[[], Operand]
+) -> list[Operand]:
+    return [
+        cx.capture(parameters[held.parameter.name]).ref if held and held.parameter else state()
+        for held in callee.holdings
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.types import RECORD, Ref
-from msc.compiler.ir.values import Global, Value
+from msc.compiler.ir.values import FALSE, TRUE, Global, Value
 from msc.compiler.primitives import control, externs, memory
 
 _WORDS = (control.INPUT, control.OUTPUT)
@@ -39,6 +39,12 @@ def obstacle(module: Module, entry: str) -> str | None:
     if any(inner.primitive in _WORDS for op in first.body.ops for region in op.regions for inner in region.walk()):
         return "its arguments or its result vary in structure"
     return None
+
+
+def sets_only_flags(callee: Inlinable) -> bool:
+    """Whether all that it puts in fields is True or False, as `set_train` does."""
+    ops = (op for function in (callee.entry, *callee.callees) for op in function.body.walk())
+    return all(op.operands[1] in (TRUE, FALSE) for op in ops if op.primitive is memory.SET_FIELD)
 
 
 def _is_holding(op: Op) -> bool:

@@ -108,6 +108,8 @@ class _Array(SparseMatrix):
     def __eq__(self, other: object) -> Any:
         raise NotImplementedError("comparing sparse arrays is not supported")
 
+    __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__
+
     def __bool__(self) -> bool:
         raise NotImplementedError("the truth value of a sparse array is not supported")
 
