@@ -68,21 +68,22 @@ class Recent(Generic[_Value]):
 class _History:
     """What the calls of one function that missed the cache were given."""
 
-    seen: dict[int, Hashable] = field(default_factory=dict)
+    seen: dict[object, Any] = field(default_factory=dict)
     changes: Mapping[int, frozenset[int]] = field(default_factory=dict)
     opened: frozenset[str] = frozenset()
 
     def note(self, snapshot: Snapshot) -> None:
         changes = dict(self.changes)  # other threads are reading the old one
         for path, token, (item, *_) in zip(snapshot.paths, snapshot.tokens, snapshot.nodes):
-            now: Any = item.shape if isinstance(token, ArrayInput) else (type(item), token)
-            before: Any = self.seen.setdefault(path, now)
-            if isinstance(token, ArrayInput) and len(before) == len(now) and type not in map(type, before):
-                axes = (axis for axis, (old, new) in enumerate(zip(before, now)) if old != new)
+            is_array = isinstance(token, ArrayInput)
+            kind: object
+            now: Any
+            kind, now = ((np.ndarray, item.ndim), item.shape) if is_array else (type(item), token)
+            before = self.seen.get((path, kind), now)
+            if before != now:
+                axes = [axis for axis, size in enumerate(now) if size != before[axis]] if is_array else []
                 changes[path] = changes.get(path, frozenset()).union(axes)
-            elif before != now and before[:1] == now[:1]:
-                changes.setdefault(path, frozenset())
-            self.seen[path] = now
+            self.seen[path, kind] = now
         self.changes = changes
 
 

@@ -60,13 +60,19 @@ def _package(item: object) -> Token:
     return name, getattr(sys.modules.get(name.partition(".")[0]), "__version__", None)
 
 
+def _is_artifact(item: object) -> bool:
+    """Whether it is a loaded artifact or one of its functions, which would be inlined from its files."""
+    owner = item.__self__ if isinstance(item, types.BuiltinFunctionType) else item
+    return "__msc__" in getattr(owner, "__dict__", ())
+
+
 def fingerprint(roots: Sequence[object], links: Sequence[Path]) -> str | None:
     """None if there is no telling whether something that is reached has changed."""
     try:
         snapshot = _Lasting(roots)
     except _OpaqueError:
         return None
-    if not snapshot.imports <= sys.modules.keys():
+    if not snapshot.imports <= sys.modules.keys() or any(_is_artifact(item) for item, *_ in snapshot.nodes):
         return None
     digest = hashlib.sha256(repr(snapshot.key).encode(errors="backslashreplace"))
     for file in sorted(snapshot.files):

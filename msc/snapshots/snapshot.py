@@ -166,7 +166,8 @@ class Snapshot:
         return cls, item if cls in (int, str, bytes) else repr(item)  # -0.0 equals 0.0, and NaN nothing
 
     def _value(self, item: Any, at: int, role: Role) -> Token:
-        return type(item), item
+        # Equal ranges may have other ends, and 1 equals 1.0.
+        return type(item), item, repr(item) if isinstance(item, range | frozenset) else None
 
     def _array(self, item: Any, at: int, role: Role) -> Token:
         details: Token = None
@@ -307,7 +308,11 @@ class Snapshot:
         if isinstance(item, types.BuiltinMethodType) and not isinstance(item.__self__, types.ModuleType | None):
             self._hold(at, [("__self__", item.__self__)], FIXED)
             return cls, item.__name__
-        if cls.__module__.startswith("scipy.sparse"):
+        if (
+            cls.__module__.startswith(("numpy", "scipy"))
+            and hasattr(item, "__dict__")
+            and not hasattr(item, "__name__")
+        ):
             self._hold(at, vars(item).items(), FIXED)
             return cls, tuple(vars(item))
         if isinstance(item, enum.Enum):

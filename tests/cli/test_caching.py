@@ -67,6 +67,16 @@ def test_only_a_change_is_analysed(command, project, write, monkeypatch):
     assert build() == (7, True)
 
 
+def test_what_has_no_source_of_its_own_is_noticed_too(command, project, write):
+    source = (
+        "import os, numpy as np\np = np.poly1d([float(os.environ['GAIN']), 0])\ndef f(x):\n    return p.coeffs[0]\n"
+    )
+    for gain in ("1.00000000001", "1.00000000002"):
+        os.environ["GAIN"] = gain
+        command("build", write(source), "--export", "f(float)")
+        assert msc.load("dist/model").f(0.0) == float(gain)
+
+
 def test_a_constexpr_function_runs_in_every_build(command, project, write):
     source = (
         "import msc\n@msc.constexpr\ndef read():\n    return int(open('n.txt').read())\ndef f():\n    return read()\n"
