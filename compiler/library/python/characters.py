@@ -24,7 +24,7 @@ def _test(name: str, cls: type) -> Any:
 def _characters(planes: int) -> str:
     """Those of the first planes, and the tags. Four planes leave out only what is unassigned or private."""
     points = np.r_[: planes << 16, 0xE0000:0xE1000].astype("<u4")
-    return points.tobytes().decode("utf-32-le", "surrogatepass")
+    return str(points.tobytes(), "utf-32-le", "surrogatepass")
 
 
 @msc.constexpr

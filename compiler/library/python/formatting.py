@@ -159,8 +159,8 @@ def _spelled_out(text: str, numbers: Any) -> str:
 def _text_by_spec(value: str, spec: Spec) -> Any:
     if spec.kind not in ("", "s"):
         unknown_kind(spec, value)
-    if spec.sign or spec.alternate or spec.grouping or spec.align == "=":
-        raise ValueError("Sign, '#', grouping and '=' alignment are not allowed in string format specifier")
+    if spec.sign or spec.alternate or spec.unsigned_zero or spec.grouping or spec.align == "=":
+        raise ValueError("Sign, '#', 'z', grouping and '=' alignment are not allowed in string format specifier")
     return padded("", value if spec.precision == NO_PRECISION else value[: spec.precision], spec, "<")
 
 

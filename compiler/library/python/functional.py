@@ -11,7 +11,7 @@ from msc.compiler.frontend.reflection import each_option, require_own_type, wrap
 from msc.compiler.library.python.equality import count_among, matches
 from msc.compiler.library.python.marks import replaces
 
-_SINGLE_DISPATCH = functools.singledispatch(len).__code__
+_SINGLE_DISPATCH = operator.attrgetter("__code__")(functools.singledispatch(len))
 
 
 @replaces(functools.reduce)
@@ -178,7 +178,8 @@ def concat(a: Any, b: Any, /) -> Any:
 
 @replaces(operator.iconcat)
 def concat_in_place(a: Any, b: Any, /) -> Any:
-    return operator.iadd(a, b)
+    a += b
+    return a
 
 
 @replaces(operator.inv)

@@ -52,6 +52,12 @@ def padded(head: str, body: str, spec: Spec, default_align: str) -> Any:
     return _padded(head, body, spec.fill, ord(spec.align or default_align), spec.width)
 
 
+def character(point: Any, limit: int = 0x110000) -> str:
+    if not 0 <= point < limit:
+        raise OverflowError(f"%c arg not in range({limit})")
+    return chr(int(point))
+
+
 def unknown_kind(spec: Spec, value: Any) -> NoReturn:
     require_own_type(value)
     raise ValueError(f"Unknown format code '{spec.kind}' for object of type '{type(value).__name__}'")
@@ -83,8 +89,6 @@ def _sign(negative: Any, spec: Spec) -> str:
 def int_by_spec(value: int, spec: Spec) -> Any:
     """A precision, which only `%` allows, is the least number of digits."""
     base = 2 if spec.kind == "b" else 8 if spec.kind == "o" else 16 if spec.kind in ("x", "X") else 10
-    if spec.grouping == "," and base != 10:
-        raise ValueError(f"Cannot specify ',' with '{spec.kind}'.")
     body = digits(value, base) if spec.precision == NO_PRECISION else digits(value, base).rjust(spec.precision, "0")
     head = concatenate(_sign(value < 0, spec), "0" + spec.kind if spec.alternate and base != 10 else "")
     return _laid_out(head, decode(encode(body).upper()) if spec.kind == "X" else body, spec, 3 if base == 10 else 4)
@@ -138,6 +142,10 @@ def _float(value: float, spec: Spec) -> Any:
     return _laid_out(_sign(_is_negative(value) and not shows_as_zero, spec), body, spec, 3)
 
 
+def _without_fraction(text: str, keeps_point: bool) -> str:
+    return text[: len(text) - 2 + keeps_point] if text.endswith(".0") else text
+
+
 def _complex_by_spec(value: complex, spec: Spec) -> Any:
     if spec.fill == "0" or spec.align == "=":
         raise ValueError("Zero padding and '=' alignment are not allowed in complex format specifier")
@@ -146,7 +154,7 @@ def _complex_by_spec(value: complex, spec: Spec) -> Any:
     if spec.kind:
         return padded("", f"{real}{imag}j", spec, ">")
     if part.kind == "":
-        real, imag = real.removesuffix(".0"), imag.removesuffix(".0")
+        real, imag = [_without_fraction(text, spec.alternate) for text in (real, imag)]
     if value.real == 0 and not _is_negative(value.real):
         return padded("", f"{imag.replace('+', _sign(False, spec), imag.startswith('+'))}j", spec, ">")
     return padded("", f"({real}{imag}j)", spec, ">")
@@ -156,11 +164,13 @@ def number_by_spec(value: Any, spec: Spec) -> Any:
     if isinstance(value, int | np.integer | np.bool_) and spec.kind in ("", *"dboxXnc"):
         if spec.precision != NO_PRECISION:
             raise ValueError("Precision not allowed in integer format specifier")
+        if spec.unsigned_zero:
+            raise ValueError("Negative zero coercion (z) not allowed in integer format specifier")
         if spec.kind != "c":
             return int_by_spec(int(value), spec)
-        if spec.sign:
-            raise ValueError("Sign not allowed with integer format specifier 'c'")
-        return _laid_out("", chr(value), spec, 3)
+        if spec.sign or spec.alternate:
+            raise ValueError("Sign and '#' not allowed with integer format specifier 'c'")
+        return _laid_out("", character(value), spec, 3)
     if isinstance(value, complex | np.complexfloating):
         return _complex_by_spec(complex(value), spec) if spec.kind in _FLOAT_KINDS[:-1] else unknown_kind(spec, value)
     if spec.kind not in _FLOAT_KINDS:

@@ -9,7 +9,7 @@ import msc
 from msc.compiler.frontend.buffers import concatenate
 from msc.compiler.frontend.reflection import each_option, is_known
 from msc.compiler.library.python.marks import outlined, replaces
-from msc.compiler.library.python.number_text import float_by_spec, int_by_spec, padded
+from msc.compiler.library.python.number_text import character, float_by_spec, int_by_spec, padded
 from msc.compiler.library.python.specs import NO_PRECISION, Spec, whole_number
 from msc.compiler.library.python.templates import converted
 
@@ -36,6 +36,7 @@ def _field(text: str, at: int) -> tuple[str | None, Spec, int]:
         raise ValueError("incomplete format")
     if text[at] not in "srabcdiuxXoeEfFgG":
         raise ValueError(f"unsupported format character '{text[at]}' ({ord(text[at]):#x}) at index {at}")
+    precision = NO_PRECISION if text[at] == "c" and precision != _STARRED else precision
     zeros = "0" in flags and "-" not in flags and text[at] not in "srabc"
     align, sign = "<" * ("-" in flags), "+" if "+" in flags else " " * (" " in flags)
     return key, Spec("0" if zeros else " ", align, sign, False, "#" in flags, zeros, width, "", precision, text[at]), at
@@ -67,7 +68,7 @@ def _parse_later(text: str) -> tuple[tuple[Piece, ...], str]:
 
 def _as_text(value: Any, kind: str, binary: bool) -> Any:
     if kind == "c" and isinstance(value, int | np.integer):
-        return chr(value)
+        return character(value, 256) if binary else character(value)
     if binary and kind in "sbc":
         return bytes(b"" + value).decode("latin-1")
     if kind == "b":

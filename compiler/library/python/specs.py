@@ -55,6 +55,8 @@ def _parse(text: str) -> Spec:
         raise ValueError("Format specifier missing precision")
     if len(text) > at + 1:
         raise ValueError(f"Invalid format specifier '{text}'")
+    if grouping and (text[at:] in ("n", "c", "s") or (grouping == "," and text[at:] in ("b", "o", "x", "X"))):
+        raise ValueError(f"Cannot specify '{grouping}' with '{text[at:]}'.")
     flags = bool(unsigned_zero), bool(alternate), bool(zeros)
     return Spec(fill or zeros or " ", align, sign, *flags, width, grouping, precision, text[at:])
 

@@ -11,7 +11,7 @@ import numpy as np
 import msc
 from msc.compiler.library.python.marks import replaces
 
-_FLOATS = {"e": np.float16, "f": np.float32, "d": np.float64}
+_FLOATS: dict[str, Any] = {"e": np.float16, "f": np.float32, "d": np.float64}
 # The code, offset and size of one value, and its byte order.
 Field = tuple[str, int, int, Any]
 

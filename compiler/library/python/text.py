@@ -39,8 +39,12 @@ def occurs_at(text: Any, part: Any, at: int) -> bool:
 
 
 @outlined
-def _equal(text: Any, other: Any) -> bool:
+def _have_same_codes(text: Any, other: Any) -> bool:
     return len(text) == len(other) and occurs_at(text, other, 0)
+
+
+def _equal(text: Any, word: Any) -> Any:
+    return is_spelled(text, word) if is_known(word) and len(word) <= _SHORT else _have_same_codes(text, word)
 
 
 @outlined
@@ -114,8 +118,7 @@ class TextMethods:
     def __eq__(self: Any, other: Any) -> Any:
         if not isinstance(other, class_of(self)):
             return NotImplemented
-        text, word = (other, self) if is_known(self) else (self, other)
-        return is_spelled(text, word) if is_known(word) and len(word) <= _SHORT else _equal(text, word)
+        return _equal(other, self) if is_known(self) else _equal(self, other)
 
     def __ne__(self: Any, other: Any) -> Any:
         return not self == other if isinstance(other, class_of(self)) else NotImplemented
