@@ -76,9 +76,13 @@ def with_numba(parallel: bool) -> Engine:
 
 
 def with_jax() -> Engine:
-    import jax
-
     from benchmarks.peers import jax_ports
+
+    return jax_engine(jax_ports)
+
+
+def jax_engine(ports: ModuleType) -> Engine:
+    import jax
 
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_x64", True)
@@ -86,11 +90,12 @@ def with_jax() -> Engine:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
     def trial(program: Program) -> Trial | None:
-        if not hasattr(jax_ports, program.name):
+        if not hasattr(ports, program.name):
             return None
-        arguments = [jax.device_put(each) if isinstance(each, np.ndarray) else each for each in program.arguments()]
-        static = [position for position, each in enumerate(arguments) if not isinstance(each, jax.Array)]
-        function = jax.jit(getattr(jax_ports, program.name), static_argnums=static)
+        given = program.arguments()
+        static = [position for position, each in enumerate(given) if not isinstance(each, np.ndarray | tuple)]
+        arguments = [each if position in static else jax.device_put(each) for position, each in enumerate(given)]
+        function = jax.jit(getattr(ports, program.name), static_argnums=static)
         return Trial(
             lambda: jax.block_until_ready(function(*arguments)), lambda: Answer(as_arrays(function(*arguments)))
         )

@@ -55,9 +55,9 @@ class Activity:
         self.makers = {value: op for op in (*segment.function.body.walk(), *self.ops) for value in defined_by(op)}
         self._outside = segment.body.uses
         edges = [edge for op in self.ops for edge in self._edges(op)]
-        self._active = _reached(segment.body.params, edges)
+        self._active = reached(segment.body.params, edges)
         selected = (arm for op in self.ops if op.primitive.name == "select" for arm in op.operands[1:])
-        self._selected = _reached(selected, (edge[::-1] for edge in edges))
+        self._selected = reached(selected, (edge[::-1] for edge in edges))
         self._involved: dict[Op, bool] = {}
 
     # The flow of derivatives
@@ -178,7 +178,7 @@ class Activity:
         return frozenset(tabled)
 
 
-def _reached(starts: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
+def reached(starts: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
     following: dict[Hashable, list[Hashable]] = defaultdict(list)
     for source, target in edges:
         following[source].append(target)

@@ -10,7 +10,7 @@ import msc
 from msc.compiler.frontend.transforms.arguments import refuse, require_sizes
 from msc.compiler.frontend.transforms.lanes import for_lanes
 from msc.compiler.frontend.transforms.trees import map_prefix, tree_map
-from msc.compiler.library.numpy.intrinsics import require
+from msc.compiler.library.numpy.intrinsics import is_constant, require
 from msc.compiler.library.transforms.trees import Tree
 
 
@@ -24,22 +24,22 @@ def _along(function: Callable[[Any, int], Any], in_axes: Tree, arguments: Tree) 
 
 
 def _batch_size(in_axes: Tree, arguments: Tree) -> int:
-    size = None
+    size, is_known = 0, False
 
     def measure(leaf: Any, axis: int) -> None:
-        nonlocal size
+        nonlocal size, is_known
         if not isinstance(leaf, np.ndarray) or not -leaf.ndim <= axis < leaf.ndim:
             refuse(
-                "vmap is to map {} along an axis that it lacks", "give None in `in_axes` for what is not mapped", leaf
+                "vmap is to map {} along an axis that it lacks", "give None in `in_axes` for what isn't mapped", leaf
             )
-        if size is None:
-            size = leaf.shape[axis]
+        if not is_known:
+            size, is_known = leaf.shape[axis], True
         require_sizes(size, leaf.shape[axis], "vmap needs one batch size, but its arguments have {} and {}")
 
     _along(measure, in_axes, arguments)
-    if size is None:
+    if is_constant(is_known) and not is_known:
         refuse("vmap needs at least one array to map over", "give an axis in `in_axes`")
-    return size or 0
+    return size
 
 
 def unbatched(stack: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Programs that are a gradient. Each also exports `function`, which is what it differentiates."""

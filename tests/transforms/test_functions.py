@@ -1,0 +1,39 @@
+"""Every function in `functions/` has the derivatives that finite differences give."""
+
+import functools
+from pathlib import Path
+
+import pytest
+
+from tests.transforms.building import Build, functions_in
+from tests.transforms.checks import CHECKS
+
+NAMES = {path: list(functions_in(path)) for path in sorted((Path(__file__).parent / "functions").glob("*.py"))}
+
+
+def runs():
+    """Each function is checked natively at first order, and on the VM in one more way."""
+    others = [check for check in CHECKS if check != "first_order"]
+    for path, names in NAMES.items():
+        yield path, tuple(names), "first_order", "native"
+        for at, check in enumerate(others):
+            yield path, tuple(names[at :: len(others)]), check, "vm_typed"
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    return functools.lru_cache(1)(lambda *run: Build(*run, tmp_path_factory.mktemp("transforms")))
+
+
+@pytest.mark.parametrize(
+    ("run", "name"),
+    [
+        pytest.param(
+            run, name, id=f"{run[0].stem}-{name}-{run[2]}", marks=pytest.mark.xdist_group(f"{run[0].stem}-{run[2]}")
+        )
+        for run in runs()
+        for name in run[1]
+    ],
+)
+def test_agrees_with_finite_differences(build, run, name):
+    build(*run).verify(name)
