@@ -8,6 +8,7 @@ import enum
 import functools
 import types
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -124,9 +125,14 @@ def unless_unbound(cx: Interpreter, value: Abstract, otherwise: Fallback) -> Abs
     return found
 
 
-def _class_variable(cx: Interpreter, owner: Abstract, name: str, otherwise: Fallback) -> Abstract:
-    """An attribute that compiled code assigns, of a class or of an instance's class."""
-    cls = local_classes.real(owner) or classes.type_of(owner)
+def _class_variable(cx: Interpreter, owner: Abstract, cls: type, name: str, otherwise: Fallback) -> Abstract:
+    """An attribute of `cls` that compiled code assigns, as `owner` sees it, which is the class or an instance."""
+
+    def bound(value: Abstract) -> Abstract:
+        if isinstance(value, Union):
+            return replace(value, options=tuple(map(bound, value.options)))
+        is_function = isinstance(value, Known | Struct) and classes.type_of(value) is types.FunctionType
+        return bound_method(value, owner) if is_function and local_classes.real(owner) is not cls else value
 
     def search(bases: Sequence[type]) -> Abstract:
         if not bases:
@@ -136,7 +142,7 @@ def _class_variable(cx: Interpreter, owner: Abstract, name: str, otherwise: Fall
             own = objects.read(cx, local_classes.namespace_of(cx, owner, bases[0]), name)
         elif (cell := cx.compilation.rebound.get((id(bases[0]), name))) is not None:
             own = objects.read(cx, Known(cell), "value")
-        return unless_unbound(cx, own, lambda: otherwise() if name in vars(bases[0]) else search(bases[1:]))
+        return unless_unbound(cx, bound(own), lambda: otherwise() if name in vars(bases[0]) else search(bases[1:]))
 
     return search(cls.__mro__) if cx.compilation.rebound or cx.heap.with_attributes else otherwise()
 
@@ -150,8 +156,8 @@ def _of_class(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) -> 
     if classes.is_model_class(type(member)) and hasattr(member, "__get__"):
         return cx.call(get(cx, Known(member), "__get__"), [NONE, owner])
     if member is MISSING and classes.is_model_class(type(cls)) and not hasattr(type, name):
-        return _class_variable(cx, owner, name, lambda: _of_instance(cx, owner, name, absent))
-    return _class_variable(cx, owner, name, lambda: _of_foreign(cx, cls, name, absent))
+        return _class_variable(cx, owner, cls, name, lambda: _of_instance(cx, owner, name, absent))
+    return _class_variable(cx, owner, cls, name, lambda: _of_foreign(cx, cls, name, absent))
 
 
 def _of_super(cx: Interpreter, after: Abstract, receiver: Abstract, name: str, absent: Fallback) -> Abstract:
@@ -187,7 +193,9 @@ def _of_instance(cx: Interpreter, owner: Abstract, name: str, absent: Fallback) 
         return attempts.protect(cx, set(), from_class, lambda record: _ask_hook(cx, owner, name, record))
     if isinstance(member, property) or (hasattr(member, "__set__") and classes.is_model_class(type(member))):
         return from_class()
-    return unless_unbound(cx, _own_field(cx, owner, cls, name), lambda: _class_variable(cx, owner, name, from_class))
+    return unless_unbound(
+        cx, _own_field(cx, owner, cls, name), lambda: _class_variable(cx, owner, cls, name, from_class)
+    )
 
 
 def _ask_hook(cx: Interpreter, owner: Abstract, name: str, exception: Operand) -> Abstract:
@@ -269,6 +277,8 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         return
     cls, given = classes.type_of(owner), [] if value is UNBOUND else [value]
     member = classes.class_attribute(cls, name)
+    if name in ("__class__", "__dict__"):
+        cx.error(f"assigning to `{name}` is not supported", "set the attributes, or make a new object")
     if handlers.is_caught(owner):
         handlers.assign(cx, owner, name, value)
     elif is_numeric(owner):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from msc.compiler.frontend import boxes, classes
+from msc.compiler.frontend import boxes, classes, promotion
 from msc.compiler.frontend.values import (
     NOTHING,
     UNBOUND,
@@ -39,7 +39,7 @@ from msc.compiler.ir.types import BOOL, F64, I64, DType
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
 
-_PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
+PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: I64, float: F64, complex: DType.C128}
 _MAX_ALIKE = 8
 _MAX_LENGTHS = 3
 """Tuples of more lengths than this join as one whose length is known only at run time."""
@@ -214,8 +214,8 @@ def loosened(cx: Interpreter, kind: Kind) -> Kind:
     if not (isinstance(kind, Fixed) and isinstance(kind.value, Known)):
         return kind
     item = kind.value.value
-    if type(item) in _PYTHON_DTYPES:
-        return Number(_PYTHON_DTYPES[type(item)], python=True)
+    if type(item) in PYTHON_DTYPES:
+        return Number(PYTHON_DTYPES[type(item)], python=True)
     if type(item) in (str, bytes):
         return TextKind(type(item))
     if isinstance(item, np.generic) and item.dtype.kind in "biufc":
@@ -302,7 +302,7 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
             cx.heap.unite(cx, box.site, other.site)
             return box
     if isinstance(x, Number) and isinstance(y, Number):
-        return _promote(cx, x, y, b) or _promote(cx, y, x, a)
+        return promotion.promoted(cx, x, y, b) or promotion.promoted(cx, y, x, a)
     if isinstance(x, ArrayKind) and isinstance(y, ArrayKind):
         both = replace(x, contiguous=x.contiguous and y.contiguous, from_caller=x.from_caller or y.from_caller)
         return both if (x.dtype, x.ndim, x.writeable) == (y.dtype, y.ndim, y.writeable) else None
@@ -316,34 +316,11 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
     return x if x == y and isinstance(x, TextKind) else None
 
 
-def _promote(cx: Interpreter, wide: Number, narrow: Number, narrow_kind: Kind) -> Number | None:
-    """`wide`, if it holds the Python number `narrow` without changing its value."""
-    if (wide.dtype, wide.python) == (narrow.dtype, narrow.python):
-        return replace(wide, promoted=wide.promoted | narrow.promoted)
-    if not narrow.python or cx.exact_types or BOOL in (wide.dtype, narrow.dtype) or wide.dtype.bytes < 4:
-        return None
-    if wide.dtype is not narrow.dtype:
-        if not (isinstance(narrow_kind, Fixed) and isinstance(narrow_kind.value, Known)):
-            return None
-        number = narrow_kind.value.value
-        in_order = "ifc".find(narrow.dtype.kind) <= "ifc".find(wide.dtype.kind)
-        if not in_order or (isinstance(number, int) and abs(number) > 2**24):
-            return None
-        with np.errstate(all="ignore"):
-            if wide.dtype.numpy.type(number).item() != number and number == number:
-                return None
-    elif wide.python:
-        return None
-    cx.has_promoted = True
-    original = next(cls for cls, dtype in _PYTHON_DTYPES.items() if dtype is narrow.dtype)
-    return replace(wide, promoted=wide.promoted | narrow.promoted | {original})
-
-
 def describe(kind: Kind) -> str:
     """The kind as an error message names it."""
     match kind:
         case Number(dtype, python):
-            return next(cls.__name__ for cls, own in _PYTHON_DTYPES.items() if own is dtype) if python else str(dtype)
+            return next(cls.__name__ for cls, own in PYTHON_DTYPES.items() if own is dtype) if python else str(dtype)
         case ArrayKind(dtype, ndim):
             return f"{dtype}[{', '.join('?' * ndim)}]"
         case Composite(_, None, items):

@@ -1,16 +1,42 @@
-"""Watches the scalars that took a promoted type at a join, for uses where the original type would show."""
+"""Promotes the scalars whose types differ at a join, and watches them for uses where the original type would show."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from msc.compiler.frontend import kinds
 from msc.compiler.frontend.values import Abstract, Array, Known, Scalar, Static, Tuple
+from msc.compiler.ir.types import BOOL
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
+
+
+def promoted(cx: Interpreter, wide: kinds.Number, narrow: kinds.Number, narrow_kind: kinds.Kind) -> kinds.Number | None:
+    """`wide`, if it holds the Python number `narrow` without changing its value."""
+    if (wide.dtype, wide.python) == (narrow.dtype, narrow.python):
+        return replace(wide, promoted=wide.promoted | narrow.promoted)
+    if not narrow.python or cx.exact_types or BOOL in (wide.dtype, narrow.dtype) or wide.dtype.bytes < 4:
+        return None
+    if wide.dtype is not narrow.dtype:
+        if not (isinstance(narrow_kind, kinds.Fixed) and isinstance(narrow_kind.value, Known)):
+            return None
+        number = narrow_kind.value.value
+        in_order = "ifc".find(narrow.dtype.kind) <= "ifc".find(wide.dtype.kind)
+        if not in_order or (isinstance(number, int) and abs(number) > 2**24):
+            return None
+        with np.errstate(all="ignore"):
+            if wide.dtype.numpy.type(number).item() != number and number == number:
+                return None
+    elif wide.python:
+        return None
+    cx.has_promoted = True
+    original = next(cls for cls, dtype in kinds.PYTHON_DTYPES.items() if dtype is narrow.dtype)
+    return replace(wide, promoted=wide.promoted | narrow.promoted | {original})
 
 
 def original_types(cx: Interpreter, value: Abstract) -> frozenset[type]:

@@ -85,3 +85,22 @@ def test_nothing_of_a_compilation_outlives_it(tmp_path: Path) -> None:
     del module
     gc.collect()
     assert [each() for each in remains] == [None, None]
+
+
+def test_tables_that_are_laid_out_alike_share_their_code(tmp_path: Path) -> None:
+    def source(tables: int) -> str:
+        return f"def f(n):\n    return {' + '.join(['len({i * i for i in range(n)})'] * tables)}"
+
+    assert len(typed(tmp_path, source(4), "f(int)").functions) == len(typed(tmp_path, source(1), "f(int)").functions)
+
+
+def test_a_recursive_helper_keeps_the_types_of_its_callers_apart(tmp_path: Path) -> None:
+    source = """
+    def repeated(item, n):
+        return [item] + repeated(item, n - 1) if n else []
+    def f(n):
+        return repeated(n, n), repeated(str(n), n)
+    """
+    (tmp_path / "model.py").write_text(dedent(source))
+    (export,) = analyse(tmp_path / "model.py", ["f(int)"]).exports
+    assert str(export.result) == "(list[int], list[str])"

@@ -85,8 +85,8 @@ class Counted(metaclass=Counting):
 
 
 def construction(n):
-    Counted()
-    return Interned(n) is Interned(2), Pair(n, 1)[0], Counting.calls
+    Counted.plus = lambda self, k: n + k
+    return Interned(n) is Interned(2), Pair(n, 1)[0], Counted().plus(1), Counted.calls
 
 
 def counted(function):
