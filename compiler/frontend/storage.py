@@ -217,6 +217,11 @@ def resize_static(cx: Interpreter, owner: Abstract, count: Abstract) -> Abstract
 
 
 @Intrinsic
+def repeat_static(cx: Interpreter, owner: Abstract, times: Known) -> Abstract:
+    return cx.new_list((static_rows(cx, owner, "#items") or ()) * times.value)
+
+
+@Intrinsic
 def remove_static(cx: Interpreter, owner: Abstract, row: Abstract) -> Abstract:
     target = objects.writable(cx, owner)
     if not isinstance(row, Known):

@@ -7,7 +7,7 @@ from typing import Any
 import msc
 from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized
 from msc.compiler.frontend.shortcuts import checked_offset
-from msc.compiler.frontend.storage import fetch, is_static, put, size
+from msc.compiler.frontend.storage import MAX_DISSOLVED, fetch, is_static, put, repeat_static, size
 from msc.compiler.library.python.equality import count_among, is_among, matches
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
@@ -229,8 +229,10 @@ class ListMethods:
         return [*self, *other] if isinstance(other, list) else NotImplemented
 
     def __mul__(self: Any, times: Any) -> Any:
-        result: list[Any] = []
         count, repeats = size(self), max(operator.index(times), 0)
+        if is_static(self) and is_known(repeats) and count * repeats <= MAX_DISSOLVED:
+            return repeat_static(self, repeats)
+        result: list[Any] = []
         resize(result, count * repeats)
         for turn in range(repeats):
             for i in range(count):
@@ -280,9 +282,18 @@ class ListMethods:
         reverse_rows(self, 0, size(self))
 
 
+def _at_most(limit: int, source: Any) -> list[Any]:
+    items = []
+    for item in source:
+        items.append(item)
+        if len(items) == limit:
+            break
+    return items
+
+
 def unpack(source: Any, before: int, starred: bool, after: int) -> Any:
     """The values for the targets of `a, *b, c = source`, where the length of `source` is known only at run time."""
-    items = source if is_sized(source) else list(source)
+    items = source if is_sized(source) else list(source) if starred else _at_most(before + 1, source)
     count, wanted = len(items), before + after
     if count < wanted:
         raise ValueError(f"not enough values to unpack (expected {'at least ' * starred}{wanted}, got {count})")
