@@ -151,10 +151,13 @@ def run_with(cx: Interpreter, node: ast.With, position: int = 0) -> None:
     cx.at(item.context_expr)
     leave = attributes.get(cx, manager, "__exit__")
     entered = cx.call(attributes.get(cx, manager, "__enter__"))
-    if item.optional_vars is not None:
+    if isinstance(item.optional_vars, ast.Name):
         statements.assign(cx, item.optional_vars, entered)
+    guarded = [] if isinstance(item.optional_vars, ast.Name | None) else [item.optional_vars]  # assigning may raise
 
     def body() -> Abstract:
+        for target in guarded:
+            statements.assign(cx, target, entered)
         run_with(cx, node, position + 1)
         cx.prune(liveness.after[node])
         return TRUE
@@ -166,7 +169,8 @@ def run_with(cx: Interpreter, node: ast.With, position: int = 0) -> None:
         cx.prune(liveness.after[node])
         return FALSE
 
-    shared = assigned_names(node.body) & liveness.after[node] if _may_swallow(cx, manager) else set()
+    assigned = assigned_names([*guarded, *node.items[position + 1 :], *node.body])
+    shared = assigned & liveness.after[node] if _may_swallow(cx, manager) else set()
     completed = protect(cx, shared, body, failed)
     on_the_way_out(cx, lambda: cx.branch(completed, lambda: cx.call(leave, [NONE] * 3) and NONE, lambda: NONE))
 

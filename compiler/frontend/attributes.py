@@ -301,7 +301,7 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         cx.call(get(cx, Known(member), "__set__" if given else "__delete__"), [owner, *given])
     elif _accepts(cx, owner, cls, member):
         if not given:
-            get(cx, owner, name)
+            unless_unbound(cx, objects.read(cx, owner, name), lambda: _reject_missing(cx, owner, name))
         objects.write(cx, owner, name, value)
     elif isinstance(owner, Known) and hasattr(owner.value, "__dict__") and not isinstance(owner.value, tuple):
         cx.error(f"assigning to an attribute of a `{cls.__name__}` is not supported")

@@ -57,6 +57,7 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
     callee, args, kwargs = expressions.evaluate(cx, node.func), list[Abstract](), dict[str, Abstract]()
     rest: Abstract | None = None  # a list of all the arguments from the first `*` of unknown size on
     table: Abstract | None = None
+    later: list[str] = []  # the keywords after it
     for arg in node.args:
         value = expressions.evaluate(cx, arg.value if isinstance(arg, ast.Starred) else arg)
         items = iteration.unpacked(cx, value) if isinstance(arg, ast.Starred) else [value]
@@ -84,6 +85,7 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
             if name in kwargs:
                 cx.reject(TypeError, f"got multiple values for keyword argument '{name}'")
             kwargs[name] = item
+            later += [name] if table else []
     cx.at(node)
     if isinstance(callee, Known) and callee.value is super and not args:
         return make_struct(super, after=variables.load(cx, "__class__"), receiver=cx.frame.arguments[0])
@@ -99,7 +101,7 @@ def call(cx: Interpreter, node: ast.Call) -> Abstract:
                 return dispatch(cx, function, lambda option: spread(bound_method(option, receiver)))
 
         def finish(given: Sequence[Abstract]) -> Abstract:
-            return cx.call(one, given, kwargs) if table is None else _with_table(cx, one, given, kwargs, table)
+            return cx.call(one, given, kwargs) if table is None else _with_table(cx, one, given, kwargs, table, later)
 
         return finish(args) if rest is None else _with_items(cx, one, args, rest, finish)
 
@@ -202,14 +204,23 @@ def _with_items(
 
 
 def _with_table(
-    cx: Interpreter, callee: Abstract, args: Sequence[Abstract], kwargs: Mapping[str, Abstract], table: Abstract
+    cx: Interpreter,
+    callee: Abstract,
+    args: Sequence[Abstract],
+    kwargs: Mapping[str, Abstract],
+    table: Abstract,
+    later: Sequence[str],
 ) -> Abstract:
     match callee:
         case Struct(types.MethodType, _, [Known(str.format), template]) if not args and not kwargs:
             return cx.run(str.format_map, template, cx.run(dict, table))
         case Known(builtins.dict) | Struct(types.MethodType, _, [Known(dict.update), _]):
-            made = cx.call(callee, args, kwargs)
-            cx.run(dict.update, made if isinstance(callee, Known) else callee["__self__"], table)
+            made = cx.call(callee, args)
+            cx.run(
+                dict.update,
+                made if isinstance(callee, Known) else callee["__self__"],
+                _merged(cx, kwargs, table, later, ()),
+            )
             return made
     if (found := _parameters(cx, callee)) is None:
         cx.need_constant("the keys that `**` passes")
@@ -237,6 +248,16 @@ def _with_table(
         all_taken = cx.builder.apply("equal", index_of(cx, cx.run(len, table)), count)
         cx.builder.check(all_taken, "TypeError", f"{function}() got an unexpected keyword argument")
     else:
-        others = literals.new_dict(cx, [(Known(name), given.pop(name)) for name in kwargs if name not in by_name])
-        given[OTHERS] = cx.run(namespaces.other_keywords, others, table, Known(by_name))
+        others = {name: given.pop(name) for name in kwargs if name not in by_name}
+        given[OTHERS] = _merged(cx, others, table, later, by_name)
     return cx.call(callee, args, given)
+
+
+def _merged(
+    cx: Interpreter, named: Mapping[str, Abstract], table: Abstract, later: Sequence[str], taken: tuple[str, ...]
+) -> Abstract:
+    """The keywords in the order of the call, without those of the table that parameters have `taken`."""
+    first = literals.new_dict(cx, [(Known(name), value) for name, value in named.items() if name not in later], "first")
+    last = literals.new_dict(cx, [(Known(name), value) for name, value in named.items() if name in later], "last")
+    merged = cx.run(namespaces.other_keywords, first, table, Known(taken))
+    return cx.run(namespaces.other_keywords, merged, last, Known(()))

@@ -128,7 +128,18 @@ def iterators_start_once(n):
     return list(Rest(n)), next(Rest(n).items, None)
 
 
+def unpacking_stops(n):
+    def noisy():
+        for i in range(n):
+            print(i)
+            yield i
+
+    a, b = noisy()
+    return a + b
+
+
 CASES = [
+    *[(unpacking_stops, n) for n in (1, 2, 9)],
     *[(iterators_start_once, n) for n in (1, 3)],
     (sent_through, 4),
     (in_expressions, 3),

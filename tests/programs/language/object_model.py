@@ -165,6 +165,30 @@ def lookups(n):
     return Lenient().broken, record.successor + record.successor, len({**table, 3: table.setdefault(2, n)})
 
 
+def keyword_order(names):
+    return list((lambda **given: given)(first=0, **dict.fromkeys(names, 1), last=2))
+
+
+class Swallowing:
+    level = 1
+
+    def __enter__(self):
+        return [0] * self.level
+
+    def __exit__(self, *details):
+        return True
+
+
+def targets(n):
+    manager, a = Swallowing(), -1
+    manager.level = n
+    with manager as (a, b):
+        del manager.level
+        del manager.level
+        a = 5
+    return a, manager.level
+
+
 def masked(seed):
     return (seed * 6364136223846793005 + 1442695040888963407) % 2**63, ((seed << 40) - seed * seed) & 0xFFFFFFFF
 
@@ -178,6 +202,8 @@ CASES = [
     *[(mixins, n) for n in (1, 3)],
     (spread, [1, 9], ["b", "c"]),
     (lookups, 3),
+    (keyword_order, ["b", "a"]),
+    *[(targets, n) for n in (2, 3)],
     (spread, [4], ["a"]),
     *[(masked, seed) for seed in (3, -(2**62), 2**63 - 1)],
 ]
