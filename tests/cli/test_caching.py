@@ -106,6 +106,18 @@ def test_concurrent_builds_in_any_folder_give_the_same_bytes(project, tmp_path):
     assert first == second == third
 
 
+def test_bytecode_is_kept_in_the_cache_if_python_may_not_write_it(tmp_path):
+    """The prefix hides any bytecode that lies beside the source."""
+    settings = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPYCACHEPREFIX": str(tmp_path), "MSC_CACHE_DIR": str(tmp_path)}
+    for _ in range(2):
+        command = [sys.executable, "-m", "msc", "inspect", tmp_path]
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+        assert done.returncode == 2 and "Traceback" not in done.stderr
+        assert (entries := list((tmp_path / "bytecode").iterdir()))
+        for entry in entries:
+            entry.write_bytes(entry.read_bytes()[:-5])
+
+
 def test_the_cache_is_bounded_in_bytes(tmp_path):
     for age in range(5):
         (entry := tmp_path / str(age)).mkdir()

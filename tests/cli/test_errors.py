@@ -122,7 +122,7 @@ def test_wrong_usage(command, model, words, expected):
 
 @pytest.mark.parametrize(
     ("owner", "function", "stage"),
-    [(pipeline, "run_passes", pipeline.OPTIMIZE[0].name), (lowering, "emit_mlir", "mlir")],
+    [(pipeline, "run_passes", pipeline.TRANSFORM[0].name), (lowering, "emit_mlir", "mlir")],
 )
 def test_a_fault_in_msc_saves_the_ir(command, model, monkeypatch, tmp_path, owner, function, stage):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
