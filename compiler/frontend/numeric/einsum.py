@@ -155,10 +155,10 @@ def einsum(
     rule = known(cx, casting, "the casting rule")
     if not all(np.can_cast(array.dtype.numpy, common.numpy, rule) for array in arrays):
         cx.reject(TypeError, f"an operand could not be cast to {common.numpy!r} according to the rule {rule!r}")
-    axes = _numpys_order(spelling, factors, optimizes)
+    in_memory = _numpys_order(spelling, factors, optimizes)
     while len(factors) > 2:
         factors = _contract_cheapest_pair(cx, factors, kept, sizes, common)
-    result = summed(cx, factors, kept, sizes, common, axes)
+    result = summed(cx, factors, kept, sizes, common, in_memory)
     result = _with_certainty(cx, result, arrays, follows_sizes=optimizes and len(arrays) > 2)
     if isinstance(result, Array) and known(cx, order, "the order") != "K":
         result = cx.call(Known(np.array), [result], {"order": order})

@@ -24,6 +24,21 @@ def starts_with_an_int(n):
     return np.array(times), np.cumsum(times), np.arange(1) + times, np.mean(times)
 
 
+def windows_as_columns(x):
+    padded = np.pad(x, 1)
+    windows = np.lib.stride_tricks.as_strided(padded, (3, *x.shape), (padded.strides[1], *padded.strides))
+    columns = np.ascontiguousarray(windows)
+    columns.shape = 3, x.size
+    return columns
+
+
+def nudged_one_by_one(x):
+    it = np.nditer(x, flags=["multi_index"], op_flags=["readwrite"])
+    while not it.finished:
+        it[0] += sum(it.multi_index)
+        it.iternext()
+
+
 def merged_rows(x, rows, columns):
     y = x * 1
     y[:rows, :columns].reshape(-1)[...] = 0
@@ -94,6 +109,8 @@ CASES = [
     *[(stacked_squeezes, rng.random(shape)) for shape in ((2, 3, 1), (2, 1, 1), (2, 3, 2))],
     *[(contiguous_copy, x) for x in (rng.random((3, 4)), rng.random((3, 4)).T)],
     *[(starts_with_an_int, n) for n in (0, 3)],
+    (windows_as_columns, rng.random((2, 4))),
+    (nudged_one_by_one, rng.random((2, 3))),
     (long_sort, CLOSE),
     (long_sort, rng.integers(-100, 100, 1030).astype(np.int8)),
 ]
