@@ -1,9 +1,9 @@
 """A convolutional net for scikit-learn's 8x8 digits, which is trained wholly inside the artifact.
 
-    msc build samples/digits.py
-    python samples/digits.py > digits.txt
-    cc samples/digits.c -Idist/digits -Ldist/digits -ldigits -Wl,-rpath,"$PWD/dist/digits" -o train
-    ./train trained.safetensors < digits.txt
+msc build samples/digits.py
+python samples/digits.py > digits.txt
+cc samples/digits.c -Idist/digits -Ldist/digits -ldigits -Wl,-rpath,"$PWD/dist/digits" -o train
+./train trained.safetensors < digits.txt
 """
 
 import sys
