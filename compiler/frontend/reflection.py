@@ -182,3 +182,9 @@ def own_field_names(cx: Interpreter, owner: Abstract) -> Abstract:
     if isinstance(cx.heap.resolve(cx, owner), Heap) and sum(not cx.always_has(cx.type_of(owner), n) for n in names) > 1:
         cx.error("the order of this object's attributes is not known at build time", "set them all in `__init__`")
     return Known(names)
+
+
+@Intrinsic
+def raise_at_run_time(cx: Interpreter, cls: Known, message: Known) -> Abstract:
+    """Unlike a `raise TypeError` in the library, this is never a build error."""
+    cx.throw(cls.value, message.value)

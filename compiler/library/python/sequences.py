@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msc
-from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized
+from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is_sized, raise_at_run_time
 from msc.compiler.frontend.shortcuts import checked_offset
 from msc.compiler.frontend.storage import MAX_DISSOLVED, fetch, is_static, put, repeat_static, size
 from msc.compiler.library.python.equality import count_among, is_among, matches
@@ -81,11 +81,15 @@ def _are_unordered(x: Any, y: Any) -> bool:
 
 
 def _decided_by(compare: Any, x: Any, y: Any) -> Any:
-    # Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task.
     if each_option(_are_unordered, x, y):
-        names = f"'{type(x).__name__}' and '{type(y).__name__}'"
-        raise TypeError(f"'{_SYMBOLS[compare.__name__]}' not supported between instances of {names}")
+        each_option(_raise_unordered, compare, x, y)
     return compare(x, y)
+
+
+def _raise_unordered(compare: Any, x: Any, y: Any) -> None:
+    """Not a build error: in `(priority, counter, task)`, the comparison never gets as far as the task."""
+    names = f"'{type(x).__name__}' and '{type(y).__name__}'"
+    raise_at_run_time(TypeError, f"'{_SYMBOLS[compare.__name__]}' not supported between instances of {names}")
 
 
 def _ordered_from(at: int, compare: Any, a: Any, b: Any) -> Any:
