@@ -113,7 +113,8 @@ def test_bytecode_is_kept_in_the_cache_if_python_may_not_write_it(tmp_path):
         command = [sys.executable, "-m", "msc", "inspect", tmp_path]
         done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
         assert done.returncode == 2 and "Traceback" not in done.stderr
-        assert (entries := list((tmp_path / "bytecode").iterdir()))
+        entries = list((tmp_path / "bytecode").iterdir())
+        assert entries
         for entry in entries:
             entry.write_bytes(entry.read_bytes()[:-5])
 
