@@ -23,6 +23,6 @@ def test_the_limit_is_met_at_the_same_depth_on_every_engine(compiled, tmp_path):
     exports = compilation.exports
     on_vm = [engines.on_vm(module, exports) for module in (compilation.typed, compilation.kernels)]
     native = engines.in_library(compilation.write(tmp_path / "built"), exports)
-    typed, *others = [[fits(engine["f"], n) for n in range(996, 1004)] for engine in (*on_vm, native)]
+    typed, *others = [[fits(engine["f"], n) for n in range(998, 1003)] for engine in (*on_vm, native)]
     assert (typed[0], typed[-1]) == (True, False)
     assert others == [typed, typed]

@@ -206,7 +206,7 @@ def test_a_convolution_written_as_loops_is_one_product(compiled):
     """
     module = compiled("f32[b, n, c], f32[k, c, f]", source).kernels
     (over_slabs,) = loops(module, "for")
-    assert counts(module.walk())["contract"] == counts(over_slabs.walk())["contract"] == 1
+    assert (counts(module.walk())["contract"], counts(over_slabs.walk())["call"]) == (1, 2)
 
 
 def test_a_complex_product_runs_on_the_real_kernel(compiled):
