@@ -1,7 +1,7 @@
 """The cotangents that reverse mode has gathered so far, as it walks a function backwards."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -83,13 +83,22 @@ class Cotangents:
         """It waits for others of its kind, until a shadow that it may belong to is next used."""
         self._frames[-1].patches[array].append(patch)
 
-    def settle(self, array: Operand | None = None) -> None:
-        """Adds the patches that wait for an array under any name; or else all those of the current block."""
-        overlaps = self._activity.aliasing.may_overlap
-        for frame in self._frames[-1:] if array is None else self._frames:
-            for own in [own for own in frame.patches if array is None or own is array or overlaps(own, array)]:
+    def _settle(self, frames: Sequence[Frame], is_wanted: Callable[[Operand], bool]) -> None:
+        for frame in frames:
+            for array in list(filter(is_wanted, frame.patches)):
                 with self.builder.inside(frame.scope):
-                    add_patches(self.builder, self._buffer(own), product(self.sizes(own)), frame.patches.pop(own))
+                    length = product(self.sizes(array))
+                    add_patches(self.builder, self._buffer(array), length, frame.patches.pop(array))
+
+    def _settle_array(self, array: Operand) -> None:
+        self._settle(self._frames, lambda other: other is array or self._activity.aliasing.may_overlap(other, array))
+
+    def settle_table(self) -> None:
+        """Before a call, whose reverse may look up any tabled shadow."""
+        self._settle(self._frames, self._activity.is_tabled)
+
+    def settle_block(self) -> None:
+        self._settle(self._frames[-1:], lambda array: True)
 
     def takes_terms(self, array: Operand) -> bool:
         is_plain = self._activity.root(array) is array and not self._activity.is_tabled(array)
@@ -105,7 +114,7 @@ class Cotangents:
 
     def shadow(self, array: Operand) -> Operand:
         """The buffer, holding all that has been gathered."""
-        self.settle(array)
+        self._settle_array(array)
         return self._buffer(array)
 
     def _buffer(self, array: Operand) -> Operand:
@@ -128,7 +137,7 @@ class Cotangents:
         frame = self._frames[-1]
         if isinstance(value.type, DType):
             return frame.scalars.pop(value, None)
-        self.settle(value)
+        self._settle_array(value)
         if self._activity.is_tabled(value):
             self.shadow(value)
             self.table.forget(value)

@@ -60,7 +60,7 @@ class Reverser:
                 replacements.append((self._reverse(op) if self._activity.involves(op) else None) or [op])
             self.builder.location = outer
             yields = end(frame)
-            self.cotangents.settle()
+            self.cotangents.settle_block()
             reverse = self.builder.close(scope, yields)
         ops = (op for replacement in reversed(replacements) for op in replacement)
         return replace(block, ops=(*ops, *frame.measures.values())), reverse
@@ -278,6 +278,7 @@ class Reverser:
         given = [self.cotangents.take_dense(op.results[at]) for at in passed(self._activity, body.yields)]
         arguments = [op.operands[at] for at in passed(self._activity, body.params)]
         operands = [tape, self.cotangents.table.table, *given]
+        self.cotangents.settle_table()
         made = self.builder.call(reverse_name(name, self._suffix), operands, [each.type for each in arguments])
         for argument, cotangent in zip(arguments, made):
             self.cotangents.add(argument, cotangent)

@@ -59,7 +59,7 @@ def forward(x):
     return msc.jvp(swapping, (x,), (x,))[1]
 
 def series(order):
-    return lambda t: msc.jet(lambda u: np.exp(np.sin(u) / np.log(u)) * np.sqrt(u), (t,), ([t, *[0.5] * (order - 1)],))
+    return lambda t: msc.jet(lambda u: np.exp(np.sin(u) / np.log(u)) * np.sqrt(u), (t,), ([t] * order,))
 
 ten_terms, twenty_terms = series(10), series(20)
 """
