@@ -201,7 +201,8 @@ class _CpuProducts(_Products):
 
         batch, rows, _, depth = self.extents(each)
         slab = self._machine.l2_bytes // each.dtype.bytes
-        if not each.rows or self.builder.facts.at_most(batch * rows * depth, slab):
+        facts = self.builder.facts  # a kernel's scratch memory is sized before it starts
+        if not each.rows or facts.in_parallel_region or facts.at_most(batch * rows * depth, slab):
             multiply(each)
             return
         (index, size), *inner = each.rows
