@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from msc.compiler.codegen import blocks
-from msc.compiler.codegen import source_lines
+from msc.compiler.codegen import blocks, source_lines
 from msc.compiler.codegen.code import Code, Reg, Regs, register_type
 from msc.compiler.codegen.elements import element_address, load_elements, store_elements, store_first_elements
 from msc.compiler.codegen.indices import IndexCode
