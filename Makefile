@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python -m pip install --quiet pythran
 	$(BIN)/python -m benchmarks.suite
+	$(BIN)/python -m benchmarks.differentiation
 	$(BIN)/python -m benchmarks.minilm
 	$(BIN)/python -m benchmarks.costs
 

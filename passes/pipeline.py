@@ -7,6 +7,7 @@ from msc.compiler.diagnostics import CompilerFault
 from msc.compiler.ir.nodes import InvalidIR, Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.verifier import verify
+from msc.passes.association import associate_products
 from msc.passes.bufferization import bufferize
 from msc.passes.complex_products import split_complex_products
 from msc.passes.dead_code import remove_dead_code
@@ -79,6 +80,7 @@ OPTIMIZE = (
     _plain("bound-indices", bound_indices),
     Pass("privatize", privatize_scatters),
     _plain("fuse", fuse_producers),
+    Pass("associate", associate_products),
     _plain("scatters", scatter_in_parallel),
     Pass("masks", remove_positions),
     _plain("merge-siblings", merge_siblings),

@@ -43,7 +43,7 @@ from msc.compiler.frontend.values import (
     bound_method,
     normalised,
 )
-from msc.compiler.ir.nodes import Operand
+from msc.compiler.ir.nodes import Effect, Operand
 from msc.compiler.library.python import errors, namespaces
 
 if TYPE_CHECKING:
@@ -232,9 +232,12 @@ def _bind(cx: Interpreter, member: Any, owner: Abstract, cls: type, name: str) -
     if isinstance(member, functools.cached_property) and classes.is_model_class(cls):
         if isinstance(owner, Struct):
             cx.heap.box(cls)
+        emitted = len(cx.builder.scope.ops)
         value = cx.call(Known(member.func), [owner])
         if isinstance(owner, Static | Heap) or not classes.is_frozen(cls):
             objects.write(cx, owner, name, value)
+        elif isinstance(value, Static | Heap) or any(op.effects & Effect.IO for op in cx.builder.scope.ops[emitted:]):
+            cx.error(f"`{name}` can't be cached on a frozen object from the top level", "read it once at the top level")
         return value
     if not hasattr(type(member), "__get__") or isinstance(member, enum.Enum):
         return Known(member)

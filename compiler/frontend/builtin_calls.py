@@ -202,7 +202,9 @@ def new_zip(cx: Interpreter, *sources: Abstract, strict: Abstract = FALSE) -> Ab
 
 @_builtin(reversed)
 def new_reversed(cx: Interpreter, source: Abstract, /) -> Abstract:
-    return generators.builtin_iterator(cx, reversed, NONE, source)
+    """Of a list, it starts from the length that the list has now."""
+    is_list = classes.class_attribute(cx.type_of(source), "__reversed__") is list.__reversed__
+    return generators.builtin_iterator(cx, reversed, cx.run(len, source) if is_list else NONE, source)
 
 
 @_builtin(operator.index)

@@ -27,6 +27,7 @@ from msc.compiler.frontend.values import (
     Static,
     Tuple,
     Union,
+    is_none,
     make_tuple,
     python_int,
     tuple_items,
@@ -114,6 +115,8 @@ def _indexed_iterator(cx: Interpreter, iterator: Static) -> Indexed | None:
     if len(parts) < len(sources) or (iterator.cls is zip and operators.truth(cx, option) != FALSE):
         return None
     count = cx.builder.facts.simplify(forms.minimum(*(part.count for part in parts))) if parts else ZERO
+    if iterator.cls is reversed and not is_none(option) and not cx.builder.facts.equal(index_of(cx, option), count):
+        return None
 
     def item(i: Index) -> Abstract:
         match iterator.cls:

@@ -47,7 +47,11 @@ def _switch_line(table: Any, slot: int) -> None:
 
 def _box_of(table: list[Any], key: Any) -> Any:
     boxes = table[0] = table[0] or {}
-    return boxes.setdefault(key.ctypes.data if isinstance(key, np.ndarray) else id(key), (key, [None]))[1]
+    is_array = isinstance(key, np.ndarray)
+    _, box = boxes.setdefault((key.ctypes.data, key.size) if is_array else id(key), (key, [None]))
+    if box[0] is None:
+        box[0] = np.zeros(key.size if is_array else 16 * len(key or ()), np.int8)
+    return box
 
 
 EXTERNS: Mapping[str, Extern] = {
@@ -58,7 +62,8 @@ EXTERNS: Mapping[str, Extern] = {
     "format_float32": Extern((F32,), (TEXT,), Effect.ALLOCATE, lambda number: _text(str(np.float32(number)))),
     # The nearest f64 to text of the form [0-9]+e-?[0-9]+.
     "parse_float": Extern((TEXT,), (F64,), Effect.READ, lambda text: np.float64(float(text.tobytes()))),
-    # box_of_...(table, key): the record of one counted slot that a table keeps for the key. A new table is (null, 0).
+    # box_of_...(table, key): the record that a table keeps for the key. A new table is (null, 0). Its one slot, if
+    # null, is filled with zero bytes: as many as the array has, or twice as many as the record.
     "box_of_array": Extern((RECORD, TEXT), (RECORD,), Effect.ALLOCATE, _box_of),
     "box_of_record": Extern((RECORD, RECORD), (RECORD,), Effect.ALLOCATE, _box_of),
     # switch_line(table, slot): adds the nanoseconds since table[1] to the slot table[0], and starts on `slot`.

@@ -17,7 +17,7 @@ from msc.passes.transforms.activity import MERGING, Activity, is_inexact
 from msc.passes.transforms.chain_rule import ChainRule, Series, Tangent, dtype_of, total
 from msc.passes.transforms.nests import is_product
 from msc.passes.transforms.segments import with_functions
-from msc.passes.transforms.shadow_table import ShadowTable, new_table, slot_count, viewed
+from msc.passes.transforms.shadow_table import ShadowTable, new_table, viewed
 
 
 def push_forward(module: Module, activity: Activity, suffix: str) -> Module:
@@ -40,7 +40,6 @@ class _Forward(Rewriter):
         self._segment = activity.segment
         self._orders = range(self._segment.opening.attributes["order"])
         self._inside = set(activity.ops)
-        self._slots = slot_count(self._segment.module)
         self._tables = [Value(RECORD) for _ in self._orders]
         self._twins: dict[Operand, list[Value]] = {}
         self._twinned: dict[Operand, Operand] = {}
@@ -89,7 +88,7 @@ class _Forward(Rewriter):
         return [self._twins_of([operand])[order] for order in self._orders for operand in operands]
 
     def _shadow_tables(self) -> list[ShadowTable]:
-        return [ShadowTable(self.builder, self.operand(table), self._slots) for table in self._tables]
+        return [ShadowTable(self.builder, self.operand(table)) for table in self._tables]
 
     # Operations
 

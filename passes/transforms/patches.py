@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msc.compiler.builder import Builder, zero
-from msc.compiler.frontend.numeric.checks import all_of
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import Index, row_major
 from msc.compiler.ir.nodes import Operand
@@ -93,7 +92,7 @@ def _gather(builder: Builder, buffer: Operand, length: Index, group: dict[Patch,
         tests += [builder.apply("less", index, size) for index, size in zip(own, sizes)]
         nothing = [zero(numbers_of(buffer))]
         return builder.branch(
-            all_of(builder, tests), lambda: [builder.load(patch.tensor, row_major(own, sizes))], lambda: nothing
+            builder.all_of(tests), lambda: [builder.load(patch.tensor, row_major(own, sizes))], lambda: nothing
         )[0]
 
     def add(*at: Index) -> None:
@@ -101,9 +100,5 @@ def _gather(builder: Builder, buffer: Operand, length: Index, group: dict[Patch,
         assert addend is not None
         buffers.add_at(builder, buffer, around.position(at), addend)
 
-    def run() -> Sequence[Operand]:
-        builder.forall(extents, add)
-        return ()
-
-    builder.branch(all_of(builder, [builder.apply("less", 0, size) for size in sizes]), run, tuple)
+    builder.when(builder.all_of(builder.apply("less", 0, size) for size in sizes), lambda: builder.forall(extents, add))
     return True

@@ -26,7 +26,7 @@ from msc.passes.transforms.lengths import Lengths
 from msc.passes.transforms.nests import reading_part
 from msc.passes.transforms.residuals import find_residuals, keep, kept_type, restore
 from msc.passes.transforms.reverse_nests import NestReverser
-from msc.passes.transforms.shadow_table import ShadowTable, slot_count
+from msc.passes.transforms.shadow_table import ShadowTable
 from msc.passes.transforms.volatility import Volatility
 
 _COPIED_IN_GROWING_TAPE = 64  # elements; a larger tensor is kept by reference, as the tape is copied when it grows
@@ -42,10 +42,9 @@ class Reverser:
         self._activity: Activity = volatility.activity
         self._facts = survey(function.body)
         self._lengths = Lengths(function, self._facts)
-        shadows = ShadowTable(builder, table, slot_count(self._activity.segment.module))
         self._rewinding: dict[Operand, Operand] = {}
         """For each array that is rewound, the copy in which the reverse undoes its writes."""
-        self.cotangents = Cotangents(builder, self._activity, self._lengths, shadows)
+        self.cotangents = Cotangents(builder, self._activity, self._lengths, ShadowTable(builder, table))
 
     def block(
         self, block: Block, scope: Scope, begin: Callable[[], object], end: Callable[[Frame], Operands]

@@ -220,14 +220,11 @@ class NestReverser:
             return tabulate("scale")
         sums = builder.thaw(quick := tabulate("multiply"))
 
-        def repair() -> Operands:
-            buffers.copy_into(builder, sums, tabulate("scale"), sizes)
-            return ()
-
         def is_undefined(*at: Index) -> Operand:
             return builder.apply("not_equal", element := builder.load(quick, row_major(at, sizes)), element)
 
-        builder.branch(builder.reduce("bitwise_or", sizes, is_undefined), repair, tuple)
+        has_undefined = builder.reduce("bitwise_or", sizes, is_undefined)
+        builder.when(has_undefined, lambda: buffers.copy_into(builder, sums, tabulate("scale"), sizes))
         return buffers.freeze(builder, sums)
 
     def _send_back(self, place: Place) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from msc.compiler.builder import Builder
-from msc.compiler.frontend.numeric.checks import all_of
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import ZERO, Atom, Form, Index, product, row_major
@@ -84,7 +83,7 @@ def scatter(
     if not flags or not is_affine or not all(flag.values.isdisjoint(dict(axes)) for flag in flags):
         run(lambda index: index)
         return
-    is_usual = all_of(builder, (builder.apply("not_equal", flag.args[0], 1) for flag in flags))
+    is_usual = builder.all_of(builder.apply("not_equal", flag.args[0], 1) for flag in flags)
     builder.branch(is_usual, lambda: run(usual), lambda: run(lambda index: index))
 
 

@@ -1,7 +1,9 @@
-/* A table from the identity of a block to a box, in which differentiated code keeps that block's derivative.
+/* A table from the identity of a block to a box: a record whose one slot holds that block's derivative.
 
    The table is a record of two slots: its entries, which are pairs of a key and its box, and how many are in use.
    It holds its keys, so that no other block can take the address of one. */
+#include <string.h>
+
 #include "abi.h"
 
 typedef struct {
@@ -47,7 +49,8 @@ static int32_t box_rebuild(msc_context *context, box_table *table) {
     return 0;
 }
 
-msc_block *msc_rt_box_of_array(msc_context *context, msc_block *record, msc_block *key) {
+/* A box that is new, or has been emptied, gets `bytes` of zeros. */
+static msc_block *box_of(msc_context *context, msc_block *record, msc_block *key, int64_t bytes) {
     box_table *table = record->data;
     if (2 * table->used >= box_capacity(table) && box_rebuild(context, table)) return 0;
     box_entry *entry = box_find(context, table->entries, key);
@@ -58,10 +61,21 @@ msc_block *msc_rt_box_of_array(msc_context *context, msc_block *record, msc_bloc
         key->count++;
         table->used++;
     }
+    msc_block **slot = entry->box->data;
+    if (*slot == context->null) {
+        msc_block *zeros = msc_rt_alloc(context, bytes, 0);
+        if (!zeros) return 0;
+        memset(zeros->data, 0, (size_t)bytes);
+        *slot = zeros;
+    }
     entry->box->count++;
     return entry->box;
 }
 
-msc_block *msc_rt_box_of_record(msc_context *context, msc_block *record, msc_block *key) {
-    return msc_rt_box_of_array(context, record, key);
+msc_block *msc_rt_box_of_array(msc_context *context, msc_block *table, msc_block *key) {
+    return box_of(context, table, key, key->bytes);
+}
+
+msc_block *msc_rt_box_of_record(msc_context *context, msc_block *table, msc_block *key) {
+    return box_of(context, table, key, 2 * key->bytes);
 }

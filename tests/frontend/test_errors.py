@@ -31,6 +31,12 @@ REFUSALS = {
     "file": ("def f(n):\n    return open('data').read()  # here", "never freezes"),
     "operands": ("def f(n):\n    return n + 'a'  # here", "'int' and 'str'"),
     "arguments": ("def g(a, b): pass\ndef f(n):\n    return g(n)  # here", "missing a required argument: 'b'"),
+    "frozen cache": (
+        "import dataclasses, functools\n@dataclasses.dataclass(frozen=True)\nclass A:\n"
+        "    @functools.cached_property\n    def seen(self): return []\n"
+        "a = A()\ndef f(n):\n    a.seen.append(n)  # here",
+        "at the top level",
+    ),
     "class body": ("def f(n):\n    class A:  # here\n        def g(self, k=n): pass", "not a constant"),
     "static method": (
         "def f(n):\n    class A:\n        @staticmethod\n        def g(): return n\n    A.g()  # here",

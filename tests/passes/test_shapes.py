@@ -43,6 +43,12 @@ def test_a_dense_layer_is_one_product_over_packed_weights(compiled):
     assert {array.data.max() for array in module.globals.values()} == {1, 2}
 
 
+def test_a_weighted_sum_of_outer_products_is_a_contraction(compiled):
+    source = "def f(u, v, w): return (u[:, :, None] * v[:, None, :] * w[:, None, None]).sum(0)"
+    (product,) = loops(compiled("f32[k, 40], f32[k, 48], f32[k]", source).kernels, "contract")
+    assert product.sizes[2] == 48
+
+
 def test_equal_layers_share_a_kernel(compiled):
     source = """
     LAYERS = [np.full((32, 32), n, np.float32) for n in range(5)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import msc
 from msc.compiler.frontend.reflection import each_option, is_known, is_one_shot, is_sized
+from msc.compiler.frontend.storage import fetch, size
 from msc.compiler.library.python.marks import replaces
 from msc.compiler.library.python.rows import numbered
 
@@ -132,7 +133,17 @@ def _enumerated(start: Any, source: Any) -> Iterator[Any]:
     return ((start + at, item) for at, item in numbered(source, 0))
 
 
-def _backwards(_: Any, source: Any) -> Any:
+def from_end(length: int, items: Any) -> Iterator[Any]:
+    """Of a list that had this length, and may change meanwhile."""
+    for at in range(length - 1, -1, -1):
+        if at >= size(items):
+            return
+        yield fetch(items, "items", at)
+
+
+def _backwards(length: int | None, source: Any) -> Any:
+    if length is not None:
+        return from_end(length, source)
     if hasattr(source, "__reversed__") and not isinstance(source, range):
         return source.__reversed__()
     return (source[at] for at in range(len(source) - 1, -1, -1))

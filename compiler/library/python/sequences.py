@@ -9,6 +9,7 @@ from msc.compiler.frontend.reflection import as_tuple, each_option, is_known, is
 from msc.compiler.frontend.shortcuts import checked_offset
 from msc.compiler.frontend.storage import MAX_DISSOLVED, fetch, is_static, put, repeat_static, size
 from msc.compiler.library.python.equality import count_among, is_among, matches
+from msc.compiler.library.python.iterators import from_end
 from msc.compiler.library.python.marks import methods_of, outlined, replaces
 from msc.compiler.library.python.ranges import slice_range
 from msc.compiler.library.python.records import mention
@@ -124,10 +125,7 @@ class SequenceMethods:
             i += 1
 
     def __reversed__(self: Any) -> Iterator[Any]:
-        for i in range(size(self) - 1, -1, -1):
-            if i >= size(self):
-                return
-            yield fetch(self, "items", i)
+        return from_end(size(self), self)
 
     __contains__ = is_among
     count = count_among

@@ -155,7 +155,16 @@ def changes_its_arguments(xs, options, at):
     return xs[at]
 
 
+def reversed_before_growing(n):
+    short, long = [n, 2], list(range(n))
+    iterators = reversed(short), reversed(long)
+    short.append(7)
+    long.append(8)
+    return list(iterators[0]), list(iterators[1])
+
+
 CASES = [
+    (reversed_before_growing, 3),
     (shortest_paths, "a"),
     (shortest_paths, "z"),
     (global_tables, -3, "six"),

@@ -38,6 +38,10 @@ def siblings(x):
     return q * k, v
 
 
+def weighted(u, v, w):
+    return (u[:, :, None] * v[:, None, :] * w[:, None, None]).sum(0)
+
+
 def one_row(x):
     return x @ WEIGHTS[0], WEIGHTS[1].T @ x
 
@@ -64,6 +68,7 @@ CASES = [
     (accumulated, _random(11, 18), _random(11, 7), _random(7, 18)),
     (written_out, _random(11, 7), _random(7, 18)),
     *[(siblings, _random(n, 40)) for n in (1, 15)],
+    (weighted, _random(40, 9), _random(40, 21), _random(40)),
     (one_row, _random(40)),
     *[(attention, *(_random(2, n, 3, 8) for _ in range(3))) for n in (1, 21)],
     *[(standardised, _random(m, n) * 9) for m, n in ((1, 1), (3, 7), (70, 33), (3, 70_001))],
