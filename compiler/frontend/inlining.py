@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msc.compiler.frontend import kinds
 from msc.compiler.frontend.packing import leaf_types
 from msc.compiler.frontend.scopes import Scope
-from msc.compiler.frontend.sources import is_library
+from msc.compiler.frontend.sources import is_library, is_transform_library
 from msc.compiler.frontend.values import Abstract, Array, Known, Tuple
 from msc.compiler.frontend.versions import Version
 from msc.compiler.ir.types import SIZE
@@ -35,7 +35,7 @@ def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Se
     earlier = [frame for frame in cx.frame.chain() if frame.scope is scope]
     if in_library:
         # The library recurs on the structure of types, which ends unless the model's types contain themselves.
-        if not earlier:
+        if not earlier or is_transform_library(scope.filename):
             return False
         kind = kinds.kind_of(cx, given := Tuple(tuple(arguments)))
         if kinds.has_boxes(kind) and not any(kinds.statics_in(given)):

@@ -38,6 +38,11 @@ def is_numpy_library(filename: str) -> bool:
     return filename.startswith(_OWN_FOLDERS) and "/library/python/" not in filename
 
 
+def is_transform_library(filename: str) -> bool:
+    """Whether the file is of the part of the library that comes back to itself only through the model's functions."""
+    return filename.startswith(_OWN_FOLDERS) and "/library/transforms/" in filename
+
+
 def is_foreign(function: FunctionType) -> bool:
     """Whether the function is a thin layer over native code, so that reading its source would get nowhere."""
     filename = function.__code__.co_filename

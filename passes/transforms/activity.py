@@ -146,10 +146,11 @@ class Activity:
     # Where shadows live
 
     def root(self, array: Operand) -> Value:
-        """The ref that an active array is a view of under another element type, or else itself."""
+        """The floats that an active array is a view of under another element type, or else itself."""
         assert isinstance(array, Value)
         maker = self.makers.get(array)
-        return self.root(maker.operands[0]) if maker and maker.primitive is memory.REINTERPRET else array
+        is_view = maker is not None and maker.primitive is memory.REINTERPRET and is_inexact(maker.operands[0].type)
+        return self.root(maker.operands[0]) if maker is not None and is_view else array
 
     def is_tabled(self, array: Operand) -> bool:
         return (

@@ -42,11 +42,9 @@ def refuse_underivable(module: Module, activity: Activity) -> Module:
 
 def _floats_from_bits(activity: Activity) -> Iterator[Op]:
     """Where the bits of an active number, which are integers and so not active, become a float again."""
-    leaving = [
-        op
-        for op in activity.ops
-        if op.primitive in (*_RECASTS, EXTERN) and any(map(activity.__contains__, op.operands))
-    ]
+    keys = {op.operands[1] for op in activity.ops if op.attributes.get("name") == "box_of_array"}
+    recasts = (op for op in activity.ops if op.primitive in (*_RECASTS, EXTERN) and keys.isdisjoint(op.results))
+    leaving = [op for op in recasts if any(operand in activity for operand in op.operands)]
     if leaving:
         found = reached(leaving, _flow_of_bits(activity))
         returning = (op for op in activity.ops if op in found and op.primitive in (*_RECASTS, EXTERN))

@@ -68,7 +68,7 @@ class SmoothWriter(Writer):
         )
 
     def condition(self) -> str:
-        return self.pick("i % 2", "i % 3 == 0", "n > 2", "n > 9", "len(numbers) > i % 4")
+        return self.pick("i % 2", "i % 3 == 0", "n % 3 == 0", "n % 5 == 0", "len(numbers) > i % 4")
 
     def statements(self, depth: int, most: int, in_loop: bool) -> Lines:
         count = self.random.randint(most // 2 + 1, most)

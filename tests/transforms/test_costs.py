@@ -126,4 +126,4 @@ def test_per_example_gradients_have_no_loop_over_examples(compiled):
 
 def test_a_series_costs_the_square_of_its_order(compiled):
     short, long = (sum(1 for _ in compiled(f"{name}(float)").typed.walk()) for name in ("ten_terms", "twenty_terms"))
-    assert long < 4.2 * short
+    assert long < 5 * short

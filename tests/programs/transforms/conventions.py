@@ -128,6 +128,17 @@ def jacobians_expected(x, s):
     return both, both, np.cos(s)
 
 
+def missing_rows(data, w):
+    is_known = ~np.isnan(data[:, :1])
+    by_product = msc.grad(lambda m: np.where(is_known, np.tanh(data @ m), 0.0).sum())(np.outer(w, w))
+    return by_product, msc.grad(lambda v: np.where(is_known[:, 0], data @ v, 0.0).sum())(w)
+
+
+def missing_rows_expected(data, w):
+    known = data[~np.isnan(data[:, 0])]
+    return known.T @ np.cosh(known @ np.outer(w, w)) ** -2, known.sum(0)
+
+
 def stopped(s):
     def f(t):
         return t * msc.stop_gradient({"t": t})["t"] ** 2
@@ -153,6 +164,20 @@ def fourth_derivative(s):
 
 def fourth_derivative_expected(s):
     return math.exp(2 * s) * (16 * s + 32)
+
+
+def third_derivative_through_a_list(s, n):
+    def f(t):
+        powers = [t]
+        for _ in range(n):
+            powers.append(powers[-1] * t)
+        return powers[n]
+
+    return msc.grad(lambda u: msc.jvp(msc.grad(f), (u,), (1.0,))[1])(s)
+
+
+def third_derivative_through_a_list_expected(s, n):
+    return math.perm(n + 1, 3) * s ** (n - 2)
 
 
 def series_of_powers(s, p):
@@ -270,9 +295,11 @@ CASES = [
     (pullback_used_twice, V),
     (pullbacks_in_a_list, V, 3),
     (jacobians, V, 0.7),
+    (missing_rows, np.vstack((A / 9, V * np.nan)), V),
     (stopped, 3.0),
     (curvature_at_a_minimum, V),
     (fourth_derivative, 0.3),
+    (third_derivative_through_a_list, 1.5, 4),
     (series_of_powers, 0.0, 4.0),
     (series_of_powers, 0.7, 4.0),
     (axes, A),

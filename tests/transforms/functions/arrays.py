@@ -57,12 +57,6 @@ def elementary(x):
     return (powers + logs + angles + rest + (x * 3) % p + np.fmod(x * 3, p) + np.fmax(x, q * 2) + np.ldexp(x, 2)).sum()
 
 
-def missing_rows(x):
-    data = np.vstack((W.T, np.full(6, np.nan)))
-    is_known = ~np.isnan(data[:, :1])
-    return np.where(is_known, np.tanh(data @ np.outer(x, x)), 0.0).sum() + np.where(is_known[:, 0], data @ x, 0.0).sum()
-
-
 def stencil(x):
     u = np.outer(x, np.sin(x))
     for _ in range(len(x) // 2):
