@@ -219,6 +219,15 @@ class Builder:
             block = self.close(scope, [TRUE, *body(*arguments)])
         return self.emit(control.FOR, [Index.of(count), *initial], types, [block])
 
+    def in_turn(self, count: IndexLike, step: Callable[[Index], object]) -> None:
+        """A `for` that carries nothing."""
+
+        def body(index: Index) -> Sequence[Operand]:
+            step(index)
+            return ()
+
+        self.loop(count, [], body)
+
     def repeat(self, initial: Sequence[Operand], body: Callable[..., Sequence[Operand]]) -> tuple[Operand, ...]:
         """A `while`. `body(*carried)` gives whether to go on, then the next carried values."""
         types = [item.type for item in initial]

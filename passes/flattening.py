@@ -38,11 +38,10 @@ class _Flattener(Rewriter):
             if op.primitive is control.CHECK:
                 holds, *numbers = self.operands(op.operands)
                 self.builder.location = op.location
-                self.builder.emit(
-                    op.primitive,
-                    [self.builder.apply("bitwise_or", holds, is_skipped), *numbers],
-                    attributes=op.attributes,
-                )
+                with self.builder.inside(failed := self.builder.open()):
+                    self.builder.emit(op.primitive, [is_skipped, *numbers], attributes=op.attributes)
+                arms = [self.builder.close(failed), Block((), (), ())]
+                self.builder.emit(control.IF, [self.builder.apply("invert", holds)], [], arms, {"rare": True})
             else:
                 self.emit_all([op])
         return self.operand(arm.yields[0])

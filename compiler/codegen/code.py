@@ -302,8 +302,9 @@ class Code:
     def jump(self, label: str, arguments: Regs = ()) -> None:
         self.line(f"cf.br {self.target(label, arguments)}")
 
-    def fork(self, condition: Reg, then: str, otherwise: str, is_likely: bool = False) -> None:
-        self.line(f"llvm.cond_br {condition}{' weights([2000, 1])' if is_likely else ''}, {then}, {otherwise}")
+    def fork(self, condition: Reg, then: str, otherwise: str, is_likely: bool | None = None) -> None:
+        weights = {True: " weights([2000, 1])", False: " weights([1, 2000])", None: ""}[is_likely]
+        self.line(f"llvm.cond_br {condition}{weights}, {then}, {otherwise}")
 
     @contextmanager
     def aside(self) -> Iterator[str]:
@@ -315,8 +316,8 @@ class Code:
         self._lines = current
 
     @contextmanager
-    def when(self, condition: Reg) -> Iterator[None]:
-        self.fork(condition, inside := self.label(), after := self.label())
+    def when(self, condition: Reg, is_rare: bool = False) -> Iterator[None]:
+        self.fork(condition, inside := self.label(), after := self.label(), is_likely=False if is_rare else None)
         self.start(inside)
         yield
         self.jump(after)

@@ -171,6 +171,9 @@ class Host(Loops):
                 return self._in_stretches(count, initial, lambda *state: self.run(op.body, state))
             case control.CALL:
                 return self._call(op)
+            case control.IF if "rare" in op.attributes:
+                with code.when(self.operand(op.operands[0]), is_rare=True):
+                    self.run(op.regions[0], [])
             case control.CHECK:
                 self._require(
                     self.operand(op.operands[0]), op.attributes["kind"], op.attributes["message"], op, op.operands[1:]

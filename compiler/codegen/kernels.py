@@ -148,11 +148,12 @@ def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine,
         grain,
         kernel.index(kernel.scratch_bytes),
     ]
+    manner = "sweep" if "unroll" in kernel.loop.attributes else "parallel"  # only a repeated loop is unrolled
     is_empty = code.compare("sle", kernel.index(count), code.constant(0))
     code.leave(
-        code.branch(
-            is_empty, lambda: [code.constant(0, I32)], lambda: [Reg(code.runtime("parallel", launch, "i32"), I32)]
-        )[0]
+        code.branch(is_empty, lambda: [code.constant(0, I32)], lambda: [Reg(code.runtime(manner, launch, "i32"), I32)])[
+            0
+        ]
     )
     code.define(symbol, "i32", attributes="no_inline")
 

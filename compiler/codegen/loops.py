@@ -87,9 +87,14 @@ class Loops(Computation):
             return code.count(self.index(start), self.index(stop), 1, initial, step)
         rest = forms.mod(stop - start, lanes)
         first, middle, end = self.index(start), self.index(stop - rest), self.index(stop)
+        has_vector = code.compare("slt", first, middle)
+        if loop.primitive is arrays.FORALL and (wide := lanes * loop.attributes.get("unroll", 1)) > lanes:
+            first, begin = self.index(stop - forms.mod(stop - start, wide)), first
+            with self.on(Vector(index, wide)):
+                code.count(begin, first, wide, initial, step)
         with self.on(Vector(index, lanes)):
             if "overlap" in loop.attributes and rest != 0:
-                carried, middle = initial, self._overlapping(first, middle, end, lanes, step)
+                carried, middle = initial, self._overlapping(first, middle, end, has_vector, step)
             else:
                 carried = code.count(first, middle, lanes, initial, step)
         if rest == 0:
@@ -109,10 +114,13 @@ class Loops(Computation):
             )
         return code.count(middle, end, narrow, carried, lambda at, so_far: partly(at, so_far, narrow))
 
-    def _overlapping(self, first: Reg, middle: Reg, end: Reg, lanes: int, step: Callable[[Reg, Regs], Regs]) -> Reg:
+    def _overlapping(
+        self, first: Reg, middle: Reg, end: Reg, has_vector: Reg, step: Callable[[Reg, Regs], Regs]
+    ) -> Reg:
         """One copy of the loop runs the whole vectors, then one that ends at the end. Gives how far they came."""
-        code = self.code
-        has_vector, last = code.compare("slt", first, middle), code.op("arith.subi", end, code.constant(lanes))
+        assert self.vector is not None
+        code, lanes = self.code, self.vector.lanes
+        last = code.op("arith.subi", end, code.constant(lanes))
 
         def run(span: Regs) -> tuple[Reg, Regs]:
             code.count(span[0], span[1], lanes, [], step)

@@ -5,12 +5,12 @@ tile. A GPU reads any layout, and weights best with their columns contiguous. Co
 weights at build time.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from msc.compiler.builder import Builder, as_index, zero
+from msc.compiler.builder import as_index
 from msc.compiler.ir import forms
-from msc.compiler.ir.index import Index, product, row_major
+from msc.compiler.ir.index import ONE, ZERO, Index, product, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
 from msc.compiler.ir.types import SIZE, DType, Tensor
 from msc.compiler.ir.values import Value
@@ -21,13 +21,12 @@ from msc.passes.analysis.survey import Range, accesses, ranges
 from msc.passes.machine import Machine
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.schedule.packing import Element, Packing
 
 _MIN_COLUMNS = 4
 _MIN_WORK = 1024
 _MIN_SYMMETRIC = 32
 _MIN_SLAB_ROWS = 192  # each slab reads the whole of the right factor
-
-Element = Callable[[Index, Index, Index], Operand]
 
 
 def panel_width(machine: Machine, dtype: DType) -> int:
@@ -181,8 +180,7 @@ class _CpuProducts(_Products):
             return self.copy(op)
         batch, rows, columns, depth = self.extents(each)
         left, right = self.factors(each)
-        is_symmetric, width = self._is_symmetric(each), panel_width(self._machine, each.dtype)
-        packed = _packed(self.builder, [batch, depth, columns], width, each.dtype, right)
+        is_symmetric, packed = self._is_symmetric(each), self._packed(each, [batch, depth, columns], right)
         if _is_row_contiguous(self.trace([batch, rows, depth], left)):
             self.contract(each, left, packed, is_symmetric)
         elif is_symmetric:  # copied from the panels, so that what they were made from can go first
@@ -192,6 +190,16 @@ class _CpuProducts(_Products):
         else:
             self._in_slabs(each, packed)
         return []
+
+    def _packed(self, each: Product, sizes: Sequence[Index], right: Element) -> Element:
+        packing = Packing(self.builder, sizes, panel_width(self._machine, each.dtype), each.dtype, right)
+        if self.has_weights(each) or not each.columns:
+            return packing.by_panels()
+        if each.columns[-1][1] == 2:  # the parts of complex numbers, which vectors would have to gather
+            return packing.by_rows(on_vectors=False)
+        block = self.trace(sizes, right)
+        strides = {usual(op.index(1)).stride(block.params[2]) for op in block.ops if op.primitive is memory.LOAD}
+        return packing.by_rows(on_vectors=True) if strides <= {ZERO, ONE} else packing.by_panels()
 
     def _in_slabs(self, each: Product, right: Element) -> None:
         """A left factor that must be copied, such as a convolution's windows, is made a few rows at a time."""
@@ -241,16 +249,3 @@ def _is_row_contiguous(left: Block) -> bool:
         return False
     position, (_, row, step) = left.ops[0].index(1), left.params
     return position.stride(step) == 1 and position.stride(row) is not None
-
-
-def _packed(builder: Builder, sizes: Sequence[Index], width: int, dtype: DType, element: Element) -> Element:
-    batch, depth, columns = sizes
-    shape = [batch, forms.ceildiv(columns, width), depth, Index.of(width)]
-
-    def padded(b: Index, panel: Index, k: Index, lane: Index) -> Operand:
-        column = panel * width + lane
-        inside = builder.apply("less", column, columns)
-        return builder.branch(inside, lambda: [element(b, k, column)], lambda: [zero(dtype)])[0]
-
-    panels = builder.build(shape, padded)
-    return lambda b, k, j: builder.load(panels, row_major([b, forms.floordiv(j, width), k, forms.mod(j, width)], shape))

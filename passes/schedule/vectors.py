@@ -2,7 +2,8 @@
 
 The choice is recorded as `lanes`, the number of points in a step, and `tail`, how the remainder runs:
 "masked" in steps of `tail_lanes`, or "scalar" point by point. A loop that may `overlap` needs neither unless it is
-shorter than a vector: its last step starts early. A reduction also gets `unroll` independent totals.
+shorter than a vector: its last step starts early. A reduction also gets `unroll` independent totals, and a light loop
+that is repeated takes that many vectors in a step.
 A loop that transposes goes down one `strip` of columns after another, so that the lines it gathers from stay in cache.
 """
 
@@ -12,7 +13,7 @@ from typing import Any
 from msc.compiler.ir.nodes import Block, Function, Module, Op
 from msc.compiler.ir.types import I64, DType
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays, memory
+from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.rules import types_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.cost import weight
@@ -34,7 +35,7 @@ from msc.passes.schedule.axes import (
 )
 
 _STRIP = 128
-_LONG_CHAIN, _MAX_DOUBLED = 22, 200
+_LONG_CHAIN, _MAX_DOUBLED = 18, 200
 _LIGHT = 12  # a body small enough to unroll
 
 
@@ -52,10 +53,10 @@ class _Scheduler:
     machine: Machine
     aliasing: Aliasing
 
-    def block(self, block: Block) -> Block:
-        return replace(block, ops=tuple(map(self._op, block.ops)))
+    def block(self, block: Block, is_repeated: bool = False) -> Block:
+        return replace(block, ops=tuple(self._op(op, is_repeated) for op in block.ops))
 
-    def _op(self, op: Op) -> Op:
+    def _op(self, op: Op, is_repeated: bool) -> Op:
         if "threads" in op.attributes:
             return op
         if op.primitive is arrays.CONTRACT:
@@ -65,8 +66,12 @@ class _Scheduler:
                 return replace(op, attributes=_schedule(op, finish.params[2], lanes))
         elif op.primitive in (arrays.FORALL, arrays.REDUCE) and (axis := best_axis(op)) is not None:
             loop = _vectorized(op, axis, self.machine)
-            return replace(loop, attributes={**loop.attributes, "overlap": True}) if self._may_repeat(loop) else loop
-        return replace(op, regions=tuple(map(self.block, op.regions))) if op.regions else op
+            more: dict[str, Any] = {"overlap": True} if self._may_repeat(loop) else {}
+            if is_repeated and (unroll := _unrolling(loop)) > 1:
+                more["unroll"] = unroll
+            return replace(loop, attributes={**loop.attributes, **more})
+        is_repeated |= op.primitive in control.LOOPS
+        return replace(op, regions=tuple(self.block(each, is_repeated) for each in op.regions)) if op.regions else op
 
     def _may_repeat(self, loop: Op) -> bool:
         """Whether running a point twice does no harm, and a remainder is likely."""
@@ -108,12 +113,24 @@ def _transposes(loop: Op, axis: int) -> bool:
     return any(position.stride(other) == 1 for position in jumps for other in others)
 
 
-def _is_a_long_chain(loop: Op, index: Value) -> bool:
-    """One vector's polynomials fill the processor's window with dependent steps, and leave most of its units idle."""
-    if not _LONG_CHAIN < weight(loop.body) < _MAX_DOUBLED or any(op.regions for op in loop.body.ops):
+def _is_straight(loop: Op, index: Value) -> bool:
+    """Whether its body has no branch or loop, and its accesses are contiguous."""
+    if loop.primitive is not arrays.FORALL or any(op.regions for op in loop.body.ops):
         return False
     varying = dependents(loop, index)
     return all(constant_stride(access, index, varying) in (0, 1) for access in accesses(loop))
+
+
+def _is_a_long_chain(loop: Op, index: Value) -> bool:
+    """One vector's polynomials fill the processor's window with dependent steps, and leave most of its units idle."""
+    return _LONG_CHAIN < weight(loop.body) < _MAX_DOUBLED and _is_straight(loop, index)
+
+
+def _unrolling(loop: Op) -> int:
+    """Data that is used again is in the cache, and then counting the steps is much of a light loop's work."""
+    if loop.sizes[-1].constant is not None or not _is_straight(loop, loop.body.params[-1]):
+        return 1
+    return 4 if weight(loop.body) <= _LIGHT else 2 if weight(loop.body) <= _LONG_CHAIN else 1
 
 
 def _vectorized(loop: Op, axis: int, machine: Machine) -> Op:
@@ -123,7 +140,7 @@ def _vectorized(loop: Op, axis: int, machine: Machine) -> Op:
     if has_inner_loop and loop.primitive is arrays.FORALL and weight(loop.body) > HEAVY:
         lanes *= 4  # the inner totals are a chain of dependent additions: keep several going
     narrow = lanes
-    if loop.primitive is arrays.FORALL and _is_a_long_chain(loop, loop.body.params[axis]):
+    if _is_a_long_chain(loop, loop.body.params[axis]):
         lanes *= 2
     while size is not None and lanes > size:
         lanes //= 2

@@ -55,16 +55,6 @@ def copy_into(builder: Builder, ref: Operand, array: Operand, sizes: Sizes, star
     each_position(builder, sizes, lambda at: builder.store(ref, at + start, builder.load(array, at)))
 
 
-def in_turn(builder: Builder, count: Index, step: Callable[[Index], object]) -> None:
-    """A sequential loop that carries nothing."""
-
-    def body(index: Index) -> Sequence[Operand]:
-        step(index)
-        return ()
-
-    builder.loop(count, [], body)
-
-
 def add_at(builder: Builder, ref: Operand, position: Index, addend: Operand) -> None:
     builder.store(ref, position, builder.apply("add", builder.load(ref, position), addend))
 

@@ -66,7 +66,7 @@ class Column:
         if isinstance(self.type.element, DType):
             buffers.copy_into(builder, larger, tape, [rows * self.width])
         else:
-            buffers.in_turn(builder, rows, lambda row: builder.store(larger, row, builder.load(tape, row)))
+            builder.in_turn(rows, lambda row: builder.store(larger, row, builder.load(tape, row)))
         return larger
 
 

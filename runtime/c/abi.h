@@ -54,6 +54,8 @@ int32_t msc_rt_output_block(msc_context *, msc_block *); /* retains it */
    are. `scratch` belongs to the thread and is 64-aligned. A task may not call the runtime. */
 typedef void (*msc_task)(void *env, int64_t begin, int64_t end, void *scratch);
 int32_t msc_rt_parallel(msc_context *, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch_bytes);
+/* Likewise, but each thread goes through its pieces the other way from last time, starting with those in its cache. */
+int32_t msc_rt_sweep(msc_context *, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch_bytes);
 
 /* The functions that the IR's `extern` op names. Text is a block of UTF-8 of exact length. */
 int32_t msc_rt_print(msc_context *, msc_block *text);

@@ -38,6 +38,7 @@ typedef struct parallel_job {
     int64_t begin, end, grain;
     char *scratch;
     int64_t scratch_stride;
+    bool is_backwards;
     msc_context *context; /* these two are for thread 0 alone */
     bool *is_cancelled;
 } parallel_job;
@@ -46,6 +47,7 @@ typedef struct parallel_job {
 typedef struct work_share {
     _Alignas(LINE) _Atomic uint64_t ticket;
     parallel_job job;
+    int64_t mirror; /* the sum of its first and last pieces if they run backwards, else 0 */
 } work_share;
 
 static struct {
@@ -86,7 +88,7 @@ static int64_t drain(work_share *share, int64_t thread) {
     uint64_t ticket = atomic_load_explicit(&share->ticket, memory_order_relaxed);
     while (next_of(ticket) < end_of(ticket) && thread < threads_of(ticket)) {
         if (!atomic_compare_exchange_weak(&share->ticket, &ticket, ticket + 1)) continue;
-        run_piece(&share->job, next_of(ticket), thread);
+        run_piece(&share->job, share->mirror ? share->mirror - next_of(ticket) : next_of(ticket), thread);
         done++, ticket++;
     }
     return done;
@@ -185,6 +187,7 @@ static void run_together(const parallel_job *job, int64_t pieces, int64_t thread
         uint64_t first = (uint32_t)(pieces * thread + threads - 1) / (uint32_t)threads;
         uint64_t end = (uint32_t)(pieces * (thread + 1) + threads - 1) / (uint32_t)threads;
         pool.shares[thread].job = *job;
+        pool.shares[thread].mirror = job->is_backwards ? (int64_t)(first + end - 1) : 0;
         atomic_store_explicit(&pool.shares[thread].ticket, common | end << END_SHIFT | first, memory_order_release);
     }
     wake_sleepers();
@@ -216,8 +219,8 @@ static bool run_on_own_pool(parallel_job *job, int64_t threads) {
 
 _Atomic msc_pool msc_the_pool = run_on_own_pool;
 
-int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain,
-                        int64_t scratch_bytes) {
+static int32_t run_loop(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain,
+                        int64_t scratch_bytes, bool is_backwards) {
     msc_session *session = msc_session_of(context);
     if (count <= 0) return 0;
     if (msc_burn_fuel(context, 16) || !reserve_scratch(session, scratch_bytes)) return 1;
@@ -228,11 +231,23 @@ int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t 
     }
 
     bool is_cancelled = false;
-    parallel_job job = {task,    env,          0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride,
-                        context, &is_cancelled};
+    parallel_job job = {
+        task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride, is_backwards, context, &is_cancelled,
+    };
     /* When another context has the pool, the processors are busy anyway. */
     if (session->threads == 1 || !atomic_load(&msc_the_pool)(&job, session->threads)) {
-        for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) run_piece(&job, piece, 0);
+        for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) {
+            run_piece(&job, is_backwards ? pieces - 1 - piece : piece, 0);
+        }
     }
     return is_cancelled;
+}
+
+int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch) {
+    return run_loop(context, task, env, count, grain, scratch, false);
+}
+
+int32_t msc_rt_sweep(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch) {
+    uint64_t own = (uint64_t)1 << ((uint64_t)(uintptr_t)task * 0x9E3779B97F4A7C15u >> 58);
+    return run_loop(context, task, env, count, grain, scratch, (msc_session_of(context)->directions ^= own) & own);
 }

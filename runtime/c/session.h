@@ -29,6 +29,7 @@ typedef struct msc_session {
     msc_closures closures;
     msc_block *scratch; /* one equal part for each thread */
     int64_t scratch_stride;
+    uint64_t directions; /* by the hash of a task, the way that msc_rt_sweep last ran it */
     int64_t threads, recursion_limit;
     msc_printer print;
     msc_canceller cancelled;

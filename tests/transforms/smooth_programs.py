@@ -27,8 +27,8 @@ END = "return math.sin(s + t * box.number) + np.sin(u) @ np.cos(v * box.vector) 
 
 
 class SmoothWriter(Writer):
-    def sample(self) -> Sample:
-        return Sample("x", "f64[n]", (*START, *self.statements(2, 6, in_loop=False), END), ())
+    def sample(self, depth: int = 2) -> Sample:
+        return Sample("x", "f64[n]", (*START, *self.statements(depth, 3 * depth, in_loop=False), END), ())
 
     def index(self) -> str:
         return self.pick("0", "-2", "i % n", "(i * 5 + 1) % n", "n // 2")

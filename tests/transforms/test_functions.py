@@ -1,6 +1,7 @@
 """Every function in `functions/` has the derivatives that finite differences give."""
 
 import functools
+import os
 from pathlib import Path
 
 import pytest
@@ -12,12 +13,12 @@ NAMES = {path: list(functions_in(path)) for path in sorted((Path(__file__).paren
 
 
 def runs():
-    """Each function is checked natively at first order, and on the VM in one more way."""
-    others = [check for check in CHECKS if check != "first_order"]
+    """Each function is checked at first order on the VM, and some also in another way. MSC_SWEEP asks for all of all."""
+    others = [("first_order", "native"), *((check, "vm_typed") for check in CHECKS if check != "first_order")]
     for path, names in NAMES.items():
-        yield path, tuple(names), "first_order", "native"
-        for at, check in enumerate(others):
-            yield path, tuple(names[at :: len(others)]), check, "vm_typed"
+        yield path, tuple(names), "first_order", "vm_typed"
+        for at, other in enumerate(others):
+            yield path, tuple(names if os.environ.get("MSC_SWEEP") else names[at :: len(others) + 1]), *other
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,10 @@ def build(tmp_path_factory):
     ("run", "name"),
     [
         pytest.param(
-            run, name, id=f"{run[0].stem}-{name}-{run[2]}", marks=pytest.mark.xdist_group(f"{run[0].stem}-{run[2]}")
+            run,
+            name,
+            id=f"{run[0].stem}-{name}-{run[2]}-{run[3]}",
+            marks=pytest.mark.xdist_group(f"{run[0].stem}-{run[2]}-{run[3]}"),
         )
         for run in runs()
         for name in run[1]

@@ -19,7 +19,7 @@ def test_a_random_function(tmp_path_factory, seed, check):
     @hypothesis.settings(max_examples=2, database=None, deadline=None, phases=[hypothesis.Phase.generate])
     @hypothesis.given(strategies.integers())
     def run(number):
-        source = SmoothWriter(Random(f"{seed} {check} {number}")).sample().source("f")
+        source = SmoothWriter(Random(f"{seed} {check} {number}")).sample(2 if check == "first_order" else 1).source("f")
         hypothesis.note(source)
         (path := tmp_path_factory.mktemp("smooth") / "smooth.py").write_text(f"{PREAMBLE}\n{source}\n")
         Build(path, ["f"], check, "native" if check == "first_order" else "vm_typed", path.parent).verify("f")
