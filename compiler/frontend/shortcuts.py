@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msc.compiler.builder import as_index
 from msc.compiler.frontend.buffers import code, index_of, length_of
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
-from msc.compiler.frontend.numeric.checks import all_of, check
+from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.values import Abstract, Known, Scalar, python_bool, python_int
 from msc.compiler.ir import forms
 from msc.compiler.ir.nodes import Operand
@@ -41,7 +41,7 @@ def checked_offset(cx: Interpreter, index: Abstract, count: Abstract, message: K
     """An int that may count from the end, as an offset. Outside `count` items it raises IndexError."""
     builder, at, size = cx.builder, index_of(cx, index), index_of(cx, count)
     if not builder.facts.within(at, size):
-        inside = all_of(builder, [builder.apply("less_equal", -size, at), builder.apply("less", at, size)])
+        inside = builder.all_of([builder.apply("less_equal", -size, at), builder.apply("less", at, size)])
         check(cx, inside, IndexError, message.value)
     return python_int(builder.facts.simplify(forms.wrap(at, size)))
 
@@ -53,7 +53,7 @@ def is_spelled(cx: Interpreter, text: Abstract, word: Known) -> Abstract:
 
     def has_letters() -> list[Operand]:
         pairs = [[index_of(cx, code.run(cx, one, Known(at))) for one in (text, word)] for at in range(len(word.value))]
-        return [all_of(builder, [builder.apply("equal", *pair) for pair in pairs])]
+        return [builder.all_of([builder.apply("equal", *pair) for pair in pairs])]
 
     has_length = builder.apply("equal", length_of(cx, text), len(word.value))
     return python_bool(builder.branch(has_length, has_letters, lambda: [FALSE])[0] if word.value else has_length)

@@ -13,7 +13,7 @@ NAMES = {path: list(functions_in(path)) for path in sorted((Path(__file__).paren
 
 
 def runs():
-    """Each function is checked at first order on the VM, and some also in another way. MSC_SWEEP asks for all of all."""
+    """Each function is checked at first order on the VM, and some in another way too. MSC_SWEEP asks for all."""
     others = [("first_order", "native"), *((check, "vm_typed") for check in CHECKS if check != "first_order")]
     for path, names in NAMES.items():
         yield path, tuple(names), "first_order", "vm_typed"

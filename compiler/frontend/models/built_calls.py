@@ -12,7 +12,7 @@ from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.models import stored, words
 from msc.compiler.frontend.models.parts import Part
 from msc.compiler.frontend.numeric import layout
-from msc.compiler.frontend.numeric.checks import all_of, check
+from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.unions import split
 from msc.compiler.frontend.values import Abstract, Array, Known
@@ -50,7 +50,7 @@ def call(
             callee = cx.compilation.parts.inlinable(cx, part, export.entry)
             return _invoke(cx, callee.entry, cx.compilation.parts.holdings(cx, part, callee, own), export, encoder)
 
-        sizes_fit = all_of(cx.builder, [holds for holds, _, _ in encoder.conditions])
+        sizes_fit = cx.builder.all_of([holds for holds, _, _ in encoder.conditions])
         return cx.fork(sizes_fit, invoke, lambda: first_of(others)) if others else invoke()
 
     return split(cx, [*args, *kwargs.values()], run, deep=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from msc.compiler.builder import as_index
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric.checks import all_of, check, may_raise
+from msc.compiler.frontend.numeric.checks import check, may_raise
 from msc.compiler.frontend.values import Abstract, Array, Known, Scalar, make_tuple, python_int
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
@@ -103,7 +103,7 @@ def truncated(cx: Context, number: Operand) -> Index:
         finite = b.apply("less", size, constant(math.inf, F64))
         check(cx, finite, OverflowError, "cannot convert float infinity to integer")
         limits = b.apply("less_equal", constant(-(2.0**63), F64), x), b.apply("less", x, constant(2.0**63, F64))
-        check(cx, all_of(b, limits), OverflowError, INT_OVERFLOW)
+        check(cx, b.all_of(limits), OverflowError, INT_OVERFLOW)
     return as_index(b.cast(x, I64))
 
 
@@ -131,7 +131,7 @@ def fitted(cx: Context, number: Operand, dtype: DType) -> Operand:
     whole = number if isinstance(number, Index) else truncated(cx, number)
     if dtype is not I64 and may_raise(cx):
         inside = b.apply("less_equal", limits.min, whole), b.apply("less_equal", whole, min(limits.max, 2**63 - 1))
-        check(cx, all_of(b, inside), OverflowError, f"Python integer {{}} out of bounds for {dtype.numpy}", whole)
+        check(cx, b.all_of(inside), OverflowError, f"Python integer {{}} out of bounds for {dtype.numpy}", whole)
     return b.cast(whole, dtype)
 
 

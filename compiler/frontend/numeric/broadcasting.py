@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msc.compiler.builder import Builder
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric.checks import any_of, check_sizes, shape_holes
+from msc.compiler.frontend.numeric.checks import check_sizes, shape_holes
 from msc.compiler.frontend.numeric.layout import Shape
 from msc.compiler.frontend.values import Array
 from msc.compiler.ir import forms
@@ -45,7 +45,7 @@ def joined_size(cx: Context, x: Index, y: Index, why: Complaint, error: type[Exc
     if x == 1 or _is_part_of(x, y):
         return y
     stretchy = [size for size, other in ((x, y), (y, x)) if _can_stretch(b, size, other)]
-    holds = any_of(b, [b.apply("equal", x, y), *(b.apply("equal", size, 1) for size in stretchy)])
+    holds = b.any_of([b.apply("equal", x, y), *(b.apply("equal", size, 1) for size in stretchy)])
     check_sizes(cx, holds, error, why[0], *why[1])
     return b.facts.simplify(forms.join(x, y) if len(stretchy) == 2 else y if stretchy == [x] else x)
 
@@ -79,6 +79,6 @@ def stretched_to(cx: Context, array: Array, shape: Shape, why: Complaint) -> Arr
     for size, target in zip(reversed(array.shape), reversed((ONE,) * surplus + shape)):
         if b.facts.equal(size, target) is not True:
             is_one = [b.apply("equal", size, 1)] if _can_stretch(b, size, target) else []
-            check_sizes(cx, any_of(b, [b.apply("equal", size, target), *is_one]), ValueError, why[0], *why[1])
+            check_sizes(cx, b.any_of([b.apply("equal", size, target), *is_one]), ValueError, why[0], *why[1])
     trimmed = dataclasses.replace(array, shape=array.shape[surplus:], strides=array.strides[surplus:])
     return stretched(b, trimmed, tuple(map(b.facts.simplify, shape)))

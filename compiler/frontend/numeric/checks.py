@@ -1,14 +1,12 @@
 """Run-time checks with NumPy's and CPython's exception types, and the conditions that they test."""
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from msc.compiler.builder import Builder
 from msc.compiler.frontend.context import Context
 from msc.compiler.ir.index import Index, IndexLike
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.ir.values import FALSE, TRUE
+from msc.compiler.ir.values import FALSE
 from msc.compiler.library import numpy as library
 
 _LIBRARY = Path(library.__file__).parent
@@ -24,14 +22,6 @@ def is_trusted(cx: Context) -> bool:
 def may_raise(cx: Context) -> bool:
     """False while the element of a `build` or `reduce` is being interpreted."""
     return not cx.builder.facts.in_parallel_region
-
-
-def all_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
-    return functools.reduce(functools.partial(b.apply, "bitwise_and"), [TRUE, *conditions])
-
-
-def any_of(b: Builder, conditions: Iterable[Operand]) -> Operand:
-    return functools.reduce(functools.partial(b.apply, "bitwise_or"), [FALSE, *conditions])
 
 
 def shape_holes(ndim: int) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from msc.compiler.builder import Builder, as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
-from msc.compiler.frontend.numeric.checks import all_of
 from msc.compiler.frontend.numeric.layout import Order
 from msc.compiler.frontend.values import Array
 from msc.compiler.ir.index import Index
@@ -48,7 +47,7 @@ def copy_for_view(b: Builder, copy: Array, source: Array, is_view: Operand) -> A
 
     Choosing between the two at run time would hide the strides from the optimiser, to serve sizes of 1.
     """
-    copies_too = all_of(b, [b.apply("invert", is_view), *([] if source.c_known is None else [source.c_known])])
+    copies_too = b.all_of([b.apply("invert", is_view), *([] if source.c_known is None else [source.c_known])])
     return layout.regrouped(b, copy, b.apply("bitwise_or", copies_too, layout.is_empty(b, source)), source.ref)
 
 

@@ -18,7 +18,7 @@ from msc.compiler.frontend.numeric.broadcasting import (
     operands_complaint,
     stretched_stride,
 )
-from msc.compiler.frontend.numeric.checks import all_of, check_sizes
+from msc.compiler.frontend.numeric.checks import check_sizes
 from msc.compiler.frontend.numeric.construction import K, as_array
 from msc.compiler.frontend.numeric.contraction import Factor, Labels, Sizes, common_dtype, delivered, summed
 from msc.compiler.frontend.numeric.layout import Order
@@ -126,7 +126,7 @@ def _with_certainty(cx: Context, result: Abstract, arrays: Sequence[Array], foll
         return result
     flags = [constant(False, BOOL)] if follows_sizes else [layout.order_certainty(cx.builder, a) for a in arrays]
     unsure = [flag for flag in flags if flag is not None]
-    return dataclasses.replace(result, c_known=all_of(cx.builder, unsure) if unsure else None)
+    return dataclasses.replace(result, c_known=cx.builder.all_of(unsure) if unsure else None)
 
 
 @implements("numpy.einsum")

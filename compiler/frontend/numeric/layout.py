@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from msc.compiler.builder import Builder
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric.checks import all_of, any_of
 from msc.compiler.frontend.values import Array
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, row_major
@@ -72,7 +71,7 @@ def order_certainty(b: Builder, array: Array) -> Operand | None:
     if not all(value.is_size for axis in long for value in array.strides[axis].values):
         steps = [array.strides[axis] for axis in kept_order(len(array.shape), [array]) if axis in long]
         flags += [b.apply("less_equal", *(forms.maximum(s, -s) for s in pair)) for pair in zip(steps[1:], steps)]
-    return all_of(b, flags) if flags else None
+    return b.all_of(flags) if flags else None
 
 
 def is_in_c_order(array: Array) -> bool:
@@ -86,7 +85,7 @@ def kept_certainty(b: Builder, shape: Shape, arrays: Sequence[Array]) -> Operand
     sure = (array for array, flag in zip(arrays, flags) if flag is None)
     if not unsure or any(len(_long_axes(array)) == long_axes and is_in_c_order(array) for array in sure):
         return None
-    return all_of(b, unsure)
+    return b.all_of(unsure)
 
 
 def dense_strides(shape: Shape, order: Order) -> Shape:
@@ -97,12 +96,12 @@ def dense_strides(shape: Shape, order: Order) -> Shape:
 
 
 def is_empty(b: Builder, array: Array) -> Operand:
-    return any_of(b, (b.apply("equal", size, 0) for size in array.shape))
+    return b.any_of(b.apply("equal", size, 0) for size in array.shape)
 
 
 def is_dense(b: Builder, array: Array, order: Order) -> Operand:
     axes = zip(array.shape, array.strides, dense_strides(array.shape, order))
-    return all_of(b, (any_of(b, [b.apply("equal", *s), b.apply("equal", n, 1)]) for n, *s in axes if s[0] != s[1]))
+    return b.all_of((b.any_of([b.apply("equal", *s), b.apply("equal", n, 1)]) for n, *s in axes if s[0] != s[1]))
 
 
 def regrouped(b: Builder, array: Array, as_numpy_does: Operand | None, *original: Operand) -> Array:

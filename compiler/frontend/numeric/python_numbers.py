@@ -8,7 +8,7 @@ from msc.compiler.builder import Builder, as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import elements
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, integer, scalar
-from msc.compiler.frontend.numeric.checks import all_of, any_of, check, is_trusted
+from msc.compiler.frontend.numeric.checks import check, is_trusted
 from msc.compiler.frontend.values import NOT_IMPLEMENTED, Abstract, Known
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index
@@ -102,7 +102,7 @@ def _int_quotient(cx: Context, x: Index, y: Index) -> Abstract:
         return of_floats()
     unsure = [index for index in (x, y) if not b.facts.fits(index, (-MAX_SIZE, MAX_SIZE))]
     are_floats = [b.apply("less_equal", *pair) for index in unsure for pair in ((-(2**53), index), (index, 2**53))]
-    return cx.branch(scalar(all_of(b, are_floats), True), of_floats, by_long_division)
+    return cx.branch(scalar(b.all_of(are_floats), True), of_floats, by_long_division)
 
 
 def _of_ints(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstract:
@@ -119,9 +119,7 @@ def _of_ints(cx: Context, name: str, left: Abstract, right: Abstract) -> Abstrac
     if name == "floor_divide":
         _guard(cx, lambda: b.apply("not_equal", y, 0), ZeroDivisionError, "integer division or modulo by zero")
         fits = [(y, -1), (x, -(2**63))]
-        _guard(
-            cx, lambda: any_of(b, (b.apply("not_equal", *pair) for pair in fits)), OverflowError, library.INT_OVERFLOW
-        )
+        _guard(cx, lambda: b.any_of(b.apply("not_equal", *pair) for pair in fits), OverflowError, library.INT_OVERFLOW)
         return integer(_compact(b, b.facts.simplify(forms.floordiv(x, y))))
     if name == "remainder":
         _guard(cx, lambda: b.apply("not_equal", y, 0), ZeroDivisionError, "integer modulo by zero")
@@ -142,17 +140,17 @@ def _is_finite(b: Builder, x: Operand) -> Operand:
 def _float_power(cx: Context, x: Operand, y: Operand, is_whole: bool) -> Abstract:
     b, zero = cx.builder, constant(0, F64)
     if not is_trusted(cx):
-        pole = all_of(b, [b.apply("less", y, zero), _is_finite(b, y), b.apply("equal", x, zero)])
+        pole = b.all_of([b.apply("less", y, zero), _is_finite(b, y), b.apply("equal", x, zero)])
         check(cx, b.apply("invert", pole), ZeroDivisionError, "0.0 cannot be raised to a negative power")
         if not is_whole:
-            root = all_of(b, [b.apply("less", b.apply("floor", y), y), b.apply("less", x, zero), _is_finite(b, x)])
+            root = b.all_of([b.apply("less", b.apply("floor", y), y), b.apply("less", x, zero), _is_finite(b, x)])
             message = "a negative float to a fractional power can't become complex in compiled code; use complex(x)"
             check(cx, b.apply("invert", root), ValueError, message)
     # pow(-0.0, 0.5) is 0.0 and pow(-inf, 0.5) is inf, and every other negative base has raised.
     result = elements.power(b, b.apply("absolute", x) if constant_value(y) == 0.5 else x, y)
     exponent = constant_value(y)
     if not is_trusted(cx) and (exponent is None or not 0 <= exponent <= 1):
-        overflows = all_of(b, [b.apply("invert", _is_finite(b, result)), _is_finite(b, x), _is_finite(b, y)])
+        overflows = b.all_of([b.apply("invert", _is_finite(b, result)), _is_finite(b, x), _is_finite(b, y)])
         check(cx, b.apply("invert", overflows), OverflowError, "(34, 'Numerical result out of range')")
     return scalar(result, True)
 

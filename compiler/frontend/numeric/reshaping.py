@@ -8,7 +8,7 @@ from msc.compiler.builder import Builder, as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import checked_size, indices_of, known
-from msc.compiler.frontend.numeric.checks import all_of, any_of, check, check_sizes, shape_holes
+from msc.compiler.frontend.numeric.checks import check, check_sizes, shape_holes
 from msc.compiler.frontend.numeric.construction import C, as_array
 from msc.compiler.frontend.numeric.contiguity import copied, copy_for_view, never_equal, view_or_copy
 from msc.compiler.frontend.numeric.layout import Shape
@@ -39,11 +39,11 @@ def _with_run_time_unknown(cx: Context, total: Index, asked: Shape) -> Shape:
     b, sizes = cx.builder, list(asked)
     axes = [axis for axis in range(len(asked)) if _may_be_unknown(b, asked, axis)]
     for pair in itertools.combinations(axes, 2):
-        check(cx, any_of(b, (b.apply("less_equal", 0, asked[axis]) for axis in pair)), ValueError, _ONE_UNKNOWN)
+        check(cx, b.any_of(b.apply("less_equal", 0, asked[axis]) for axis in pair), ValueError, _ONE_UNKNOWN)
     for axis in axes:
         rest, is_given = product((*asked[:axis], *asked[axis + 1 :])), b.apply("less_equal", 0, asked[axis])
         message = "cannot reshape array of size {} into a shape with an unknown dimension and {} other items"
-        check(cx, any_of(b, [is_given, b.apply("less", 0, rest)]), ValueError, message, total, rest)
+        check(cx, b.any_of([is_given, b.apply("less", 0, rest)]), ValueError, message, total, rest)
 
         def given(size: Index = asked[axis]) -> list[Operand]:
             return [checked_size(cx, size)]
@@ -104,7 +104,7 @@ def _is_view(b: Builder, source: Array, shape: Shape) -> Operand:
         yield from (b.apply("not_equal", size, 1) for size in sizes[outer + 1 : inner])
         yield from (b.apply("equal", product(sizes[inner:]), product(shape[k:])) for k in range(1, len(shape)))
 
-    return all_of(b, (any_of(b, excuses(*pair)) for pair in itertools.combinations(range(len(sizes)), 2)))
+    return b.all_of(b.any_of(excuses(*pair)) for pair in itertools.combinations(range(len(sizes)), 2))
 
 
 def _viewed(source: Array, shape: Shape) -> Array:
@@ -140,10 +140,10 @@ def _reshaped(cx: Context, source: Array, shape: Shape) -> Array:
         return copy_for_view(b, _copied_as(cx, source, shape), source, _is_view(b, long, shape))
 
     def unless_even() -> Array:
-        is_view = all_of(b, [_is_view(b, long, shape), b.apply("invert", layout.is_empty(b, long))])
+        is_view = b.all_of([_is_view(b, long, shape), b.apply("invert", layout.is_empty(b, long))])
         return view_or_copy(cx, _viewed(long, shape), is_view, lambda: _copied_as(cx, source, shape))
 
-    is_even = all_of(b, (b.apply("equal", *pair) for pair in pairs))
+    is_even = b.all_of(b.apply("equal", *pair) for pair in pairs)
     result = view_or_copy(cx, dataclasses.replace(source, shape=shape, strides=tuple(strides)), is_even, unless_even)
     return layout.regrouped(b, result, source.c_known if pairs else None)
 
@@ -154,7 +154,7 @@ def _as_view(cx: Context, source: Array, shape: Shape, error: type[Exception], m
     if source.c_known is not None and len(long.shape) > 1:
         unsure = "compiled code can't tell whether this is a view, as it comes from an array that is not C-contiguous"
         check(cx, source.c_known, ValueError, unsure)
-    check(cx, any_of(b, [_is_view(b, long, shape), layout.is_empty(b, long)]), error, message)
+    check(cx, b.any_of([_is_view(b, long, shape), layout.is_empty(b, long)]), error, message)
     if b.current(layout.is_dense(b, long, layout.c_order(len(long.shape)))) == TRUE:
         return dataclasses.replace(source, shape=shape, strides=layout.dense_strides(shape, layout.c_order(len(shape))))
     return _viewed(long, shape)

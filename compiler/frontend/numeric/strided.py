@@ -5,7 +5,7 @@ import dataclasses
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import views
 from msc.compiler.frontend.numeric.arguments import indices_of, shape_of
-from msc.compiler.frontend.numeric.checks import all_of, any_of, check
+from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.numeric.python_numbers import exact
 from msc.compiler.frontend.values import NONE, TRUE, Abstract, is_none
@@ -26,14 +26,14 @@ def as_strided(
         cx.reject(ValueError, "mismatch in length of strides and shape")
     if source.c_known is not None:
         check(cx, source.c_known, ValueError, "as_strided needs a C-contiguous argument in compiled code")
-    whole = all_of(b, [b.apply("equal", forms.mod(stride, width), 0) for stride in in_bytes])
+    whole = b.all_of([b.apply("equal", forms.mod(stride, width), 0) for stride in in_bytes])
     check(cx, whole, ValueError, "as_strided needs strides that are multiples of the item size in compiled code")
     in_items = tuple(forms.floordiv(stride, width) for stride in in_bytes)
     spans = [exact(cx, "multiply", size - 1, stride) for size, stride in zip(sizes, in_items)]
     lowest, highest = (sum((form(span, 0) for span in spans), source.offset) for form in (forms.minimum, forms.maximum))
     # Each span is bounded so that their sums can't wrap round.
     small = [b.apply("less", *pair) for span in spans for pair in ((-MAX_SIZE, span), (span, MAX_SIZE))]
-    inside = all_of(b, [*small, b.apply("less_equal", 0, lowest), b.apply("less", highest, b.length(source.ref))])
-    is_empty = any_of(b, [b.apply("equal", size, 0) for size in sizes])
+    inside = b.all_of([*small, b.apply("less_equal", 0, lowest), b.apply("less", highest, b.length(source.ref))])
+    is_empty = b.any_of([b.apply("equal", size, 0) for size in sizes])
     check(cx, b.apply("bitwise_or", inside, is_empty), ValueError, "as_strided reaches outside the array's memory")
     return dataclasses.replace(source, shape=sizes, strides=in_items, writeable=False, c_known=None)

@@ -10,7 +10,7 @@ from msc.compiler.builder import as_index
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number
-from msc.compiler.frontend.numeric.checks import all_of, any_of, check, check_sizes
+from msc.compiler.frontend.numeric.checks import check, check_sizes
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.values import Abstract, Array, Known, Slice, is_none, tuple_items
 from msc.compiler.ir import forms
@@ -124,7 +124,7 @@ def _out_of_bounds(axis: int) -> str:
 def _checked_index(cx: Context, index: Index, size: Index, axis: int) -> Index:
     b = cx.builder
     if not b.facts.within(index, size):
-        inside = all_of(b, [b.apply("less_equal", -size, index), b.apply("less", index, size)])
+        inside = b.all_of([b.apply("less_equal", -size, index), b.apply("less", index, size)])
         check(cx, inside, IndexError, _out_of_bounds(axis), index, size)
     return b.facts.simplify(forms.wrap(index, size))
 
@@ -138,13 +138,13 @@ def _check_picker(cx: Context, picker: Picker, axis: int, others: Sequence[Picke
 
     def is_inside(*at: Index) -> Operand:
         above = [b.apply("less_equal", -size, index_at(*at))] if is_signed else []
-        return all_of(b, [*above, b.apply("less", index_at(*at), size)])
+        return b.all_of([*above, b.apply("less", index_at(*at), size)])
 
     def if_outside(*at: Index) -> Operand:
         return b.apply("select", is_inside(*at), -(2**63), index_at(*at))
 
     unsure = [other.indices for other in others if not set(other.indices.shape) <= {ONE, *indices.shape}]
-    holds = any_of(b, [b.reduce("bitwise_and", indices.shape, is_inside), *(layout.is_empty(b, a) for a in unsure)])
+    holds = b.any_of([b.reduce("bitwise_and", indices.shape, is_inside), *(layout.is_empty(b, a) for a in unsure)])
     (offender,) = b.branch(holds, lambda: [ZERO], lambda: [b.reduce("maximum", indices.shape, if_outside)])
     check(cx, holds, IndexError, _out_of_bounds(axis), as_index(offender), size)
 

@@ -19,7 +19,7 @@ from msc.compiler.frontend.numeric.arguments import (
     scalar,
     shape_of,
 )
-from msc.compiler.frontend.numeric.checks import all_of, check
+from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.numeric.contiguity import copied
 from msc.compiler.frontend.numeric.elements import ON_BOOLS
@@ -173,7 +173,7 @@ def fortran_if(cx: Context, result: Abstract, source: Abstract) -> Abstract:
     if len(backwards) < 2 or layout.kept_order(len(backwards), [model]) != backwards:
         return dataclasses.replace(result, c_known=certainty)
     flags = [layout.is_dense(b, model, backwards), *([] if certainty is None else [certainty])]
-    return dataclasses.replace(copied(cx, result, result.dtype, backwards), c_known=all_of(b, flags))
+    return dataclasses.replace(copied(cx, result, result.dtype, backwards), c_known=b.all_of(flags))
 
 
 @implements("numpy.flatnonzero")

@@ -19,7 +19,7 @@ from msc.compiler.frontend.numeric.arguments import (
     shape_of,
 )
 from msc.compiler.frontend.numeric.broadcasting import complaint, joined_shape, stretched_to
-from msc.compiler.frontend.numeric.checks import all_of, check
+from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.numeric.layout import Shape
 from msc.compiler.frontend.values import NONE, Abstract, Array, Known, make_tuple
@@ -88,14 +88,14 @@ def view(cx: Context, a: Abstract, dtype: Abstract = NONE) -> Abstract:
     last, flags = source.shape[-1], [] if source.c_known is None else [source.c_known]
     is_dense = b.apply("bitwise_or", b.apply("equal", source.strides[-1], 1), b.apply("less_equal", last, 1))
     message = "To change to a dtype of a different size, the last axis must be contiguous"
-    check(cx, all_of(b, [is_dense, *flags]), ValueError, message)
+    check(cx, b.all_of([is_dense, *flags]), ValueError, message)
     if new.bytes < old.bytes:
         narrow = _reinterpreted(cx, source, new)
         shape = (*source.shape[:-1], last * (old.bytes // new.bytes))
         return dataclasses.replace(narrow, shape=shape, strides=(*narrow.strides[:-1], ONE))
     ratio, counts = new.bytes // old.bytes, (last, source.offset, *source.strides[:-1])
     message = "When changing to a larger dtype, the last axis and the address must be multiples of its size"
-    check(cx, all_of(b, [b.apply("equal", forms.mod(count, ratio), 0) for count in counts]), ValueError, message)
+    check(cx, b.all_of([b.apply("equal", forms.mod(count, ratio), 0) for count in counts]), ValueError, message)
     last, offset, *strides = (forms.floordiv(count, ratio) for count in counts)
     ref = b.emit(memory.REINTERPRET, [source.ref], [Ref(new)])[0]
     return Array(ref, new, offset, (*source.shape[:-1], last), (*strides, ONE), source.writeable)

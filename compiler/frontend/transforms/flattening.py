@@ -10,7 +10,7 @@ import numpy as np
 
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number, is_python, scalar
-from msc.compiler.frontend.numeric.checks import all_of, check_sizes, shape_holes
+from msc.compiler.frontend.numeric.checks import check_sizes, shape_holes
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.transforms import trees
 from msc.compiler.frontend.transforms.trees import Path, spell
@@ -54,7 +54,7 @@ class Leaf:
         pairs = zip(array.shape, shape) if len(array.shape) == len(shape) else [(ZERO, Index.of(1))]
         name = spell(path).replace("{", "(").replace("}", ")")
         message = f"{name} should have the shape {shape_holes(len(shape))}, not {shape_holes(len(array.shape))}"
-        fits = all_of(builder, [builder.apply("equal", *pair) for pair in pairs])
+        fits = builder.all_of([builder.apply("equal", *pair) for pair in pairs])
         check_sizes(cx, fits, ValueError, message, *shape, *array.shape)
 
         def element(*at: Index) -> Operand:
