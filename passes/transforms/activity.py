@@ -1,7 +1,7 @@
 """Which values and which memory follow a segment's inputs, and so have a derivative."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msc.compiler.ir.nodes import Block, Op, Operand
@@ -156,6 +156,14 @@ class Activity:
         return (
             isinstance(array.type, Ref) and array in self and not self._tabled.isdisjoint(self.aliasing.origins(array))
         )
+
+    def carried(self, values: Sequence[Operand]) -> list[int]:
+        """Where those are, counted from the end, whose derivatives go along with them rather than being looked up."""
+        return [at for at, each in enumerate(values, -len(values)) if each in self and not self.is_tabled(each)]
+
+    def passed(self, values: Sequence[Operand]) -> list[int]:
+        """Likewise for a function's parameters or results. An array that crosses a call is tabled."""
+        return [at for at in self.carried(values) if isinstance(values[at].type, DType)]
 
     @cached_property
     def written(self) -> frozenset[Hashable]:

@@ -47,7 +47,8 @@ class _Forward(Rewriter):
         """The operations whose results are loaded rather than computed again."""
 
     def callee(self, function: Function) -> Function:
-        body = self._widened(function.body, self._carried(function.body.params), self._returned(function.name))
+        passed = self._activity.passed
+        body = self._widened(function.body, passed(function.body.params), passed(function.body.yields))
         results = (*function.results, *(twin.type for twin in body.yields[len(function.results) :]))
         body = replace(body, params=(*body.params, *self._tables))
         return self.function(replace(function, name=function.name + self._suffix, body=body, results=results))
@@ -134,15 +135,6 @@ class _Forward(Rewriter):
             self._set(ref, [viewed(self.builder, each, numbers_of(ref)) for each in self._dense(root)])
         return [zero(op.results[0].type), *given[: len(inputs)]]
 
-    def _carried(self, values: Sequence[Operand]) -> list[int]:
-        """Where the values that have twins are, counted from the end."""
-        activity = self._activity
-        return [at for at, each in enumerate(values, -len(values)) if each in activity and not activity.is_tabled(each)]
-
-    def _returned(self, name: str) -> list[int]:
-        yields = self._segment.module.functions[name].body.yields
-        return [at for at in self._carried(yields) if isinstance(yields[at].type, DType)]
-
     def _widened(self, block: Block, params: Sequence[int], yields: Sequence[int]) -> Block:
         return Block(
             (*block.params, *self._twins_of(block.params[at] for at in params)),
@@ -156,7 +148,7 @@ class _Forward(Rewriter):
         return results[: len(op.results)]
 
     def _merge(self, op: Op) -> Operands:
-        carried = self._carried(op.results)
+        carried = self._activity.carried(op.results)
         entering = carried if op.primitive in control.LOOPS else []
         wide = replace(
             op,
@@ -168,11 +160,12 @@ class _Forward(Rewriter):
 
     def _call(self, op: Op) -> Operands:
         name = op.attributes["function"]
-        entering = self._carried(self._segment.module.functions[name].body.params)
+        body = self._segment.module.functions[name].body
+        entering, leaving = self._activity.passed(body.params), self._activity.passed(body.yields)
         wide = replace(
             op,
             operands=(*op.operands, *self._twins_of(op.operands[at] for at in entering), *self._tables),
-            results=(*op.results, *self._twins_of(op.results[at] for at in self._returned(name))),
+            results=(*op.results, *self._twins_of(op.results[at] for at in leaving)),
             attributes={"function": name + self._suffix},
         )
         return self._copy_widened(op, wide)

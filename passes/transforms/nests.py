@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from msc.compiler.builder import Builder, as_index
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Block, Op, Operand, values_of
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.passes.analysis.survey import Range, ranges
-from msc.passes.rewriter import Rewriter
+from msc.passes.rewriter import Rewriter, instantiate
 
 Point = Mapping[Value, Index]
 Step = tuple[Op, int]
@@ -60,6 +61,13 @@ def sizes_of(axes: Iterable[Range]) -> list[Index]:
 def reading_part(block: Block) -> tuple[Op, ...]:
     """A parallel body but for its stores."""
     return tuple(op for op in block.ops if op.primitive is not memory.STORE)
+
+
+def stored_at(builder: Builder, assignment: Op, indices: Sequence[Index]) -> Index:
+    """Where a `forall` that ends in its only store makes it, at one point."""
+    body = assignment.body
+    addressing = Block(body.params, reading_part(body), body.ops[-1].operands[1:2])
+    return as_index(instantiate(builder, addressing, indices)[0])
 
 
 def is_product(op: Op) -> bool:

@@ -11,7 +11,7 @@ from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 from msc.passes.transforms import buffers, tapes
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.residuals import Residuals, find_residuals, pruned
-from msc.passes.transforms.reverse import Reverser, passed, reverse_name
+from msc.passes.transforms.reverse import Reverser, reverse_name
 from msc.passes.transforms.segments import Segment, with_functions
 from msc.passes.transforms.shadow_table import new_table
 from msc.passes.transforms.volatility import Volatility, tape_escapes
@@ -41,18 +41,20 @@ def pull_back(module: Module, activity: Activity, number: int) -> Module:
 def drop_orphans(module: Module) -> Module:
     """Removes the pulls whose site has no tape left to offer. No run reaches one."""
     sites = {op.attributes["site"] for op in module.walk() if op.primitive is transforms.LINEARIZE}
+    orphans = {op for op in module.walk() if op.primitive is transforms.PULL and op.attributes["site"] not in sites}
+    return map_functions(module, lambda f: _Dropper(orphans).function(f) if orphans & {*f.body.walk()} else f)
 
-    def is_orphan(op: Op) -> bool:
-        return op.primitive is transforms.PULL and op.attributes["site"] not in sites
 
-    class Dropper(Rewriter):
-        def visit(self, op: Op) -> Operands:
-            if not is_orphan(op):
-                return self.copy(op)
-            self.builder.check(FALSE, "SystemError", "this pullback was never made")
-            return [zero(result.type) for result in op.results]
+class _Dropper(Rewriter):
+    def __init__(self, orphans: set[Op]) -> None:
+        super().__init__()
+        self._orphans = orphans
 
-    return map_functions(module, lambda f: Dropper().function(f) if any(map(is_orphan, f.body.walk())) else f)
+    def visit(self, op: Op) -> Operands:
+        if op not in self._orphans:
+            return self.copy(op)
+        self.builder.check(FALSE, "SystemError", "this pullback was never made")
+        return [zero(result.type) for result in op.results]
 
 
 def _defined(block: Block) -> frozenset[Value]:
@@ -78,8 +80,8 @@ def _reverse_segment(volatility: Volatility, suffix: str) -> tuple[Block, Block]
 def _versions(function: Function, volatility: Volatility, suffix: str) -> tuple[Function, Function]:
     """One also returns a tape. The other takes that, the shadow table and the results' cotangents."""
     body, activity = function.body, volatility.activity
-    outputs = [body.yields[at] for at in passed(activity, body.yields)]
-    inputs = [body.params[at] for at in passed(activity, body.params)]
+    outputs = [body.yields[at] for at in activity.passed(body.yields)]
+    inputs = [body.params[at] for at in activity.passed(body.params)]
     builder = Builder([RECORD, *(output.type for output in outputs)])
     table, *given = builder.scope.arguments
     reverser = Reverser(function, volatility, builder, table, suffix)

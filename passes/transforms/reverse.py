@@ -7,8 +7,8 @@ region's are its residuals.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from msc.compiler.builder import Builder, as_index, zero
-from msc.compiler.ir.index import Index, row_major
+from msc.compiler.builder import Builder, zero
+from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Block, Function, Op, Operand, in_order
 from msc.compiler.ir.scope import Scope, as_operand
 from msc.compiler.ir.types import RECORD, DType, Tensor
@@ -23,9 +23,10 @@ from msc.passes.transforms.activity import Activity, defined_by
 from msc.passes.transforms.chain_rule import ChainRule, Tangent, dtype_of, total
 from msc.passes.transforms.cotangents import Cotangents, Frame
 from msc.passes.transforms.lengths import Lengths
-from msc.passes.transforms.nests import reading_part
+from msc.passes.transforms.nests import stored_at
 from msc.passes.transforms.residuals import find_residuals, keep, kept_type, restore
 from msc.passes.transforms.reverse_nests import NestReverser
+from msc.passes.transforms.rewinding import Rewinder
 from msc.passes.transforms.shadow_table import ShadowTable
 from msc.passes.transforms.volatility import Volatility
 
@@ -42,8 +43,7 @@ class Reverser:
         self._activity: Activity = volatility.activity
         self._facts = survey(function.body)
         self._lengths = Lengths(function, self._facts)
-        self._rewinding: dict[Operand, Operand] = {}
-        """For each array that is rewound, the copy in which the reverse undoes its writes."""
+        self._rewinder = Rewinder(builder)
         self.cotangents = Cotangents(builder, self._activity, self._lengths, ShadowTable(builder, table))
 
     def block(
@@ -53,7 +53,8 @@ class Reverser:
         outer = self.builder.location
         with self.cotangents.of_block(block, scope) as frame:
             begin()
-            replacements = [self._start_rewinding(block)]
+            rewound = (ref for op in block.ops for ref in op.results if ref in self._volatility.rewound)
+            replacements = [self._rewinder.start(ref, self.cotangents.sizes(ref)) for ref in rewound]
             for op in reversed(block.ops):
                 self.builder.location = op.location or outer
                 replacements.append((self._reverse(op) if self._activity.involves(op) else None) or [op])
@@ -64,40 +65,12 @@ class Reverser:
         ops = (op for replacement in reversed(replacements) for op in replacement)
         return replace(block, ops=(*ops, *frame.measures.values())), reverse
 
-    def _start_rewinding(self, block: Block) -> Sequence[Op]:
-        """Gives what the forward run must end with: a copy of each of the block's arrays that is rewound."""
-        forward = Builder()
-        for ref in (result for op in block.ops for result in op.results if result in self._volatility.rewound):
-            self._rewinding[ref] = self.builder.thaw(buffers.copy_of(forward, ref, self.cotangents.sizes(ref)))
-        return forward.scope.ops
-
-    def _rewind(self, write: Op) -> Sequence[Op]:
-        """Undoes a store or an assignment. Gives what the forward run must do first: keep what it overwrites."""
-        store, forward = write.body.ops[-1] if write.regions else write, Builder()
-        if (copy := self._rewinding.get(ref := store.operands[0])) is not None:
-            if write is store:
-                self.builder.store(copy, store.index(1), forward.load(ref, store.index(1)))
-            else:
-                old = forward.build(write.sizes, lambda *at: forward.load(ref, _position(forward, write, at)))
-
-                def put_back(*at: Index) -> None:
-                    element = self.builder.load(old, row_major(at, write.sizes))
-                    self.builder.store(copy, _position(self.builder, write, at), element)
-
-                self.builder.forall(write.sizes, put_back)
-        return forward.scope.ops
-
     def _nest(self, op: Op, cotangent: Operand) -> None:
-        NestReverser(op, self._activity, self.cotangents, self._facts[op], self._rewinding).reverse(cotangent)
-
-    def followed(self, values: Sequence[Operand]) -> list[int]:
-        """Where those are, counted from the end, whose cotangents are passed along rather than looked up."""
-        activity = self._activity
-        return [at for at, each in enumerate(values, -len(values)) if each in activity and not activity.is_tabled(each)]
+        NestReverser(op, self._activity, self.cotangents, self._facts[op], self._rewinder.copies).reverse(cotangent)
 
     def _reverse(self, op: Op) -> Sequence[Op] | None:
         """Gives what replaces the operation in the forward run, if that changes."""
-        results = [op.results[at] for at in self.followed(op.results)]
+        results = [op.results[at] for at in self._activity.carried(op.results)]
         if not any(map(self.cotangents.has, results)) and not self._activity.acts_on_memory(op):
             return None
         if op.primitive in control.LOOPS:
@@ -109,7 +82,7 @@ class Reverser:
         elif op.primitive in (control.IF, control.TRY):
             return self._branch(op)
         else:
-            keeping = self._rewind(op) if op.primitive in (memory.STORE, arrays.FORALL) else ()
+            keeping = self._rewinder.undo(op) if op.primitive in (memory.STORE, arrays.FORALL) else ()
             self._simple(op)
             return [*keeping, op]
         return None
@@ -162,8 +135,8 @@ class Reverser:
     def _assignment(self, op: Op) -> None:
         builder, (ref, _, value) = self.builder, op.body.ops[-1].operands
         shadow = self.cotangents.shadow(ref)
-        cotangent = builder.build(op.sizes, lambda *at: builder.load(shadow, _position(builder, op, at)))
-        builder.forall(op.sizes, lambda *at: builder.store(shadow, _position(builder, op, at), zero(value.type)))
+        cotangent = builder.build(op.sizes, lambda *at: builder.load(shadow, stored_at(builder, op, at)))
+        builder.forall(op.sizes, lambda *at: builder.store(shadow, stored_at(builder, op, at), zero(value.type)))
         if value in self._activity:
             self._nest(op, cotangent)
 
@@ -187,7 +160,7 @@ class Reverser:
         """Its reverse yields the cotangents of the scalars from outside."""
 
         def begin() -> None:
-            for at, cotangent in zip(self.followed(op.results), given):
+            for at, cotangent in zip(self._activity.carried(op.results), given):
                 self.cotangents.add(block.yields[at], cotangent)
 
         free = self._free_scalars(op)
@@ -199,7 +172,10 @@ class Reverser:
 
     def _branch(self, op: Op) -> Sequence[Op]:
         """Each arm yields its residuals too. The handler of a `try` only raises, so just its body is reversed."""
-        builder, given = self.builder, [self.cotangents.take(op.results[at]) for at in self.followed(op.results)]
+        builder, given = (
+            self.builder,
+            [self.cotangents.take(op.results[at]) for at in self._activity.carried(op.results)],
+        )
         is_if = op.primitive is control.IF
         arms = [self._arm(op, block, builder.open(), given) for block in op.regions[: 1 + is_if]]
         residuals = [find_residuals(*arm, (), self._volatility.is_stable) for arm in arms]
@@ -222,14 +198,14 @@ class Reverser:
 
     def _checkpoint(self, op: Op) -> None:
         """Nothing is kept: the reverse starts by running the body again."""
-        given = [self.cotangents.take(op.results[at]) for at in self.followed(op.results)]
+        given = [self.cotangents.take(op.results[at]) for at in self._activity.carried(op.results)]
         forward, reverse = self._arm(op, op.regions[0], self.builder.open(), given)
         self._add_free(op, instantiate(self.builder, replace(reverse, ops=(*forward.ops, *reverse.ops)), []))
 
     def _loop(self, op: Op) -> Sequence[Op]:
         """The reverse carries the cotangents of the carried values, and the sums for the scalars from outside."""
         builder, cotangents, body = self.builder, self.cotangents, op.body
-        carried, free = self.followed(op.results), self._free_scalars(op)
+        carried, free = self._activity.carried(op.results), self._free_scalars(op)
         initial = [*(cotangents.take_carried(op.results[at]) for at in carried), *(zero(x.type) for x in free)]
         scope = builder.open([operand.type for operand in initial])
 
@@ -271,29 +247,16 @@ class Reverser:
         return sizes if width.values.isdisjoint(inner) and (is_small or tapes.has_known_trips(loop)) else None
 
     def _call(self, op: Op) -> Sequence[Op]:
-        """Only scalars have their cotangents passed: an array that crosses a call is tabled."""
         name, tape = op.attributes["function"], Value(RECORD)
         body = self._activity.segment.module.functions[name].body
-        given = [self.cotangents.take_dense(op.results[at]) for at in passed(self._activity, body.yields)]
-        arguments = [op.operands[at] for at in passed(self._activity, body.params)]
+        given = [self.cotangents.take_dense(op.results[at]) for at in self._activity.passed(body.yields)]
+        arguments = [op.operands[at] for at in self._activity.passed(body.params)]
         operands = [tape, self.cotangents.table.table, *given]
         self.cotangents.settle_table()
         made = self.builder.call(reverse_name(name, self._suffix), operands, [each.type for each in arguments])
         for argument, cotangent in zip(arguments, made):
             self.cotangents.add(argument, cotangent)
         return [replace(op, results=(*op.results, tape), attributes={"function": name + self._suffix})]
-
-
-def _position(builder: Builder, assignment: Op, indices: Sequence[Index]) -> Index:
-    """Where a `forall` stores at one point."""
-    body = assignment.body
-    return as_index(
-        instantiate(builder, Block(body.params, reading_part(body), body.ops[-1].operands[1:2]), indices)[0]
-    )
-
-
-def passed(activity: Activity, values: Sequence[Operand]) -> list[int]:
-    return [at for at, value in enumerate(values) if isinstance(value.type, DType) and value in activity]
 
 
 def reverse_name(name: str, suffix: str) -> str:

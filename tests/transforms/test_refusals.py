@@ -12,6 +12,8 @@ import msc
 @msc.callback
 def ask(x: float) -> float:
     return x
+class Box:
+    value = 1.0
 def again(x):
     return msc.grad(again)(x - 1) if x > 0 else x
 @msc.export("f64[3], f64[4], int")
@@ -26,6 +28,7 @@ REFUSED = {
     "msc.grad(lambda v: v[0], has_aux=True)(x)": "must return a pair",
     "msc.grad(lambda k: k * 2.0)(n)": "with respect to an integer",
     "msc.grad(lambda p: p['w'].sum())({'w': x, 'ids': np.arange(n)})": "argument 0['ids'] is of dtype int64",
+    "msc.grad(lambda box: box.value)(Box())": "argument 0 is a `Box`",
     "msc.grad(np.sum, 1)(x)": "argnums has 1",
     "msc.grad(np.dot, (0, 0))(x, x)": "twice",
     "msc.grad(np.sum, None, (2.0,))(x)": "weights[0] must be a parameter",
@@ -62,4 +65,4 @@ def test_is_refused_at_its_line(tmp_path, expression, words):
 
 
 def test_a_transform_of_its_own_caller_is_refused(tmp_path):
-    assert refusal(tmp_path, "again(x[0])").location.line in (6, 7)
+    assert refusal(tmp_path, "again(x[0])").location.line in (8, 9)

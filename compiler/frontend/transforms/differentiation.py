@@ -31,6 +31,7 @@ class Tape:
 
 def _inputs(cx: Interpreter, primals: Abstract) -> Layout:
     inputs = Layout(cx, trees.ARGUMENTS, primals)
+    inputs.refuse_objects()
     for path, value in inputs.others.items():
         if (leaf := leaf_of(cx, value)) is not None:
             kind = f"a Python `{cx.type_of(value).__name__}`" if leaf.python else f"of dtype {leaf.dtype.numpy}"
@@ -45,7 +46,9 @@ def _outputs(cx: Interpreter, function: Abstract, arguments: Abstract, order: in
     """`function` gives its result, and whatever else it has to pass on undifferentiated."""
     with surrounded(cx, cx.surroundings.within(order)):
         result, extra = cx.items(cx.call(function, cx.items(arguments) or ())) or ()
-    return Layout(cx, "the result", result), extra
+    outputs = Layout(cx, "the result", result)
+    outputs.refuse_objects()
+    return outputs, extra
 
 
 @UnsplitIntrinsic
@@ -135,6 +138,7 @@ def stopped(cx: Interpreter, operand: Operand) -> Operand:
 @UnsplitIntrinsic
 def stop_gradient(cx: Interpreter, tree: Abstract) -> Abstract:
     leaves = Layout(cx, "the argument", tree)
+    leaves.refuse_objects()
     return leaves.filled("stopped", [stopped(cx, operand) for operand in leaves.operands()], keep_others=True)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from types import BuiltinFunctionType, FunctionType, NoneType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +25,9 @@ from msc.compiler.library.transforms import trees as library
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
+
+
+_WITHOUT_NUMBERS = (NoneType, str, bytes, enum.Enum, type, np.dtype, np.ufunc, FunctionType, BuiltinFunctionType)
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,16 @@ class Layout:
 
         self.tree = trees.walk(cx, note, (name,), tree)
         """A copy of the tree, which shares its leaves."""
+
+    def refuse_objects(self) -> None:
+        """Refuses what may hold numbers that are not among the leaves."""
+        for path, value in self.others.items():
+            cls = self._cx.type_of(value)
+            if leaf_of(self._cx, value) is None and not issubclass(cls, _WITHOUT_NUMBERS):
+                self._cx.error(
+                    f"{spell(path)} is a `{cls.__name__}`, whose numbers a transform can't find",
+                    "use tuples, lists, dicts or dataclasses; for a Cell, pass its parameters as `weights`",
+                )
 
     @property
     def types(self) -> list[Type]:
