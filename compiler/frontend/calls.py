@@ -10,6 +10,8 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from msc.callbacks import Callback
 from msc.compiler.frontend import (
     attributes,
@@ -26,7 +28,8 @@ from msc.compiler.frontend.models.stand_ins import stand_in_for
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign
 from msc.compiler.frontend.unions import dispatch, split
-from msc.compiler.frontend.values import Abstract, Known, Struct, Union, normalised
+from msc.compiler.frontend.values import Abstract, Known, Static, Struct, Tuple, Union, normalised
+from msc.compiler.library import bfloat16
 from msc.compiler.library.python import caching, functional
 from msc.nn import graph
 
@@ -86,6 +89,8 @@ def _call_known(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs
     if stand_in is not None:
         return _call_known(cx, stand_in, args, kwargs)
     if (stand_in := numeric.lookup(function)) is not None:
+        if _has_bfloat16(cx, function, args, kwargs):
+            return call(cx, Known(bfloat16.call), [Known(function), *args], kwargs)
         return call_numeric(cx, stand_in, args, kwargs)
     if isinstance(function, types.FunctionType) and not is_foreign(function) and not classes.is_generated(function):
         return functions.invoke(cx, Known(function), args, kwargs)
@@ -121,6 +126,14 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
     if folding.is_pure(function):
         cx.need_constant(f"the arguments of `{_name(function)}`")
     refuse(cx, function)
+
+
+def _has_bfloat16(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> bool:
+    """Among the arguments, in a sequence that is the first, or as the dtype of a new array."""
+    if isinstance(dtype := kwargs.get("dtype"), Known) and bfloat16.is_bfloat16(dtype.value):
+        return function is not np.ndarray.astype
+    held = cx.items(args[0]) if args and isinstance(args[0], Static | Tuple) else None
+    return any(isinstance(each, Struct) and each.cls is bfloat16.BFloat16Array for each in (*args, *(held or ())))
 
 
 def call_numeric(cx: Interpreter, stand_in: Any, args: Sequence[Abstract], kwargs: Keywords) -> Abstract:

@@ -20,6 +20,7 @@ from msc.compiler.frontend.numeric.ufuncs import SAME_KIND, call_ufunc, loop_dty
 from msc.compiler.frontend.values import NONE, NOT_IMPLEMENTED, Abstract, Known, Scalar, bound_method
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
+from msc.compiler.library.bfloat16 import BFloat16Array
 
 __all__ = ["binary", "cast", "getattr", "getitem", "inplace", "lookup", "setattr", "setitem", "truth", "unary"]
 
@@ -92,6 +93,8 @@ def binary(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
 
 
 def inplace(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
+    if cx.type_of(b) is BFloat16Array:
+        return cx.call(Known(_UFUNCS[op]), [a, b], {"out": a})
     if not _is_operand(cx, op, b, a):
         return NOT_IMPLEMENTED
     with_list_dtypes(cx, [b], lambda y: _with_numpy(cx, op, a, y, a))
