@@ -1,5 +1,7 @@
 """The gradient programs for `jax.jit`, with `scan` for their loops. Scalar arguments are static."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -66,6 +68,7 @@ def predators(rates, observed, dt):
     def slope(prey, hunters):
         return rates[0] * prey - rates[1] * prey * hunters, rates[2] * prey * hunters - rates[3] * hunters
 
+    @functools.partial(jax.checkpoint, prevent_cse=False)  # XLA compiles a loop whole only if it keeps little
     def step(state, _):
         k1 = slope(*state)
         k2 = slope(*(s + dt / 2 * k for s, k in zip(state, k1)))

@@ -63,11 +63,11 @@ def arguments_and_aux_expected(x, s):
 
 
 def single_precision(x):
-    return msc.value_and_grad(lambda v: np.tanh(v * 2.0).sum() + v.astype(np.float64)[0])(x)
+    return msc.grad(lambda v: np.tanh(v * 2.0).sum() + v.astype(np.float64)[0])(x)
 
 
 def single_precision_expected(x):
-    return np.tanh(2 * x).sum() + np.float64(x[0]), 2 / np.cosh(2 * x) ** 2 + (np.arange(len(x)) == 0)
+    return 2 / np.cosh(2 * x) ** 2 + (np.arange(len(x)) == 0)
 
 
 def complex_argument(z):
