@@ -17,6 +17,7 @@ from msc.passes.flattening import flatten_branches
 from msc.passes.folding import fold_constants
 from msc.passes.fusion import fuse_producers
 from msc.passes.gpu.placement import place_code
+from msc.passes.gpu.products import schedule_gpu_products
 from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.index_bounds import bound_indices
@@ -105,6 +106,7 @@ LOWER = (
     _plain("fuse-merged-rows", fuse_rows),
     Pass("tile-time", tile_time_loops),
     Pass("products", schedule_products),
+    _plain("gpu-products", schedule_gpu_products),
     _plain("transpose-tables", transpose_tables),
     _plain("pack-weights", fold_constants),
     _plain("collapse", collapse_axes),

@@ -1,8 +1,7 @@
 """Turns each matrix product into a `contract` whose factors lie in memory as the target's kernel reads them.
 
 On a CPU the left factor has a unit stride along the sum, and the right one is packed in panels as wide as a register
-tile. A GPU reads any layout, and weights best with their columns contiguous. Constant folding then lays out
-weights at build time.
+tile. Constant folding then lays out weights at build time. A GPU's layouts are in passes/gpu/products.py.
 """
 
 from collections.abc import Iterable, Sequence
@@ -35,9 +34,7 @@ def panel_width(machine: Machine, dtype: DType) -> int:
 
 def schedule_products(module: Module, options: Options) -> Module:
     return map_functions(
-        module,
-        lambda each: (_GpuProducts() if each.gpu else _CpuProducts(options.machine)).function(each),
-        [arrays.REDUCE],
+        module, lambda each: each if each.gpu else _CpuProducts(options.machine).function(each), [arrays.REDUCE]
     )
 
 
@@ -72,7 +69,7 @@ class Product:
         return self.found.sum.result.type
 
 
-class _Products(Rewriter):
+class Products(Rewriter):
     """What every target's scheduling of products shares."""
 
     def extents(self, each: Product) -> list[Index]:
@@ -154,21 +151,7 @@ class _Products(Rewriter):
         builder.emit(arrays.CONTRACT, extents, [], [*factors, builder.close(scope)], attributes)
 
 
-class _GpuProducts(_Products):
-    def visit(self, op: Op) -> Operands:
-        each = Product.of(op)
-        if each is None or not self.pays(each):
-            return self.plainly().copy(op) if op.primitive in arrays.PARALLEL else self.copy(op)
-        left, right = self.factors(each)
-        self.contract(
-            each,
-            left,
-            self.copied(each.found.right, each.batch, each.depth, each.columns) if self.has_weights(each) else right,
-        )
-        return []
-
-
-class _CpuProducts(_Products):
+class _CpuProducts(Products):
     def __init__(self, machine: Machine) -> None:
         super().__init__()
         self._machine = machine
