@@ -23,6 +23,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m pip install --quiet pythran
 	$(BIN)/python -m benchmarks.suite
 	$(BIN)/python -m benchmarks.differentiation
+	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.sparse
 	$(BIN)/python -m benchmarks.minilm
 	$(BIN)/python -m benchmarks.costs
 

@@ -7,7 +7,6 @@ import functools
 import os
 import statistics
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,9 @@ from typing import Any
 import click
 import numpy as np
 
-from benchmarks import contest
+from benchmarks import contest, folders
 from benchmarks.contest import Setup, Trial
-from benchmarks.programs import CACHE, FOLDER, Answer, Program, as_arrays
-from benchmarks.suite import Row, build, is_right, report
+from benchmarks.programs import CACHE, Answer, Program, as_arrays
 from benchmarks.suite_engines import Engine, jax_engine, with_msc
 
 SUITE, FUNCTION = "gradients", "function"
@@ -66,31 +64,16 @@ def setups(artifacts: Path) -> dict[str, Setup]:
     }
 
 
-@click.command(help=__doc__)
-@click.option("--kernel", "-k", "words", multiple=True, help="Run only programs whose name has this in it.")
-@click.option("--engine", "-e", "engines", multiple=True, type=click.Choice(setups(Path())), help="Run only these.")
-@click.option("--threads", default=contest.available_cores, type=click.IntRange(1), help="[default: every core]")
-@click.option("--rounds", default=3, type=click.IntRange(1), show_default=True)
-@click.option("--seconds", default=0.15, show_default=True, help="Time for one engine and program in a round.")
+@folders.command(__doc__, setups)
 def main(words: Sequence[str], engines: Sequence[str], threads: int, rounds: int, seconds: float) -> None:
-    names = [path.stem for path in sorted((FOLDER / SUITE).glob("[a-z]*.py"))]
-    rows = {Program(SUITE, name): Row() for name in names if any(word in name for word in words or [""])}
-    with tempfile.TemporaryDirectory() as folder:
-        chosen = {
-            name: setup for name, setup in setups(Path(folder)).items() if name in (*engines, "msc") or not engines
-        }
-        for program, row in rows.items():
-            build(program, row, Path(folder), "native")
-        own = {FUNCTION: functools.partial(with_function, Path(folder))}
-        with contest.started(chosen | own, threads) as (*rivals, function):
-            entries = {one: [each for each, row in rows.items() if is_right(one, each, row)] for one in rivals}
+    rows = folders.rows_of(SUITE, words)
+    with folders.built(rows) as artifacts:
+        own = {FUNCTION: functools.partial(with_function, artifacts)}
+        with contest.started(folders.chosen(setups(artifacts), engines) | own, threads) as (*rivals, function):
+            entries = folders.checked(rivals, rows)
             times = contest.measure({**entries, function: entries[rivals[0]]}, rounds, seconds)
     of_function = {program: statistics.median(samples) for program, samples in times.pop(FUNCTION).items()}
-    for engine, cases in times.items():
-        for program, samples in cases.items():
-            rows[program].seconds[engine] = statistics.median(samples)
-    click.echo(f"ms a call on {threads} threads. The ratio is the fastest peer's time over msc's: above 1, msc wins.\n")
-    click.echo("\n".join(report(SUITE, rows, list(chosen))))
+    folders.show(rows, times, threads, ["msc", "numpy"])
     costs = (f"{program} {rows[program].seconds['msc'] / seconds:.1f}" for program, seconds in of_function.items())
     click.echo(f"msc's gradient over its function: {', '.join(costs)}")
     sys.exit(any(row.failed for row in rows.values()))

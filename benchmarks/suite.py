@@ -25,8 +25,7 @@ class Row:
     """What is found out about one program."""
 
     build_seconds: float | None = None
-    msc_bytes: int | None = None
-    numpy_bytes: int | None = None
+    peak_bytes: dict[str, int | None] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     right: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
@@ -66,9 +65,7 @@ def is_right(contestant: contest.Contestant, program: Program, row: Row) -> bool
     if answer is None:
         return False
     expected = program.expected()
-    row.numpy_bytes = expected.peak_bytes
-    if contestant.name == "msc":
-        row.msc_bytes = answer.peak_bytes
+    row.peak_bytes |= {contestant.name: answer.peak_bytes, "numpy": expected.peak_bytes}
     if difference := answer.difference(expected):
         row.fail(contestant.name, f"{contestant.name} is wrong on {program}: {difference}")
     else:
@@ -76,13 +73,15 @@ def is_right(contestant: contest.Contestant, program: Program, row: Row) -> bool
     return not difference
 
 
-def report(suite: str, rows: Mapping[Program, Row], engines: Sequence[str]) -> Iterator[str]:
+def report(
+    suite: str, rows: Mapping[Program, Row], engines: Sequence[str], measured: Sequence[str] = ("msc", "numpy")
+) -> Iterator[str]:
     def shown(value: float | None, scale: float = 1) -> str:
         return "-" if value is None else f"{value * scale:.2f}"
 
-    table = [[suite, *engines, "ratio", "build s", "msc MB", "numpy MB"]]
+    table = [[suite, *engines, "ratio", "build s", *(f"{engine} MB" for engine in measured)]]
     for program, row in rows.items():
-        memory = [shown(row.msc_bytes, 1e-6), shown(row.numpy_bytes, 1e-6)]
+        memory = [shown(row.peak_bytes.get(engine), 1e-6) for engine in measured]
         table.append([program.name, *map(row.cell, engines), shown(row.ratio), shown(row.build_seconds), *memory])
     first, *widths = (max(map(len, column)) for column in zip(*table))
     for name, *cells in table:

@@ -81,13 +81,18 @@ def with_jax() -> Engine:
     return jax_engine(jax_ports)
 
 
-def jax_engine(ports: ModuleType) -> Engine:
+def configured_jax(x64: bool) -> ModuleType:
     import jax
 
     jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_x64", x64)
     jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    return jax
+
+
+def jax_engine(ports: ModuleType) -> Engine:
+    jax = configured_jax(x64=True)
 
     def trial(program: Program) -> Trial | None:
         if not hasattr(ports, program.name):
