@@ -8,24 +8,13 @@ from typing import Any
 
 import click
 
-from msc.settings import FORMATS, Settings
+from msc.settings import FORMATS, PRECISIONS, QUANTIZATIONS, Settings
 
 Handler = Callable[..., None]
 Decorator = Callable[[Handler], Handler]
 
 MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 ARTIFACT = click.Path(exists=True, file_okay=False, path_type=Path)
-
-
-def not_built_yet(*names: str, **attributes: Any) -> Decorator:
-    """A flag of the planned interface that is refused plainly."""
-
-    def refuse(context: click.Context, option: click.Parameter, value: object) -> None:
-        if value:
-            spelled = names[0] if value is True else f"{names[0]} {value}"
-            raise click.UsageError(f"{spelled} is not supported yet")
-
-    return click.option(*names, hidden=True, expose_value=False, callback=refuse, **attributes)
 
 
 _BUILD_FLAGS: tuple[Decorator, ...] = (
@@ -50,8 +39,8 @@ _BUILD_FLAGS: tuple[Decorator, ...] = (
     click.option("--no-cache", "cache", flag_value=False, default=True, help="Compile the model afresh."),
     click.option("--debug", is_flag=True, help="Keep symbols and the model's line numbers, for gdb and perf."),
     click.option("--link", "links", multiple=True, type=MODEL, help="A .c, .o or .a file of C primitives. Repeatable."),
-    not_built_yet("--precision"),
-    not_built_yet("--quantize"),
+    click.option("--precision", type=click.Choice(PRECISIONS), help="Keep the weights of products in 16 bits."),
+    click.option("--quantize", type=click.Choice(QUANTIZATIONS), help="Store constant weights in 8 bits, with scales."),
 )
 
 

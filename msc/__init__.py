@@ -108,6 +108,8 @@ def build(
     format: str = "dir",
     debug: bool = False,
     link: Sequence[str | os.PathLike[str]] = (),
+    precision: str | None = None,
+    quantize: str | None = None,
 ) -> Path:
     """Does what `msc build` does, and returns the artifact's folder, or the wheel.
 
@@ -117,7 +119,21 @@ def build(
     from msc.settings import Settings
 
     links = tuple(map(Path, link))
-    settings = Settings(tuple(exports), target, cpu, strict, fast_math, strip, cache, gpu_arch, format, debug, links)
+    settings = Settings(
+        tuple(exports),
+        target,
+        cpu,
+        strict,
+        fast_math,
+        strip,
+        cache,
+        gpu_arch,
+        format,
+        debug,
+        links,
+        precision,
+        quantize,
+    )
     return Compilation(Path(path), settings).deliver(None if output is None else Path(output))
 
 

@@ -36,7 +36,7 @@ from msc.runtime.manifest import ArtifactError
 from msc.runtime.program import Global, Program
 from msc.runtime.schema import NONE, ExportSpec
 from msc.runtime.signatures import parse_signature
-from msc.settings import FORMATS, Settings, UsageError
+from msc.settings import FORMATS, PRECISIONS, QUANTIZATIONS, Settings, UsageError
 from msc.snapshots.snapshot import Snapshot
 from msc.snapshots.terms import Generality
 
@@ -299,6 +299,11 @@ def _options(settings: Settings) -> list[Options]:
     """For each CPU, oldest first. Checks the flags, so that a mistake is reported before any of the model runs."""
     if settings.format not in FORMATS:
         raise UsageError(f"there is no format {settings.format!r}; the formats are {', '.join(FORMATS)}")
+    for flag, known in (("precision", PRECISIONS), ("quantize", QUANTIZATIONS)):
+        if getattr(settings, flag) not in (None, *known):
+            raise UsageError(f"--{flag} takes {' or '.join(known)}, not {getattr(settings, flag)!r}")
+    if settings.precision and settings.quantize:
+        raise UsageError("--precision and --quantize each choose how weights are stored: give one of them")
     if missing := [link for link in settings.links if not link.is_file()]:
         raise UsageError(f"there is no file {missing[0]} to link")
     try:
@@ -307,7 +312,10 @@ def _options(settings: Settings) -> list[Options]:
         machines = machines_for(settings.target, settings.cpu, settings.gpu_arch)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    return [Options(machine, settings.strict, settings.fast_math) for machine in machines]
+    return [
+        Options(machine, settings.strict, settings.fast_math, settings.precision or settings.quantize)
+        for machine in machines
+    ]
 
 
 def _all_passes() -> tuple[Pass, ...]:

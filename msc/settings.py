@@ -8,6 +8,8 @@ STAGES: Final = ("typed", "optimized", "kernels", "mlir", "llvm", "asm", "ptx")
 """The forms that a model takes on its way to machine code, in order."""
 
 FORMATS: Final = ("dir", "wheel", "static")
+PRECISIONS: Final = ("bf16", "f16")
+QUANTIZATIONS: Final = ("int8",)
 
 
 class UsageError(ValueError):
@@ -29,3 +31,5 @@ class Settings:
     format: str = "dir"
     debug: bool = False
     links: tuple[Path, ...] = ()
+    precision: str | None = None
+    quantize: str | None = None

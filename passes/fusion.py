@@ -143,6 +143,11 @@ class _Fuser(Rewriter):
             self.has_waited |= size <= _MAX_BODIES[-1]
             return None
         position = self.index(load.index(1))
+        if "decodes" in producer.made.attributes:
+            self.has_fused = True
+            return instantiate(
+                self.builder, producer.made.body, unravel(position, producer.made.sizes, self.builder.facts)
+            )
         if not self._pays(producer, self._uses[load.operands[0]], position):
             return None
         indices = self._indices(producer.made, position)

@@ -10,3 +10,4 @@ class Options:
     machine: Machine
     strict: bool = False
     fast_math: bool = False
+    weights: str | None = None  # the narrow type that holds them: "int8", "f16" or "bf16"

@@ -8,8 +8,12 @@ from msc.compiler.ir.nodes import InvalidIR, Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.verifier import verify
 from msc.passes.association import associate_products
+from msc.passes.borders import fill_borders
 from msc.passes.bufferization import bufferize
 from msc.passes.complex_products import split_complex_products
+from msc.passes.convolutions.channels import move_channels_last
+from msc.passes.convolutions.spellings import unify_convolutions
+from msc.passes.convolutions.winograd import use_winograd
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.double_buffering import alternate_buffers
 from msc.passes.expansion import expand_functions, expand_reductions
@@ -27,6 +31,7 @@ from msc.passes.jamming import jam_reductions
 from msc.passes.layouts import transpose_matrices
 from msc.passes.masks import remove_positions, scatter_in_parallel
 from msc.passes.memory_planning import plan_memory
+from msc.passes.narrowing import narrow_weights, round_parameters
 from msc.passes.neighbours import merge_neighbours
 from msc.passes.options import Options
 from msc.passes.parallelizing import parallelize_loops
@@ -66,7 +71,7 @@ def _plain(name: str, run: Callable[[Module], Module]) -> Pass:
     return Pass(name, lambda module, _: run(module))
 
 
-TRANSFORM = (_plain("transforms", resolve_transforms),)
+TRANSFORM = (_plain("transforms", resolve_transforms), Pass("narrow-weights", narrow_weights))
 
 OPTIMIZE = (
     _plain("tail-calls", loop_tail_calls),
@@ -84,10 +89,12 @@ OPTIMIZE = (
     Pass("associate", associate_products),
     _plain("scatters", scatter_in_parallel),
     Pass("masks", remove_positions),
+    Pass("round-parameters", round_parameters),
     _plain("merge-siblings", merge_siblings),
     Pass("jam", jam_reductions),
     Pass("speculate", speculate_loops),
     Pass("parallelize", parallelize_loops),
+    Pass("convolutions", unify_convolutions),
     _plain("hoist-fused", hoist_invariants),
     _plain("sink-loops", sink_loops),
     _plain("alternate", alternate_buffers),
@@ -99,12 +106,15 @@ OPTIMIZE = (
 LOWER = (
     _plain("expand-reductions", expand_reductions),
     _plain("bufferize", bufferize),
+    Pass("channels-last", move_channels_last),
     Pass("place", place_code),
+    _plain("borders", fill_borders),
     _plain("fuse-rows", fuse_rows),
     Pass("column-sums", stream_column_sums),
     _plain("merge-neighbours", merge_neighbours),
     _plain("fuse-merged-rows", fuse_rows),
     Pass("tile-time", tile_time_loops),
+    Pass("winograd", use_winograd),
     Pass("products", schedule_products),
     _plain("gpu-products", schedule_gpu_products),
     _plain("transpose-tables", transpose_tables),

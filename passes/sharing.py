@@ -16,6 +16,8 @@ class _Sharer(Rewriter):
             return results
         if len(results) != len(made.results) or list(results) != list(map(self.builder.current, made.results)):
             return results
+        if made.primitive is arrays.BUILD and not made.body.ops:  # filling an array again is quicker than copying it
+            return results
         key = fingerprint(made)
         if (earlier := scope.lookup(key)) is not None:
             return earlier

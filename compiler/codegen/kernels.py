@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, mlir_type, register_type, struct_type
 from msc.compiler.codegen.computation import buffer_bytes
-from msc.compiler.codegen.elements import element_address, load_elements
 from msc.compiler.codegen.loops import Loops
-from msc.compiler.codegen.microkernel import strip_function
+from msc.compiler.codegen.product_blocks import ProductBlocks
 from msc.compiler.codegen.regions import array_regions
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index, product
@@ -18,13 +17,11 @@ from msc.passes.analysis import cost
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.machine import Machine
 from msc.passes.schedule.axes import has_long_loop, is_flat
-from msc.passes.schedule.products import panel_width
 
 _GRAIN = 1 << 13  # the work, in instructions, that a thread takes at a time
 _PIECES = 64  # enough to even out the threads' loads; more would only move data between their caches
 _SERIAL = 1 << 14  # less work than this is not worth a second thread
 _ROW_PIECE = 2048
-_MAX_BLOCK_ROWS = 192
 
 
 @dataclass(frozen=True)
@@ -80,45 +77,8 @@ class _Kernel(Loops):
         return _Tasks(sizes, forms.ceildiv(work * forms.minimum(length, piece), lanes), run)
 
     def _product_tasks(self, op: Op) -> _Tasks:
-        """A task is one panel of the right factor times a block of rows that stays in the second-level cache."""
-        batch, rows, columns, depth = op.sizes
-        left, right, finish = op.regions
-        dtype, height = left.yields[0].type, self._machine.tile[0]
-        assert isinstance(dtype, DType)
-        width = panel_width(self._machine, dtype)
-        fitting = forms.floordiv(self._machine.l2_bytes // 2 // dtype.bytes // height, forms.maximum(depth, 1)) * height
-        most = forms.maximum(8 * height, forms.minimum(fitting, _MAX_BLOCK_ROWS // height * height))
-        blocks = self.name(self.index(forms.ceildiv(rows, most)))
-        block_rows = self.name(self.index(forms.ceildiv(forms.ceildiv(rows, blocks), height) * height))
-        sums = self.code.stack(_MAX_BLOCK_ROWS * width * dtype.bytes)
-
-        def run(at: Regs) -> None:
-            code, top, start = self.code, self.name(at[1]) * block_rows, self.name(at[2]) * width
-            end = forms.minimum(rows, start + width) if "upper" in op.attributes else rows
-            count, zero = self.index(forms.minimum(block_rows, end - top)), code.constant(0)
-            self.bind(left.params, [at[0], self.index(top), zero])
-            self.bind(right.params, [at[0], zero, self.index(start)])
-            row_stride = left.ops[0].index(1).stride(left.params[1])
-            assert row_stride is not None
-            factors = [self.address(left.ops[0]), self.index(row_stride), self.address(right.ops[0])]
-            with code.when(code.compare("slt", zero, count)):
-                code.call(strip_function(code.unit, self._machine, dtype), [*factors, self.index(depth), count, sums])
-            stop = start + width if forms.mod(columns, width) == 0 else forms.minimum(start + width, columns)
-
-            def finish_row(row: Reg, _: Regs) -> None:
-                def finish_step(column: Reg, _: Regs) -> Regs:
-                    place = self.index(self.name(row) * width + self.name(column) - start)
-                    total = load_elements(
-                        code, element_address(code, sums, place, dtype), dtype, self.vector.lanes if self.vector else 1
-                    )
-                    return self.run(finish, [at[0], self.index(top + self.name(row)), column, total])
-
-                self.sweep(op, finish.params[2], start, stop, [], finish_step)
-
-            code.count(zero, count, 1, [], finish_row)
-
-        work = block_rows * (depth + 2 * cost.weight(finish))
-        return _Tasks([batch, blocks, forms.ceildiv(columns, width)], work, run)
+        blocks = ProductBlocks(self, op, self._machine)
+        return _Tasks(blocks.grid, blocks.work, blocks.run)
 
 
 def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine, aliasing: Aliasing) -> None:

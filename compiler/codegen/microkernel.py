@@ -1,121 +1,191 @@
 """The innermost code of a matrix product: rows of the left factor times one packed panel of the right."""
 
 import functools
+import zlib
+from dataclasses import dataclass
 
 from msc.compiler.codegen.code import Code, Reg, Regs, Unit, mlir_type
+from msc.compiler.codegen.computation import Computation
+from msc.compiler.ir.nodes import Block
+from msc.compiler.ir.printer import print_op
 from msc.compiler.ir.types import BOOL, I64, DType
 from msc.passes.machine import Machine
 
 _UNROLL = 4
-_PREFETCHES = 2  # in each unrolled round
+_LINE = 64
+_IN_FLIGHT = 8  # independent sums that keep the FMA units busy
 
 
-def strip_function(unit: Unit, machine: Machine, dtype: DType) -> str:
-    """Defines strip(left, row_stride, panel, depth, rows, sums), which sets `rows` rows of one panel's width.
+@dataclass(frozen=True)
+class Microkernel:
+    """`widen` makes a number of `dtype` from an element as the panel stores it.
 
-    The depth goes in chunks of which the panel's part stays in the first-level cache while all rows pass.
-    That also adds long sums in blocks. Meanwhile the tiles share the fetching of the next chunk.
+    With `has_runs`, a row of the left factor is contiguous only for so many elements at a time, as a window is.
     """
-    symbol = f"strip.{dtype}"
-    if symbol in unit.items:
+
+    machine: Machine
+    dtype: DType
+    widen: Block
+    has_runs: bool
+
+    @property
+    def _stored(self) -> DType:
+        stored = self.widen.params[0].type
+        assert isinstance(stored, DType)
+        return stored
+
+    @property
+    def _lanes(self) -> int:
+        return self.machine.vector_bytes // self.dtype.bytes
+
+    @property
+    def _row_bytes(self) -> int:
+        """Of the panel."""
+        return self.machine.tile[1] * self._lanes * self._stored.bytes
+
+    @property
+    def _name(self) -> str:
+        steps = "".join(print_op(op, locations=False) for op in self.widen.ops)
+        narrow = f".{self._stored}.{zlib.crc32(steps.encode()):x}" if steps else ""
+        return f"{self.dtype}{narrow}{'.runs' * self.has_runs}"
+
+    def strip(self, unit: Unit) -> str:
+        """Defines strip(left, starts, rows, shifts, run, panel, depth, sums, sums_stride), and gives its symbol.
+
+        Element k of row i is left[starts[i] + shifts[k // run] + k % run], or without runs left[starts[i] + k].
+        The depth goes in chunks of which the panel's part stays in the first-level cache while all rows pass.
+        That also adds long sums in blocks. Meanwhile the tiles share the fetching of the next chunk.
+        """
+        symbol = f"strip.{self._name}"
+        if symbol in unit.items:
+            return symbol
+        code, height = Code(unit, [None, None, I64, None, I64, None, I64, None, I64]), self.machine.tile[0]
+        left, starts, rows, shifts, run, panel, depth, sums, sums_stride = code.params
+        element, row_bytes = mlir_type(self.dtype), self._row_bytes
+        chunk = 3 * self.machine.l1_bytes // 4 // row_bytes
+        add, sub, mul = (functools.partial(code.op, f"arith.{name}i") for name in ("add", "sub", "mul"))
+        number = code.constant
+        tiles = code.op("arith.divui", add(rows, number(height - 1)), number(height))
+        # Bytes that a tile fetches in each unrolled round, so that all tiles together cover a chunk.
+        pace = code.op("arith.ceildivui", number(row_bytes * _UNROLL), tiles)
+
+        def run_chunk(first: Reg, _: Regs) -> None:
+            steps = code.op("arith.minsi", sub(depth, first), number(chunk))
+            part = code.offset(panel, mul(first, number(row_bytes)))
+            is_first = code.compare("eq", first, number(0))
+            share = mul(code.op("arith.divui", steps, number(_UNROLL)), pace)
+            passed, start = (
+                (code.op(f"arith.{name}ui", first, run) for name in ("div", "rem"))
+                if self.has_runs
+                else (
+                    number(0),
+                    first,
+                )
+            )
+            runs = [code.offset(shifts, passed, "i64"), run, start]
+
+            def run_tile(state: Regs) -> tuple[None, Regs]:
+                row, ahead = state
+                count = _tile_height(code, sub(rows, row), height)
+                own = [code.offset(sums, mul(row, sums_stride), element), sums_stride, is_first]
+                arguments = [left, code.offset(starts, row, "i64"), *runs, part, steps, *own, ahead, pace]
+                for each in range(height, 0, -1):
+                    with code.when(code.compare("eq", count, number(each))):
+                        code.call(self._tile(unit, each), arguments)
+                return None, [add(row, count), code.offset(ahead, share)]
+
+            following = code.offset(part, mul(steps, number(row_bytes)))
+            code.loop([number(0), following], lambda state: code.compare("slt", state[0], rows), run_tile)
+
+        code.count(number(0), code.op("arith.maxsi", depth, number(1)), chunk, [], run_chunk)
+        code.leave()
+        code.define(symbol, attributes="no_inline")
         return symbol
-    code, height = Code(unit, [None, I64, None, I64, I64, None]), machine.tile[0]
-    left, row_stride, panel, depth, rows, sums = code.params
-    row_bytes, element = machine.tile[1] * machine.vector_bytes, mlir_type(dtype)
-    chunk = 3 * machine.l1_bytes // 4 // row_bytes
-    add, sub, mul = (functools.partial(code.op, f"arith.{name}i") for name in ("add", "sub", "mul"))
-    number = code.constant
-    tiles = code.op("arith.divui", add(rows, number(height - 1)), number(height))
-    # Bytes between one prefetch and the next, so that all tiles together cover a chunk.
-    pace = code.op(
-        "arith.minui", code.op("arith.ceildivui", number(row_bytes * _UNROLL // _PREFETCHES), tiles), number(64)
-    )
 
-    def run_chunk(first: Reg, _: Regs) -> None:
-        steps = code.op("arith.minsi", sub(depth, first), number(chunk))
-        part = code.offset(panel, mul(first, number(row_bytes)))
-        is_first = code.compare("eq", first, number(0))
-        share = mul(mul(code.op("arith.divui", steps, number(_UNROLL)), number(_PREFETCHES)), pace)
+    def _tile(self, unit: Unit, height: int) -> str:
+        """A tile of sums that stays in registers. A low one keeps several sets, which take the steps in turn."""
+        symbol = f"tile.{self._name}.{height}"
+        if symbol in unit.items:
+            return symbol
+        code = Code(unit, [None, None, None, I64, I64, None, I64, None, I64, BOOL, None, I64])
+        left, starts, shifts, run, start, panel, depth, sums, sums_stride, is_first, ahead, pace = code.params
+        dtype, element, vectors, lanes = self.dtype, mlir_type(self.dtype), self.machine.tile[1], self._lanes
+        offsets = [code.load(code.offset(starts, row, "i64"), I64) for row in range(height)]
+        size = height * vectors
+        sets = min(_UNROLL, max(1, _IN_FLIGHT // size))
+        state = [ahead, *[code.constant(0, dtype, lanes)] * (size * sets)]
 
-        def run_tile(state: Regs) -> tuple[None, Regs]:
-            row, ahead = state
-            count = _tile_height(code, sub(rows, row), height)
-            source = code.offset(left, add(mul(row, row_stride), first), element)
-            arguments = [
-                source,
-                row_stride,
-                part,
-                steps,
-                code.offset(sums, mul(row, number(row_bytes))),
-                is_first,
-                ahead,
-                pace,
-            ]
-            for each in range(height, 0, -1):
-                with code.when(code.compare("eq", count, number(each))):
-                    code.call(_tile_function(unit, machine, dtype, each), arguments)
-            return None, [add(row, count), code.offset(ahead, share)]
+        def along(source: Reg, part: Reg, steps: Reg, so_far: Regs) -> Regs:
+            return self._run(
+                code, [code.offset(source, offset, element) for offset in offsets], part, steps, pace, so_far
+            )
 
-        following = code.offset(part, mul(steps, number(row_bytes)))
-        code.loop([number(0), following], lambda state: code.compare("slt", state[0], rows), run_tile)
+        def next_run(before: Regs) -> tuple[None, Regs]:
+            remaining, shift, first, part, *so_far = before
+            steps = code.op("arith.minsi", remaining, code.op("arith.subi", run, first))
+            source = code.offset(left, code.op("arith.addi", code.load(shift, I64), first), element)
+            so_far = list(along(source, part, steps, so_far))
+            part = code.offset(part, code.op("arith.muli", steps, code.constant(self._row_bytes)))
+            remaining = code.op("arith.subi", remaining, steps)
+            return None, [remaining, code.offset(shift, 1, "i64"), code.constant(0), part, *so_far]
 
-    code.count(number(0), code.op("arith.maxsi", depth, number(1)), chunk, [], run_chunk)
-    code.leave()
-    code.define(symbol, attributes="no_inline")
-    return symbol
+        if self.has_runs:
+            initial = [depth, shifts, start, panel, *state]
+            totals = code.loop(initial, lambda now: code.compare("sgt", now[0], code.constant(0)), next_run)[5:]
+        else:
+            totals = list(along(code.offset(left, start, element), panel, depth, state)[1:])
+        add = functools.partial(code.op, "arith.addf")
+        totals = [functools.reduce(add, totals[n::size]) for n in range(size)]
+        rows = [code.offset(sums, code.op("arith.muli", sums_stride, code.constant(n)), element) for n in range(height)]
+        places = [code.offset(row, n * lanes, element) for row in rows for n in range(vectors)]
+        added = code.branch(
+            is_first,
+            lambda: totals,
+            lambda: [add(code.load(place, dtype, lanes), total) for place, total in zip(places, totals)],
+        )
+        for place, total in zip(places, added, strict=True):
+            code.store(place, total)
+        code.leave()
+        code.define(symbol, attributes="no_inline")
+        return symbol
+
+    def _run(self, code: Code, rows: Regs, panel: Reg, depth: Reg, pace: Reg, state: Regs) -> Regs:
+        """Adds the products of contiguous elements. The state is the address to fetch next, then the sets of sums."""
+        element, stored, vectors, lanes = mlir_type(self.dtype), self._stored, self.machine.tile[1], self._lanes
+        size = len(rows) * vectors
+        # A full tile is seldom alone, and then has less than this much to fetch.
+        fetches = max(1, self._row_bytes * _UNROLL // _LINE // (1 if size < _IN_FLIGHT else 2))
+        stride = code.op("arith.divui", pace, code.constant(fetches))
+
+        def step(k: Reg, shift: int, sets: Regs) -> list[Reg]:
+            at = code.offset(panel, code.op("arith.muli", k, code.constant(self._row_bytes)))
+            places = (code.offset(at, (shift * vectors + n) * lanes * stored.bytes) for n in range(vectors))
+            right = [Computation(code).run(self.widen, [code.load(place, stored, lanes)])[0] for place in places]
+            following: list[Reg] = []
+            for row in rows:
+                factor = code.load(code.offset(code.offset(row, k, element), shift, element), self.dtype)
+                following += [
+                    code.intrinsic("fma", code.widen(factor, lanes), each, sets[len(following) + n])
+                    for n, each in enumerate(right)
+                ]
+            return [*sets[size:], *following]
+
+        def unrolled(k: Reg, before: Regs) -> Regs:
+            fetched, *sets = before
+            for shift in range(_UNROLL):
+                for _ in range((shift + 1) * fetches // _UNROLL - shift * fetches // _UNROLL):
+                    code.prefetch(fetched)
+                    fetched = code.offset(fetched, stride)
+                sets = step(k, shift, sets)
+            return [fetched, *sets]
+
+        whole = code.op("arith.andi", depth, code.constant(-_UNROLL))
+        fetched, *sets = code.count(code.constant(0), whole, _UNROLL, state, unrolled)
+        return [fetched, *code.count(whole, depth, 1, sets, lambda k, so_far: step(k, 0, so_far))]
 
 
 def _tile_height(code: Code, rows: Reg, height: int) -> Reg:
-    """The last two tiles share their rows evenly: a low tile has too few sums in flight to keep the FMA units busy."""
+    """The last two tiles share their rows evenly: a low tile loads more for each product that it makes."""
     half = code.op("arith.shrui", code.op("arith.addi", rows, code.constant(1)), code.constant(1))
     shared = code.op("arith.minsi", half, code.constant(height))
     return code.select(code.compare("sle", rows, code.constant(height)), rows, shared)
-
-
-def _tile_function(unit: Unit, machine: Machine, dtype: DType, height: int) -> str:
-    """A tile of sums that stays in registers."""
-    symbol = f"tile.{dtype}.{height}"
-    if symbol in unit.items:
-        return symbol
-    code, element = Code(unit, [None, I64, None, I64, None, BOOL, None, I64]), mlir_type(dtype)
-    left, row_stride, panel, depth, sums, is_first, ahead, pace = code.params
-    vectors, lanes = machine.tile[1], machine.vector_bytes // dtype.bytes
-    rows = [code.offset(left, code.op("arith.muli", row_stride, code.constant(row)), element) for row in range(height)]
-
-    def step(k: Reg, shift: int, totals: Regs) -> list[Reg]:
-        at = code.offset(panel, code.op("arith.muli", k, code.constant(vectors * lanes)), element)
-        right = [
-            code.load(code.offset(at, (shift * vectors + n) * lanes, element), dtype, lanes) for n in range(vectors)
-        ]
-        following: list[Reg] = []
-        for row in rows:
-            factor = code.widen(code.load(code.offset(code.offset(row, k, element), shift, element), dtype), lanes)
-            following += [
-                code.intrinsic("fma", factor, each, totals[len(following) + n]) for n, each in enumerate(right)
-            ]
-        return following
-
-    def unrolled(k: Reg, state: Regs) -> Regs:
-        fetched, *totals = state
-        for shift in range(_UNROLL):
-            if shift % (_UNROLL // _PREFETCHES) == 0:
-                code.prefetch(fetched)
-                fetched = code.offset(fetched, pace)
-            totals = step(k, shift, totals)
-        return [fetched, *totals]
-
-    whole = code.op("arith.andi", depth, code.constant(-_UNROLL))
-    zeros = [code.constant(0, dtype, lanes)] * (height * vectors)
-    totals = code.count(code.constant(0), whole, _UNROLL, [ahead, *zeros], unrolled)[1:]
-    totals = code.count(whole, depth, 1, totals, lambda k, so_far: step(k, 0, so_far))
-    places = [code.offset(sums, n * lanes, element) for n in range(len(totals))]
-    added = code.branch(
-        is_first,
-        lambda: totals,
-        lambda: [code.op("arith.addf", code.load(place, dtype, lanes), total) for place, total in zip(places, totals)],
-    )
-    for place, total in zip(places, added, strict=True):
-        code.store(place, total)
-    code.leave()
-    code.define(symbol, attributes="no_inline")
-    return symbol

@@ -61,7 +61,7 @@ def _check_contract(op: Op) -> None:
     require_block(finish, [I64, I64, I64, dtype], [])
 
 
-# build(sizes) {|indices| yield element}: a row-major tensor.
+# build(sizes) {|indices| yield element}: a row-major tensor. One that `decodes` narrow weights is never held whole.
 BUILD = Primitive("build", _check_build)
 
 # reduce(sizes) {op} {|indices| yield terms}: one total, or after fusion several of one type.
@@ -74,7 +74,8 @@ FORALL = Primitive("forall", lambda op: _check_domain(op, [], []))
 
 # contract(batch, rows, columns, depth) {|b, i, k| yield left} {|b, k, j| yield right} {|b, i, j, sum| stores}:
 # a forall over (b, i, j) that starts from the sum over k of left * right. Scheduling makes it.
-# `upper` says that the last region does nothing where j < i.
+# `upper` says that the last region does nothing where j < i, and `run` that the left factor is contiguous for only so
+# many steps of k at a time.
 CONTRACT = Primitive("contract", _check_contract)
 
 # positions(mask): where a tensor of bools is true, in rising order.

@@ -1,7 +1,8 @@
 """Turns each matrix product into a `contract` whose factors lie in memory as the target's kernel reads them.
 
-On a CPU the left factor has a unit stride along the sum, and the right one is packed in panels as wide as a register
-tile. Constant folding then lays out weights at build time. A GPU's layouts are in passes/gpu/products.py.
+On a CPU the left factor is contiguous along the sum, at least in runs, so a convolution reads its windows where they
+lie. The right one is packed in panels as wide as a register tile, and narrow weights stay narrow there.
+Constant folding then lays out weights at build time. A GPU's layouts are in passes/gpu/products.py.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,8 +16,10 @@ from msc.compiler.ir.types import SIZE, DType, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
+from msc.passes.analysis.narrow import find_narrow
 from msc.passes.analysis.positions import unravel, usual
 from msc.passes.analysis.survey import Range, accesses, ranges
+from msc.passes.analysis.windows import by_stride, find_convolution, position_of
 from msc.passes.machine import Machine
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, map_functions
@@ -25,6 +28,7 @@ from msc.passes.schedule.packing import Element, Packing
 _MIN_COLUMNS = 4
 _MIN_WORK = 1024
 _MIN_SYMMETRIC = 32
+_MIN_RUN, MAX_RUNS = 8, 128
 _MIN_SLAB_ROWS = 192  # each slab reads the whole of the right factor
 
 
@@ -48,6 +52,7 @@ class Product:
     rows: Sequence[Range]
     columns: Sequence[Range]
     depth: Sequence[Range]
+    scale: Block | None = None  # of the sum, taken out of the right factor
 
     @staticmethod
     def of(loop: Op) -> "Product | None":
@@ -58,7 +63,10 @@ class Product:
         stores = [usual(access.index) for access in accesses(loop) if access.writes]
         own = [index for index in loop.body.params if index not in found.batch]
         fastest = next((index for index in own if stores and stores[0].stride(index) == 1), own[-1])
-        found = found if fastest in found.right.indices else found.mirrored()
+        return Product.arranged(loop, found if fastest in found.right.indices else found.mirrored())
+
+    @staticmethod
+    def arranged(loop: Op, found: Contraction) -> "Product":
         sides = (found.batch, found.left.indices - found.batch, found.right.indices - found.batch)
         batch, rows, columns = ([each for each in ranges(loop) if each[0] in side] for side in sides)
         return Product(loop, found, batch, rows, columns, ranges(found.sum))
@@ -133,21 +141,22 @@ class Products(Rewriter):
 
     def _finish(self, each: Product, batch: Index, row: Index, column: Index, total: Operand) -> None:
         self._bind_axes((each.batch, each.rows, each.columns), [batch, row, column])
+        if each.scale is not None:
+            total = self.builder.apply("multiply", total, self.inline(each.scale, [])[0])
         self.bind(each.found.sum.results, [total])
         self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
 
-    def contract(self, each: Product, left: Element, right: Element, is_symmetric: bool = False) -> None:
+    def contract(self, each: Product, left: Element, right: Element, **attributes: int) -> None:
         batch, rows, columns, depth = extents = self.extents(each)
         factors = self.trace([batch, rows, depth], left), self.trace([batch, depth, columns], right)
         builder = self.builder
         with builder.inside(scope := builder.open_domain([batch, rows, columns], [each.dtype])):
             (b, i, j), total = map(Index.of, scope.params[:3]), scope.params[3]
-            if is_symmetric:
+            if "upper" in attributes:
                 builder.when(builder.apply("less_equal", i, j), lambda: self._finish(each, b, i, j, total))
                 builder.when(builder.apply("less", i, j), lambda: self._finish(each, b, j, i, total))
             else:
                 self._finish(each, b, i, j, total)
-        attributes = {"upper": True} if is_symmetric else {}
         builder.emit(arrays.CONTRACT, extents, [], [*factors, builder.close(scope)], attributes)
 
 
@@ -158,34 +167,77 @@ class _CpuProducts(Products):
         self._starts: dict[Value, Index] = {}
 
     def visit(self, op: Op) -> Operands:
-        each = Product.of(op)
+        each = (found := Product.of(op)) and _in_memory_order(self._turned(found))
         if each is None or not self.pays(each):
             return self.copy(op)
-        batch, rows, columns, depth = self.extents(each)
-        left, right = self.factors(each)
-        is_symmetric, packed = self._is_symmetric(each), self._packed(each, [batch, depth, columns], right)
-        if _is_row_contiguous(self.trace([batch, rows, depth], left)):
-            self.contract(each, left, packed, is_symmetric)
-        elif is_symmetric:  # copied from the panels, so that what they were made from can go first
+        batch, rows, _, depth = self.extents(each)
+        marks = {"upper": True} if self._is_symmetric(each) else {}
+        each, packed = self._packed(each)
+        if (run := self._run(each)) is not None:
+            runs = {} if run == depth else {"run": run.constant_term}
+            self.contract(each, self.factors(each)[0], packed, **marks, **runs)
+        elif marks:  # copied from the panels, so that what they were made from can go first
             sizes = [batch, rows, depth]
             copy = self.builder.build(sizes, lambda b, i, k: packed(b, k, i))
-            self.contract(each, lambda *at: self.builder.load(copy, row_major(at, sizes)), packed, is_symmetric)
+            self.contract(each, lambda *at: self.builder.load(copy, row_major(at, sizes)), packed, **marks)
         else:
             self._in_slabs(each, packed)
         return []
 
-    def _packed(self, each: Product, sizes: Sequence[Index], right: Element) -> Element:
-        packing = Packing(self.builder, sizes, panel_width(self._machine, each.dtype), each.dtype, right)
+    def _turned(self, each: Product) -> Product:
+        """Narrow weights are the right factor, and windows the left, even if the output must then be scattered."""
+        other = Product.arranged(each.loop, each.found.mirrored())
+        if find_narrow(each.found.right.block) is None and find_narrow(each.found.left.block) is not None:
+            return other if self.pays(other) else each
+        convolution = find_convolution(each.loop)
+        if convolution is None or convolution.found.left.indices == each.found.left.indices:
+            return each
+        is_wide = not self.builder.facts.less(self.extents(other)[2], panel_width(self._machine, each.dtype))
+        return other if is_wide and self._run(_in_memory_order(other)) is not None else each
+
+    def _run(self, each: Product) -> Index | None:
+        """For how many steps of the sum the left factor is contiguous, if that will do for the kernel."""
+        position, run = position_of(each.found.left), ONE
+        if position is None:
+            return None
+        own = each.found.left.indices.union(each.found.sum.body.params)
+        strides = [
+            stride for index, _ in each.depth if (stride := position.stride(index)) and own.isdisjoint(stride.values)
+        ]
+        if len(strides) < len(each.depth):
+            return None
+        for stride, (_, size) in zip(reversed(strides), reversed(each.depth), strict=True):
+            if self.index(stride) != run:
+                break
+            run *= self.index(size)
+        depth, length = self.extents(each)[3], run.constant or 0
+        fits = run == depth or (length >= _MIN_RUN and self.builder.facts.at_most(depth, MAX_RUNS * length))
+        return run if fits else None
+
+    def _packed(self, each: Product) -> tuple[Product, Element]:
+        """The product without the right factor's scale, and that factor as it is read from its panels."""
+        right = each.found.right
+        if (narrow := find_narrow(right.block)) is None:
+            return each, self._panels(each, right, each.dtype)
+        (stored,) = narrow.stored.yields
+        assert isinstance(stored.type, DType)
+        panels = self._panels(each, replace(right, block=narrow.stored), stored.type)
+        return replace(each, scale=narrow.scale), lambda *at: self.inline(narrow.widen, [panels(*at)])[0]
+
+    def _panels(self, each: Product, factor: Factor, stored: DType) -> Element:
+        batch, _, columns, depth = self.extents(each)
+        sizes, element = [batch, depth, columns], self._factor(factor, each.batch, each.depth, each.columns)
+        packing = Packing(self.builder, sizes, panel_width(self._machine, each.dtype), stored, element)
         if self.has_weights(each) or not each.columns:
             return packing.by_panels()
         if each.columns[-1][1] == 2:  # the parts of complex numbers, which vectors would have to gather
             return packing.by_rows(on_vectors=False)
-        block = self.trace(sizes, right)
+        block = self.trace(sizes, element)
         strides = {usual(op.index(1)).stride(block.params[2]) for op in block.ops if op.primitive is memory.LOAD}
         return packing.by_rows(on_vectors=True) if strides <= {ZERO, ONE} else packing.by_panels()
 
     def _in_slabs(self, each: Product, right: Element) -> None:
-        """A left factor that must be copied, such as a convolution's windows, is made a few rows at a time."""
+        """A left factor that must be copied, such as a transposed one, is made a few rows at a time."""
 
         def multiply(part: Product) -> None:
             self.contract(part, self.copied(part.found.left, part.batch, part.rows, part.depth), right)
@@ -227,8 +279,6 @@ class _CpuProducts(Products):
             return left(b, i, k) == right(b, k, i)
 
 
-def _is_row_contiguous(left: Block) -> bool:
-    if [op.primitive for op in left.ops] != [memory.LOAD]:
-        return False
-    position, (_, row, step) = left.ops[0].index(1), left.params
-    return position.stride(step) == 1 and position.stride(row) is not None
+def _in_memory_order(each: Product) -> Product:
+    position = position_of(each.found.left)
+    return each if position is None else replace(each, depth=by_stride(each.depth, position))
