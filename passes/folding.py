@@ -34,7 +34,7 @@ class _Folder(Rewriter):
 
     def visit(self, op: Op) -> Operands:
         results = self.copy(op)
-        if "decodes" in op.attributes:
+        if "virtual" in op.attributes:
             return results
         if op.primitive not in (arrays.BUILD, arrays.REDUCE) or len(results) > 1 or not isinstance(results[0], Value):
             return results

@@ -143,7 +143,7 @@ class _Fuser(Rewriter):
             self.has_waited |= size <= _MAX_BODIES[-1]
             return None
         position = self.index(load.index(1))
-        if "decodes" in producer.made.attributes:
+        if "virtual" in producer.made.attributes:
             self.has_fused = True
             return instantiate(
                 self.builder, producer.made.body, unravel(position, producer.made.sizes, self.builder.facts)

@@ -1,6 +1,6 @@
 """`--quantize` and `--precision`: keeps in fewer bits the f32 weights of products, and the tables that are looked up.
 
-Such a constant becomes a build that `decodes` a narrow one. That build is never folded and always fused, so each
+Such a constant becomes a `virtual` build that decodes a narrow one: it is never folded and always fused, so each
 element is widened where it is used. Activations and sums stay in f32.
 """
 
@@ -148,7 +148,7 @@ class _Decoder(Rewriter):
             return builder.apply("multiply", number, builder.load(scales, outer * stored.shape[2] + inner))
 
         decoded = builder.build(stored.shape, element)
-        builder.scope.ops[-1] = replace(builder.scope.ops[-1], attributes={"decodes": True})
+        builder.scope.ops[-1] = replace(builder.scope.ops[-1], attributes={"virtual": True})
         return [builder.thaw(decoded) if op.primitive is memory.GLOBAL else decoded]
 
 

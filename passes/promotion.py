@@ -68,6 +68,8 @@ class _Promoter(Rewriter):
     def visit(self, op: Op) -> Operands:
         if op.primitive is memory.LOAD and (part := self._complex_part(op)) is not None:
             return [part]
+        if op.primitive is memory.FREEZE and op.operands[0] in self._frozen:
+            return [self._frozen[op.operands[0]]]
         if op.primitive is memory.REINTERPRET:
             self._reinterpreted[op.result] = op.operands[0]
         if op.primitive in (memory.LOAD, memory.LENGTH):

@@ -1,6 +1,6 @@
 """The one rewrite engine: copies IR through a builder, so that every copy is also folded and simplified."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from msc.compiler.builder import Builder, as_index, zero
@@ -187,6 +187,17 @@ def map_functions(
     wanted = (each for each in module.functions.values() if not only_with or not each.primitives.isdisjoint(only_with))
     changed = {each.name: new for each in wanted if (new := change(each)) is not each}
     return replace(module, functions={**module.functions, **changed}) if changed else module
+
+
+def substituted(function: Function, changes: Mapping[Op, Op | None]) -> Function:
+    """With some operations replaced by others that have the same results, or left out."""
+
+    class Substituter(Rewriter):
+        def visit(self, op: Op) -> Operands:
+            new = changes.get(op, op)
+            return [] if new is None else self.copy(new)
+
+    return Substituter().function(function) if changes else function
 
 
 def instantiate(builder: Builder, block: Block, arguments: Operands) -> list[Operand]:

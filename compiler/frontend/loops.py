@@ -15,7 +15,7 @@ from msc.compiler.frontend.packing import Leaves, leaf_types, pack, unpack
 from msc.compiler.frontend.signals import Unreachable, Unroll
 from msc.compiler.frontend.state import RUNNING, Flow, Label, Slot
 from msc.compiler.frontend.unions import narrow
-from msc.compiler.frontend.values import NOTHING, Abstract, Array, Tuple
+from msc.compiler.frontend.values import NOTHING, Abstract, Array, Known, Tuple
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.scope import Scope
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Leaf = tuple[Slot, int]
 _MAX_PASSES = 12
+_FEW_TERMS = 5
 
 
 @dataclass
@@ -203,11 +204,14 @@ class _Pass:
     def _check_objects(self, slot: Slot, before: Abstract, after: Abstract) -> None:
         """Objects that one iteration hands to the next can't stay dissolved, nor containers that it resizes."""
         cx = self._cx
+        is_this_loop = cx.unrollable and cx.unrollable[-1].regions == cx.regions
+        is_zero = isinstance(before, Known) and type(before.value) in (int, float) and before.value == 0
+        if is_this_loop and cx.unrollable[-1].count <= _FEW_TERMS and is_zero and isinstance(after, Array):
+            raise Unroll(len(cx.unrollable) - 1)  # a total that starts as 0 would be a number or an array throughout
         survivors = [made for made in kinds.statics_in(after) if made.key not in cx.store.entries]
         grows = objects.rows_differ(cx, slot[1], before, after)
         if survivors or grows:
             of_arrays = isinstance(after, Tuple) and any(isinstance(item, Array) for item in after.items)
-            is_this_loop = cx.unrollable and cx.unrollable[-1].regions == cx.regions
             if is_this_loop and cx.unrollable[-1].count <= (16 if of_arrays else 8):
                 raise Unroll(len(cx.unrollable) - 1)
             assert self._end.store is not None

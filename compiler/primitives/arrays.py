@@ -61,7 +61,7 @@ def _check_contract(op: Op) -> None:
     require_block(finish, [I64, I64, I64, dtype], [])
 
 
-# build(sizes) {|indices| yield element}: a row-major tensor. One that `decodes` narrow weights is never held whole.
+# build(sizes) {|indices| yield element}: a row-major tensor. A `virtual` one is always fused, and never folded.
 BUILD = Primitive("build", _check_build)
 
 # reduce(sizes) {op} {|indices| yield terms}: one total, or after fusion several of one type.

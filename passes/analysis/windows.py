@@ -71,7 +71,7 @@ def find_slides(position: Index, places: Sequence[Range], taps: Sequence[Range])
 
 def _slide(position: Index, places: Range, taps: Range) -> Slide | None:
     along, within = (usual(position).stride(index) for index, _ in (places, taps))
-    if along is None or within is None or 0 in (along, within) or _typical(places[1]) < _typical(taps[1]):
+    if along is None or within is None or 0 in (along, within) or typical(places[1]) < typical(taps[1]):
         return None
     if (step := _ratio(along, within)) and step < (taps[1].constant or _MAX_STEP // 2):
         return Slide(places, taps, step, 1)
@@ -85,7 +85,8 @@ def _ratio(larger: Index, smaller: Index) -> int | None:
     return abs(times.constant) if rest == 0 and times.constant else None
 
 
-def _typical(size: Index) -> int:
+def typical(size: Index) -> int:
+    """The magnitude, for ordering, with a guess for each unknown."""
     return abs(int(forms.evaluate(size, lambda _: _TYPICAL_SIZE)))
 
 
@@ -94,6 +95,6 @@ def by_stride(axes: Sequence[Range], position: Index) -> list[Range]:
 
     def distance(axis: Range) -> int:
         stride = usual(position).stride(axis[0])
-        return 0 if stride is None else -_typical(stride)
+        return 0 if stride is None else -typical(stride)
 
     return sorted(axes, key=distance)

@@ -15,21 +15,23 @@ from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.contraction import find_contraction
 from msc.passes.analysis.survey import Range, accesses, ranges
 from msc.passes.analysis.windows import by_stride, find_convolution, find_slides
+from msc.passes.convolutions.rerolling import roll_stacks, roll_sums
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.fusion import fuse_producers
 from msc.passes.options import Options
 from msc.passes.promotion import promote_refs
-from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.rewriter import Operands, Rewriter, map_functions, substituted
 
 
 def unify_convolutions(module: Module, options: Options) -> Module:
     if not any(map(find_contraction, module.walk())):
         return module
+    module = roll_stacks(module if options.strict else roll_sums(module))
     aliasing = Aliasing(module)
 
     def as_fills(function: Function) -> Function:
         found = {op: fill for op in function.body.walk() if (fill := _as_fill(op, aliasing, options)) is not None}
-        return _Substituter(found).function(function) if found else function
+        return substituted(function, found)
 
     filled = map_functions(module, as_fills, [arrays.FORALL])
     promoted = filled if filled is module else fuse_producers(remove_dead_code(promote_refs(remove_dead_code(filled))))
@@ -38,15 +40,6 @@ def unify_convolutions(module: Module, options: Options) -> Module:
 
 
 # Loops that fill an array
-
-
-class _Substituter(Rewriter):
-    def __init__(self, found: Mapping[Op, Op]) -> None:
-        super().__init__()
-        self._found = found
-
-    def visit(self, op: Op) -> Operands:
-        return self.plainly().copy(self._found[op]) if op in self._found else self.copy(op)
 
 
 def _as_fill(op: Op, aliasing: Aliasing, options: Options) -> Op | None:

@@ -64,6 +64,27 @@ def shifted_slices_of_the_output(x):
         x[2:] += x[i : i + len(x) - 2] @ WIDE[0, i, :20, :20]
 
 
+def stacked_slices(x):
+    h, w = x.shape[0] - 2, x.shape[1] - 2
+    columns = np.concatenate([x[i : i + h, j : j + w] for i in range(3) for j in range(3)], axis=-1)
+    return columns @ WIDE.reshape(-1, 176)[:36]
+
+
+def summed_taps(x):
+    h, w = x.shape[0] - 2, x.shape[1] - 2
+    total = 0
+    for i in range(3):
+        for j in range(3):
+            total = total + x[i : i + h, j : j + w] @ WIDE[i, j, :4]
+    return total
+
+
+def taps_that_do_not_roll(x):
+    a, b, c = (x[i : i + 2] @ WIDE[0, i, :4] for i in range(3))
+    uneven = sum([x[i : i + 2] @ WIDE[1, j, :4] for i, j in [(0, 0), (1, 1), (3, 2)]])
+    return a + b - c, uneven
+
+
 def border_kept(x):
     out = np.full((x.shape[0] + 3, x.shape[1] + 2), 7.0)
     out[1:-2, 2:] = x
@@ -82,6 +103,7 @@ CASES = [
     (grouped_and_dilated, _random(2, 20, 7, 9)),
     *((im2col, _random(n, c, 5, 7), _random(17, c, 3, 3)) for n, c in [(2, 5), (0, 1), (1, 150)]),
     *((shifted_slices, _random(7, 9, c), _random(k, 2, c, 19)) for c, k in [(1, 1), (12, 3), (4, 0)]),
+    *((f, _random(6, 9, 4)) for f in (stacked_slices, summed_taps, taps_that_do_not_roll)),
     (shifted_slices_of_the_output, _random(30, 20)),
     *((f, RNG.random(shape)) for f in (border_kept, inside_read_first) for shape in [(5, 9), (0, 3), (2, 0)]),
 ]
