@@ -319,6 +319,9 @@ class Builder:
             memory.STORE, [ref, index, self.apply("add", self.load(ref, index), term)], attributes={"summed": True}
         )
 
+    def combine(self, name: str, ref: Operand, index: IndexLike, value: OperandLike) -> None:
+        self.emit(memory.COMBINE, [ref, index, value], attributes={"op": name})
+
     def length(self, array: Operand) -> Index:
         return as_index(self.emit(memory.LENGTH, [array], [SIZE])[0])
 

@@ -28,11 +28,6 @@ class Machine:
     l2_bytes: int = 512 << 10
     gpu: Gpu | None = None
 
-    @property
-    def parts(self) -> int:
-        """Into how many runs sequential work on one array is cut, for threads to share."""
-        return 8192 if self.gpu else 32
-
 
 _TRIPLES = {
     "x86_64-linux": "x86_64-unknown-linux-gnu",

@@ -8,6 +8,7 @@ computed in parallel.
 from collections.abc import Callable
 
 from msc.compiler.builder import as_index
+from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.ir.nodes import Function, Module, Op, Operand, values_of
 from msc.compiler.ir.types import I64, SIZE, DType, Tensor
@@ -21,6 +22,9 @@ from msc.passes.fusion import fuse_producers
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
+_CPU_PARTS = 32
+_GPU_PART_LENGTH = 32
+
 
 def scatter_in_parallel(module: Module) -> Module:
     """Positions differ from each other, so a loop that only stores to them needs no order."""
@@ -32,8 +36,8 @@ def remove_positions(module: Module, options: Options) -> Module:
     unmasked = map_functions(module, lambda function: _Unmasker(function).function(function), [arrays.POSITIONS])
     if unmasked is module:
         return module
-    parts, swept = options.machine.parts, remove_dead_code(unmasked)
-    expanded = map_functions(swept, lambda each: _Expander(each, parts).function(each), [arrays.POSITIONS])
+    on_gpu, swept = options.machine.gpu is not None, remove_dead_code(unmasked)
+    expanded = map_functions(swept, lambda each: _Expander(each, on_gpu).function(each), [arrays.POSITIONS])
     return fuse_producers(remove_dead_code(expanded))
 
 
@@ -111,9 +115,9 @@ class _Unmasker(_Selections):
 class _Expander(_Selections):
     """Each part of the mask is counted, and then fills its own range of the result."""
 
-    def __init__(self, function: Function, parts: int) -> None:
+    def __init__(self, function: Function, on_gpu: bool) -> None:
         super().__init__(function)
-        self._parts = parts
+        self._on_gpu = on_gpu
         self._starts: dict[Operand, Operand] = {}
         read = (op.operands for op in function.body.walk() if op.primitive is not memory.LENGTH)
         self._only_counted = set(self.masks).difference(*read, *(block.yields for block in function.blocks))
@@ -126,7 +130,7 @@ class _Expander(_Selections):
             self._starts[op.result] = self._count(self.operand(op.operands[0]))
             return [self._compress(op.result, I64, lambda position: position)]
         if op.primitive is memory.LENGTH and op.operands[0] in self.masks:
-            return [self.builder.load(self._starts[op.operands[0]], self._parts, SIZE)]
+            return [self._total(op.operands[0])]
         if op.primitive is arrays.BUILD and len(op.operands) == 1 and isinstance(op.result.type, Tensor):
             found = self.lookups(op, *ranges(op)[0])
             if found and found == self.users(op, op.body.params[0]):
@@ -136,6 +140,20 @@ class _Expander(_Selections):
                     )
                 ]
         return self.copy(op)
+
+    def _parts(self, mask: Operand) -> Index:
+        return forms.ceildiv(self.builder.length(mask), _GPU_PART_LENGTH) if self._on_gpu else Index.of(_CPU_PARTS)
+
+    def _part(self, mask: Operand, number: Index) -> tuple[Index, Index]:
+        """Its start and size."""
+        length, start = self.builder.length(mask), number * _GPU_PART_LENGTH
+        if self._on_gpu:
+            return start, forms.maximum(0, forms.minimum(_GPU_PART_LENGTH, length - start))
+        return part_of(length, _CPU_PARTS, number)
+
+    def _total(self, positions: Operand) -> Index:
+        mask = self.operand(self.masks[positions])
+        return as_index(self.builder.load(self._starts[positions], self._parts(mask), SIZE))
 
     def _element(self, build: Op, lookups: list[Op], position: Index) -> Operand:
         plain = self.plainly()
@@ -148,10 +166,10 @@ class _Expander(_Selections):
 
     def _compress(self, positions: Operand, dtype: DType, element: Callable[[Index], Operand]) -> Operand:
         builder, mask, starts = self.builder, self.operand(self.masks[positions]), self._starts[positions]
-        out = builder.alloc(dtype, [as_index(builder.load(starts, self._parts, SIZE))])
+        out = builder.alloc(dtype, [self._total(positions)])
 
         def fill(part: Index) -> None:
-            first, size = part_of(builder.length(mask), self._parts, part)
+            first, size = self._part(mask, part)
 
             def step(offset: Index, place: Index) -> Operands:
                 def keep() -> Operands:
@@ -162,7 +180,7 @@ class _Expander(_Selections):
 
             builder.loop(size, [builder.load(starts, part)], step)
 
-        builder.forall([self._parts], fill)
+        builder.forall([self._parts(mask)], fill)
         return builder.emit(memory.FREEZE, [out], [Tensor(dtype)])[0]
 
     def _true_in(self, mask: Operand, first: Index, size: Index) -> Operand:
@@ -171,15 +189,13 @@ class _Expander(_Selections):
 
     def _count(self, mask: Operand) -> Operand:
         """For each part, how many elements are true before it; then how many are in all."""
-        builder = self.builder
-
-        length = builder.length(mask)
-        counts = builder.build([self._parts], lambda part: self._true_in(mask, *part_of(length, self._parts, part)))
-        starts = builder.alloc(I64, [self._parts + 1])
+        builder, parts = self.builder, self._parts(mask)
+        counts = builder.build([parts], lambda part: self._true_in(mask, *self._part(mask, part)))
+        starts = builder.alloc(I64, [parts + 1])
 
         def add(part: Index, total: Index) -> Operands:
             builder.store(starts, part, total)
             return [total + as_index(builder.load(counts, part))]
 
-        builder.store(starts, self._parts, builder.loop(self._parts, [ZERO], add)[0])
+        builder.store(starts, parts, builder.loop(parts, [ZERO], add)[0])
         return builder.emit(memory.FREEZE, [starts], [Tensor(I64)])[0]

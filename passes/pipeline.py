@@ -20,8 +20,12 @@ from msc.passes.expansion import expand_functions, expand_reductions
 from msc.passes.flattening import flatten_branches
 from msc.passes.folding import fold_constants
 from msc.passes.fusion import fuse_producers
+from msc.passes.gpu.nests import reshape_nests
 from msc.passes.gpu.placement import place_code
 from msc.passes.gpu.products import schedule_gpu_products
+from msc.passes.gpu.scalars import keep_scalars_on_device
+from msc.passes.gpu.scans import scan_on_device
+from msc.passes.gpu.scatters import scatter_on_device
 from msc.passes.gpu.transfers import place_transfers
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.index_bounds import bound_indices
@@ -92,7 +96,7 @@ OPTIMIZE = (
     Pass("round-parameters", round_parameters),
     _plain("merge-siblings", merge_siblings),
     Pass("jam", jam_reductions),
-    Pass("speculate", speculate_loops),
+    _plain("speculate", speculate_loops),
     Pass("parallelize", parallelize_loops),
     Pass("convolutions", unify_convolutions),
     _plain("hoist-fused", hoist_invariants),
@@ -109,6 +113,7 @@ LOWER = (
     Pass("channels-last", move_channels_last),
     Pass("place", place_code),
     _plain("borders", fill_borders),
+    _plain("gpu-nests", reshape_nests),
     _plain("fuse-rows", fuse_rows),
     Pass("column-sums", stream_column_sums),
     _plain("merge-neighbours", merge_neighbours),
@@ -125,6 +130,9 @@ LOWER = (
     _plain("registers", keep_in_registers),
     _plain("merge-searches", merge_searches),
     _plain("share-sums", share_passes),
+    Pass("gpu-scatters", scatter_on_device),
+    Pass("gpu-scans", scan_on_device),
+    _plain("gpu-scalars", keep_scalars_on_device),
     _plain("split-reductions", split_reductions),
     _plain("bufferize-packed", bufferize),
     Pass("vectorize", choose_vectors),

@@ -134,7 +134,7 @@ class Rewriter:
 
     def _copy_parallel(self, op: Op, sizes: list[Index]) -> Operands:
         kept = [size for size in sizes if size != 1]
-        if op.primitive is not arrays.BUILD and not kept:
+        if op.primitive is not arrays.BUILD and not kept and "threads" not in op.attributes:
             return self.inline(op.body, [ZERO] * len(sizes))
         if op.primitive is arrays.FORALL and any(size == 0 for size in sizes):
             return []

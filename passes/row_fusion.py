@@ -64,10 +64,16 @@ def _find_groups(function: Function, aliasing: Aliasing) -> list[_Group]:
         for position, op in reversed(list(enumerate(block.ops))):
             if op.primitive is arrays.FORALL and op not in taken:
                 group = _grow(op, block.ops[:position], temporaries, buffers, facts, aliasing)
-                if group.temporaries:
+                if group.temporaries and not (function.gpu and _leaves_sums_to_few(group)):
                     taken.update(group.axes)
                     groups.append(group)
     return groups
+
+
+def _leaves_sums_to_few(group: _Group) -> bool:
+    """Whether each of the consumer's reductions would fall to one thread of a GPU's group."""
+    loop = group.consumer
+    return len(group.axes[loop]) < len(loop.operands) and any(op.primitive is arrays.REDUCE for op in loop.body.ops)
 
 
 def _temporaries(block: Block) -> dict[Op, _Temporary]:

@@ -19,7 +19,6 @@ from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.dependence import is_independent
 from msc.passes.analysis.privacy import abandoned_on_raising
 from msc.passes.analysis.survey import accesses, survey
-from msc.passes.options import Options
 from msc.passes.parallelizing import fits_in_a_kernel
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 from msc.passes.schedule.axes import has_long_loop
@@ -27,9 +26,7 @@ from msc.passes.schedule.axes import has_long_loop
 _MAX_CHECKS = 24
 
 
-def speculate_loops(module: Module, options: Options) -> Module:
-    if options.machine.gpu:
-        return module
+def speculate_loops(module: Module) -> Module:
     aliasing = Aliasing(module)
 
     def change(function: Function) -> Function:

@@ -62,7 +62,29 @@ def _check_store(op: Op) -> None:
 
 
 # store(ref, index, value). With `summed`, it adds a term to the element, and the order of such terms is free.
+# With `running`, the value is a running total of NumPy's, whose terms may be regrouped.
 STORE = Primitive("store", _check_store, Effect.WRITE, lambda op, ref, index, value: ref.__setitem__(index, value))
+
+
+COMBINERS = ("add", "minimum", "maximum", "bitwise_and", "bitwise_or", "bitwise_xor")
+
+
+def _check_combine(op: Op) -> None:
+    _check_store(op)
+    dtype, name = op.operands[2].type, op.attributes.get("op")
+    is_word = isinstance(dtype, DType) and dtype.is_integer and dtype.bytes >= 4
+    require(name == "replace" or (name in COMBINERS and is_word), "replaces, or joins integers of 4 or 8 bytes")
+
+
+def _combine(op: Op, ref: Any, index: int, value: Any) -> None:
+    name = op.attributes["op"]
+    ref[index] = value if name == "replace" else getattr(np, name)(ref[index], value)
+
+
+# combine(ref, index, value) {op}: updates an element in one step, so that the points of a GPU's forall may share it.
+# Those that "replace" one element all give it the same value.
+COMBINE = Primitive("combine", _check_combine, Effect.WRITE, _combine)
+WRITES = (STORE, COMBINE)
 
 
 def _check_length(op: Op) -> None:
@@ -150,6 +172,6 @@ RELEASE = Primitive(
 )
 
 PRIMITIVES = (
-    *(ALLOC, THAW, FREEZE, LOAD, STORE, LENGTH, REINTERPRET, REGROUP, GLOBAL, CONSTANT),
+    *(ALLOC, THAW, FREEZE, LOAD, STORE, COMBINE, LENGTH, REINTERPRET, REGROUP, GLOBAL, CONSTANT),
     *(NEW_RECORD, GET_FIELD, SET_FIELD, STATE, SAME, RELEASE),
 )

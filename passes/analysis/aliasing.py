@@ -34,7 +34,7 @@ class Aliasing:
                 self._makers.update(dict.fromkeys(op.body.params, op))
             for target, source in self._flows(op):
                 self._sources[target].append(source)
-        self._written = self._upstream(op.operands[0] for op in module.walk() if op.primitive is memory.STORE)
+        self._written = self._upstream(op.operands[0] for op in module.walk() if op.primitive in memory.WRITES)
 
     def _flows(self, op: Op) -> Iterator[tuple[Hashable, Hashable]]:
         """(target, source) pairs. The heap is one node for each kind of slot."""
@@ -173,7 +173,7 @@ def _is_node(source: Hashable) -> bool:
 
 
 def _stored(ops: Iterable[Op]) -> tuple[Value, ...]:
-    targets = (op.operands[0] for op in ops if op.primitive is memory.STORE)
+    targets = (op.operands[0] for op in ops if op.primitive in memory.WRITES)
     return tuple(dict.fromkeys(target for target in targets if isinstance(target, Value)))
 
 

@@ -68,7 +68,7 @@ class Access:
 
     @property
     def writes(self) -> bool:
-        return self.op.primitive is memory.STORE
+        return self.op.primitive in memory.WRITES
 
     @property
     def ranges(self) -> list[Range]:
@@ -76,7 +76,7 @@ class Access:
 
 
 def accesses(op: Op, around: tuple[tuple[Op, int], ...] = ()) -> Iterator[Access]:
-    if op.primitive in (memory.LOAD, memory.STORE):
+    if op.primitive in (memory.LOAD, *memory.WRITES):
         yield Access(op, around)
     for position, region in enumerate(op.regions):
         for inner in region.ops:

@@ -73,7 +73,7 @@ class _Placer:
                 for pair in zip(op.operands, callee.body.params, strict=True)
                 if isinstance(pair[0].type, Ref | Tensor)
             )
-            written = {inner.operands[0] for inner in callee.body.walk() if inner.primitive is memory.STORE}
+            written = {inner.operands[0] for inner in callee.body.walk() if inner.primitive in memory.WRITES}
             modes = [
                 (array, "fill" if array in untouched else "update" if param in written else "read")
                 for array, param in pairs

@@ -1,67 +1,49 @@
 """Cuts a large reduction into parts that threads can share. The parts don't depend on the number of threads."""
 
+from collections.abc import Callable
+
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Module, Op
-from msc.compiler.ir.types import I64, DType, is_counted
-from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays, control, memory
+from msc.compiler.ir.types import DType
+from msc.compiler.primitives import arrays
 from msc.passes.analysis.cost import weight
 from msc.passes.analysis.positions import part_of
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
+_PARTS, _MIN_WORK = 32, 1 << 17
 _MAX_LOOP_DEPTH = 1  # deeper, the loops around it are where the work is
 
 
+def in_parts(rewriter: Rewriter, op: Op, count: int) -> Callable[[], Operands]:
+    """Emits a forall that reduces each part, and gives what emits the reduction of the parts."""
+    builder, reducer, dtype = rewriter.builder, op.attributes["op"], op.results[0].type
+    assert isinstance(dtype, DType)
+    first, *rest = map(rewriter.index, op.sizes)
+    starts = range(0, len(op.results) * count, count)
+    parts = builder.alloc(dtype, [len(op.results) * count])
+
+    def part(number: Index) -> None:
+        start, size = part_of(first, count, number)
+        totals = builder.reduce_together(
+            reducer, [size, *rest], lambda at, *others: rewriter.inline(op.body, [start + at, *others])
+        )
+        for place, total in zip(starts, totals, strict=True):
+            builder.store(parts, place + number, total)
+
+    builder.forall([count], part)
+    return lambda: builder.reduce_together(reducer, [count], lambda n: [builder.load(parts, at + n) for at in starts])
+
+
 class _Splitter(Rewriter):
-    """On a GPU the parts are a kernel, and the host adds them up."""
-
-    def __init__(self, on_gpu: bool) -> None:
-        super().__init__()
-        self._on_gpu = on_gpu
-        self._parts, self._min_work = (512, 0) if on_gpu else (32, 1 << 17)
-
     def visit(self, op: Op) -> Operands:
-        if op.primitive is arrays.REDUCE and "rare" not in op.attributes and self._splits(op):
-            is_large = self.builder.apply(
-                "less", self._min_work // max(weight(op.body), 1), self.index(product(op.sizes))
-            )
-            return self.builder.branch(is_large, lambda: self._in_parts(op), lambda: self.plainly().copy(op))
+        if op.primitive is arrays.REDUCE and "rare" not in op.attributes and self.loop_depth <= _MAX_LOOP_DEPTH:
+            is_large = self.builder.apply("less", _MIN_WORK // max(weight(op.body), 1), self.index(product(op.sizes)))
+            plain = self.plainly()
+            return self.builder.branch(is_large, lambda: in_parts(plain, op, _PARTS)(), lambda: plain.copy(op))
         if op.primitive in arrays.PARALLEL:
             return self.plainly().copy(op)
         return self.copy(op)
 
-    def _splits(self, op: Op) -> bool:
-        """The check of an argument's indices stays where the argument is, so that the GPU need not be waited for."""
-        if not self._on_gpu:
-            return self.loop_depth <= _MAX_LOOP_DEPTH
-        sources = [
-            self.builder.definitions.get(ref)
-            for ref in self.operands(op.uses)
-            if isinstance(ref, Value) and is_counted(ref.type)
-        ]
-        reads_arguments = all(source is not None and source.primitive is control.INPUT for source in sources)
-        return not (
-            reads_arguments and all(inner.result.type is I64 for inner in op.walk() if inner.primitive is memory.LOAD)
-        )
-
-    def _in_parts(self, op: Op) -> Operands:
-        builder, reducer, dtype = self.builder, op.attributes["op"], op.results[0].type
-        assert isinstance(dtype, DType)
-        first, *rest = map(self.index, op.sizes)
-        starts = range(0, len(op.results) * self._parts, self._parts)
-        parts = builder.alloc(dtype, [len(op.results) * self._parts])
-
-        def part(number: Index) -> None:
-            start, size = part_of(first, self._parts, number)
-            totals = builder.reduce_together(
-                reducer, [size, *rest], lambda at, *others: self.plainly().inline(op.body, [start + at, *others])
-            )
-            for place, total in zip(starts, totals, strict=True):
-                builder.store(parts, place + number, total)
-
-        builder.forall([self._parts], part)
-        return builder.reduce_together(reducer, [self._parts], lambda n: [builder.load(parts, at + n) for at in starts])
-
 
 def split_reductions(module: Module) -> Module:
-    return map_functions(module, lambda function: _Splitter(function.gpu).function(function), [arrays.REDUCE])
+    return map_functions(module, lambda each: each if each.gpu else _Splitter().function(each), [arrays.REDUCE])

@@ -11,6 +11,7 @@
 #define BLOCK msc_rt_emulated_position(MSC_CTAID_X)
 #define GET(address) (*(int32_t *)msc_rt_emulated_read(address, 4, 4))
 #define PUT(address, value) (*(int32_t *)msc_rt_emulated_write(address, 4, 4) = (value))
+#define ADD(address, value) (*(int32_t *)msc_rt_emulated_combine(address, 4, 4) += (value))
 #define BLOCK_BARRIER() msc_rt_emulated_block_barrier(__COUNTER__)
 #define WARP_BARRIER() msc_rt_emulated_warp_barrier(__COUNTER__)
 #define SHUFFLE(value, distance) msc_rt_emulated_shuffle(__COUNTER__, value, distance)
@@ -42,6 +43,10 @@ KERNEL(shuffles) { SHUFFLE(0, 1); }
 KERNEL(writes_one_word) { PUT(SHARED, 0); }
 KERNEL(writes_in_every_block) { PUT(BUFFER + THREAD, 0); }
 KERNEL(overwrites_what_a_block_read) { BLOCK ? PUT(BUFFER + THREAD, 0) : GET(BUFFER + THREAD); }
+
+KERNEL(reads_what_a_block_updated) { BLOCK ? GET(BUFFER) : ADD(BUFFER, 1); }
+KERNEL(updates_what_a_thread_wrote) { THREAD ? ADD(BUFFER, 1) : PUT(BUFFER, 0); }
+KERNEL(updates_what_nothing_wrote) { ADD(SHARED, 1); }
 
 KERNEL(overwrites_what_a_warp_read) {
     GET(BUFFER);

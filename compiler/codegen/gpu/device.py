@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 
 from msc.compiler.codegen.code import I32, Code, Reg, Unit
+from msc.compiler.codegen.elements import store_elements
 from msc.compiler.codegen.scalars import cast, scalar_function
 from msc.compiler.ir.types import I64, DType
 
 WARP = 32
+_ATOMICS = {"add": "add", "minimum": "umin", "maximum": "umax"} | {
+    f"bitwise_{name}": f"_{name}" for name in ("and", "or", "xor")
+}
 
 
 class Device:
@@ -37,6 +41,15 @@ class Device:
 
     def warp_barrier(self) -> None:
         self.code.line(f"nvvm.bar.warp.sync {self.code.constant(-1, I32)} : i32")
+
+    def combine(self, name: str, pointer: Reg, value: Reg) -> None:
+        """`combine` of the IR. Of equal stores to one place, the hardware keeps one."""
+        if name == "replace":
+            store_elements(self.code, pointer, value)
+            return
+        assert value.dtype is not None
+        operation = _ATOMICS[name].removeprefix("u" * (value.dtype.kind == "i"))
+        self.code.raw(f"llvm.atomicrmw {operation} {pointer}, {value} monotonic : !llvm.ptr, {value.type}")
 
     def _shuffle_word(self, word: Reg, distance: int) -> Reg:
         everyone, offset, last = (self.code.constant(number, I32) for number in (-1, distance, WARP - 1))

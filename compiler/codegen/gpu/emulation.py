@@ -10,7 +10,8 @@ from itertools import count
 from msc.compiler.codegen.code import I32, Code, Reg, Unit
 from msc.compiler.codegen.gpu.device import Device
 from msc.compiler.codegen.gpu.launches import DeviceUnit
-from msc.compiler.ir.types import I64, DType
+from msc.compiler.codegen.scalars import cast, scalar_function
+from msc.compiler.ir.types import BOOL, I64, U8, DType
 
 _POSITIONS = ("tid.x", "tid.y", "ntid.x", "ntid.y", "ctaid.x", "nctaid.x")
 
@@ -21,16 +22,16 @@ class _ReportingCode(Code):
             raise NotImplementedError(f"the emulator has no stand-in for {text}")
         super().line(text)
 
-    def _checked(self, access: str, pointer: Reg, dtype: DType | None, lanes: int) -> Reg:
+    def checked(self, access: str, pointer: Reg, dtype: DType | None, lanes: int) -> Reg:
         size = lanes * (dtype or I64).bytes
         arguments = [pointer, self.constant(size), self.constant(self.alignment(dtype, lanes))]
         return Reg(self.runtime(f"emulated_{access}", arguments, "!llvm.ptr"), None)
 
     def load(self, pointer: Reg, dtype: DType | None, lanes: int = 1) -> Reg:
-        return super().load(self._checked("read", pointer, dtype, lanes), dtype, lanes)
+        return super().load(self.checked("read", pointer, dtype, lanes), dtype, lanes)
 
     def store(self, pointer: Reg, value: Reg) -> None:
-        super().store(self._checked("write", pointer, value.dtype, value.lanes), value)
+        super().store(self.checked("write", pointer, value.dtype, value.lanes), value)
 
 
 class EmulatedDevice(Device):
@@ -67,6 +68,15 @@ class EmulatedDevice(Device):
 
     def warp_barrier(self) -> None:
         self.code.runtime("emulated_warp_barrier", [self._site()])
+
+    def combine(self, name: str, pointer: Reg, value: Reg) -> None:
+        code = self.code
+        assert isinstance(code, _ReportingCode)
+        value = cast(code, value, U8) if value.dtype is BOOL else value
+        real = code.checked("replace" if name == "replace" else "combine", pointer, value.dtype, 1)
+        if name != "replace":
+            value = scalar_function(code, name, [Code.load(code, real, value.dtype), value], value.dtype or I64)
+        Code.store(code, real, value)
 
     def _shuffle_word(self, word: Reg, distance: int) -> Reg:
         arguments = [self._site(), word, self.code.constant(distance)]

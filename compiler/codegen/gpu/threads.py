@@ -10,10 +10,17 @@ from msc.compiler.codegen.loops import Loops
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index, product
 from msc.compiler.ir.nodes import Block, Function, Op
+from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import arrays, memory
 
 BLOCK = 256
 EXCHANGE_BYTES = 8 * BLOCK // WARP  # the start of shared memory, where the warps of a group meet
+
+
+def _raises_a_flag(op: Op, kernel: Op) -> bool:
+    """Whether it is a store that many points of a forall may make."""
+    is_store = op.primitive is memory.STORE and op.operands[0] in kernel.uses
+    return is_store and op.index(1).constant is not None and op.operands[2] == TRUE
 
 
 class Thread(Loops):
@@ -26,6 +33,12 @@ class Thread(Loops):
             self.values[param] = self.data[param] = argument
         *prologue, self.loop = function.body.ops
         Loops.run(self, Block((), tuple(prologue), ()), [])
+
+    def emit(self, op: Op) -> Regs:
+        if op.primitive is memory.COMBINE or _raises_a_flag(op, self.loop):
+            self.device.combine(op.attributes.get("op", "replace"), self.address(op), self.operand(op.operands[2]))
+            return []
+        return super().emit(op)
 
     def at(self, name: str) -> Index:
         return self.name(self.device.position(name))
@@ -103,7 +116,7 @@ class GroupThread(Thread):
     def emit(self, op: Op) -> Regs:
         if op.primitive is memory.ALLOC:
             return []
-        if self._is_alone or op.primitive not in (arrays.FORALL, arrays.REDUCE, memory.STORE):
+        if self._is_alone or op.primitive not in (arrays.FORALL, arrays.REDUCE, *memory.WRITES):
             return super().emit(op)
         self._is_alone = True
         results = [self._reduce(op)] if op.primitive is arrays.REDUCE else self._write(op)

@@ -29,6 +29,7 @@ from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
 from msc.compiler.library.numpy import intrinsics
 from msc.compiler.library.numpy.marks import F, implements
+from msc.compiler.primitives import memory
 from msc.compiler.primitives.identities import constant_value
 
 
@@ -100,10 +101,11 @@ def peek(cx: Context, a: Abstract, *index: Abstract) -> Abstract:
 
 
 @intrinsic
-def poke(cx: Context, a: Abstract, index: Abstract, value: Abstract) -> Abstract:
+def poke(cx: Context, a: Abstract, index: Abstract, value: Abstract, running: Abstract = NONE) -> Abstract:
     target = as_array(cx, a)
     at = layout.position(target, indices_of(cx, index, "the index"))
-    cx.builder.store(target.ref, at, convert(cx, value, target.dtype))
+    marks = {"running": True} if known(cx, running, "`running`") else {}
+    cx.builder.emit(memory.STORE, [target.ref, at, convert(cx, value, target.dtype)], attributes=marks)
     return NONE
 
 

@@ -53,8 +53,11 @@ def peek(a: Array, *index: Like) -> Like:
     return a[index]
 
 
-def poke(a: Array, index: Like, value: Like) -> None:
-    """`a[index] = value` with no check, for one integer or a tuple of them. Each must lie in `range(size)`."""
+def poke(a: Array, index: Like, value: Like, running: bool = False) -> None:
+    """`a[index] = value` with no check, for one integer or a tuple of them. Each must lie in `range(size)`.
+
+    The terms of a `running` total may be regrouped.
+    """
     assert np.all(np.asarray(index) >= 0)
     a[index] = np.asarray(value).astype(a.dtype)
 

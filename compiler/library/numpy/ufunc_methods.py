@@ -132,7 +132,7 @@ def accumulate(ufunc: np.ufunc, array: Like, axis: int = 0, dtype: Like = None, 
             total = peek(work, i, 0, 0)
             for k in range(1, work.shape[1]):
                 total = dtype.type(ufunc(total, peek(work, i, k, 0)))
-                poke(work, (i, k, 0), total)
+                poke(work, (i, k, 0), total, running=True)
     return deliver(in_order_of(result, a), out)
 
 
@@ -187,9 +187,6 @@ def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
             require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
     operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
     for index in np.ndindex(places[0].shape):
-        place = tuple([peek(part, *index) for part in places])
-        if len(place) < a.ndim:
-            a[place] = ufunc(a[place]) if operand is None else ufunc(a[place], operand[index])
-        else:
-            place = tuple([_from_start(int(place[axis]), a.shape[axis]) for axis in range(a.ndim)])
-            _apply_at(ufunc, a, place, None if operand is None else peek(operand, *index))
+        place = tuple([_from_start(int(peek(places[axis], *index)), a.shape[axis]) for axis in range(len(places))])
+        for rest in np.ndindex(a.shape[len(places) :]):
+            _apply_at(ufunc, a, (*place, *rest), None if operand is None else peek(operand, *index, *rest))

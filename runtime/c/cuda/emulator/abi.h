@@ -11,6 +11,9 @@ void *msc_rt_emulated_shared(void);
 /* These check an access, and return where its bytes really are. */
 void *msc_rt_emulated_read(void *address, int64_t bytes, int64_t alignment);
 void *msc_rt_emulated_write(void *address, int64_t bytes, int64_t alignment);
+/* Atomic ones, which may meet each other but no plain access. Only the first needs an element that is written. */
+void *msc_rt_emulated_combine(void *address, int64_t bytes, int64_t alignment);
+void *msc_rt_emulated_replace(void *address, int64_t bytes, int64_t alignment);
 /* `site` tells a kernel's barriers and shuffles apart. */
 void msc_rt_emulated_block_barrier(int64_t site);
 void msc_rt_emulated_warp_barrier(int64_t site);

@@ -13,8 +13,10 @@ enum { REGIONS = 1 << 16, OFFSET_BITS = 40, SHARED_REGION = 0, DEFAULT_MEMORY_MB
 enum { WHO_BITS = 11, LANES_OF_WARP = EMU_MAX_THREADS, MANY_WARPS = (1 << WHO_BITS) - 1 };
 
 typedef struct history {
-    uint64_t write, read;
+    uint64_t write, read, atomic;
 } history;
+
+typedef enum deed { READS, WRITES, COMBINES, REPLACES } deed;
 
 typedef struct region {
     char *data, *is_written;
@@ -122,8 +124,8 @@ static inline bool came_before(uint64_t stamp, bool is_shared) {
            (warp_in(stamp) == warp && time < emu_time.warp_met[warp]);
 }
 
-/* One stamp stands for all reads that a write must wait for. */
-static inline uint64_t with_read(uint64_t earlier, bool is_shared) {
+/* One stamp stands for all reads, or all atomic updates, that a write must wait for. */
+static inline uint64_t with_another(uint64_t earlier, bool is_shared) {
     uint64_t now = emu_time.now << WHO_BITS;
     if (came_before(earlier, is_shared)) return now | emu_time.thread;
     if (is_of_other_block(earlier)) return earlier;
@@ -131,10 +133,9 @@ static inline uint64_t with_read(uint64_t earlier, bool is_shared) {
     return now | (warp_in(earlier) == warp ? LANES_OF_WARP + warp : MANY_WARPS);
 }
 
-static inline __attribute__((always_inline)) void *checked(void *pointer, int64_t bytes, int64_t alignment,
-                                                           bool writes) {
+static inline __attribute__((always_inline)) void *checked(void *pointer, int64_t bytes, int64_t alignment, deed does) {
     region *within = region_of((cu_address)pointer);
-    const char *verb = writes ? "writes" : "reads";
+    const char *verb = does == READS ? "reads" : does == WRITES ? "writes" : "updates";
     if (!within && emu_is_on_own_stack(pointer, bytes)) return pointer;
     if (!within) emu_fault("%s %p, which is not device memory", verb, pointer);
 
@@ -149,20 +150,26 @@ static inline __attribute__((always_inline)) void *checked(void *pointer, int64_
     /* A wide access goes by the first byte of each word, and those histories lie together. */
     history *first = within->histories + (offset & 3) * ((within->capacity + 3) >> 2) + (offset >> 2);
     for (history *each = first; each < first + ((bytes + 3) >> 2); each++) {
-        bool after_write = came_before(each->write, is_shared);
-        if (!after_write || (writes && !came_before(each->read, is_shared))) {
-            FAULT(", in a race with a %s by %s", after_write ? "read" : "write",
-                  is_of_other_block(after_write ? each->read : each->write) ? "another block"
-                                                                            : "another thread of its block");
+        const uint64_t *rival = !came_before(each->write, is_shared)                      ? &each->write
+                                : does != READS && !came_before(each->read, is_shared)    ? &each->read
+                                : does <= WRITES && !came_before(each->atomic, is_shared) ? &each->atomic
+                                                                                          : NULL;
+        if (rival) {
+            FAULT(", in a race with %s by %s",
+                  rival == &each->write  ? "a write"
+                  : rival == &each->read ? "a read"
+                                         : "an atomic update",
+                  is_of_other_block(*rival) ? "another block" : "another thread of its block");
         }
-        if (writes) {
+        if (does == WRITES) {
             each->write = emu_time.now << WHO_BITS | emu_time.thread;
         } else {
-            each->read = with_read(each->read, is_shared);
+            uint64_t *shared = does == READS ? &each->read : &each->atomic;
+            *shared = with_another(*shared, is_shared);
         }
     }
     for (char *flag = within->is_written + offset; flag < within->is_written + offset + bytes; flag++) {
-        if (writes) *flag = 1;
+        if (does == WRITES || does == REPLACES) *flag = 1;
         if (!*flag) FAULT(", which nothing has written");
     }
 #undef FAULT
@@ -170,9 +177,17 @@ static inline __attribute__((always_inline)) void *checked(void *pointer, int64_
 }
 
 void *msc_rt_emulated_read(void *address, int64_t bytes, int64_t alignment) {
-    return checked(address, bytes, alignment, false);
+    return checked(address, bytes, alignment, READS);
 }
 
 void *msc_rt_emulated_write(void *address, int64_t bytes, int64_t alignment) {
-    return checked(address, bytes, alignment, true);
+    return checked(address, bytes, alignment, WRITES);
+}
+
+void *msc_rt_emulated_combine(void *address, int64_t bytes, int64_t alignment) {
+    return checked(address, bytes, alignment, COMBINES);
+}
+
+void *msc_rt_emulated_replace(void *address, int64_t bytes, int64_t alignment) {
+    return checked(address, bytes, alignment, REPLACES);
 }
