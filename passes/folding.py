@@ -7,11 +7,12 @@ from collections.abc import Callable, Hashable, Mapping
 import numpy as np
 import numpy.typing as npt
 
+from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Block, Module, Op, Operand, in_order
 from msc.compiler.ir.printer import print_op
 from msc.compiler.ir.types import DType, Tensor
-from msc.compiler.ir.values import Global, Origin, Value
-from msc.compiler.primitives import arrays, memory
+from msc.compiler.ir.values import Const, Global, Origin, Value
+from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.identities import constant
 from msc.compiler.vm.domains import evaluate_build
 from msc.passes.analysis.cost import op_work
@@ -65,21 +66,44 @@ class _Folder(Rewriter):
         return self.at_top(lambda: self.builder.constant_tensor(self._folded[key]))
 
     def _origins(self, op: Op, text: str, inputs: Mapping[Value, Global]) -> tuple[Origin, ...]:
-        """The one input of a build that may do no more than rearrange and pad it."""
+        """The one input of a build that does no more than rearrange and pad it."""
         source, *others = inputs.values()
-        if others or op.result.type != Tensor(source.dtype) or source.data.itemsize not in (4, 8):
+        if others or op.result.type != Tensor(source.dtype) or source.data.size >= 1 << 32 or not only_moves(op.body):
             return ()
-        if any(inner.primitive is arrays.REDUCE for inner in op.walk()):
-            return ()
-        find = functools.cache(functools.partial(_moves, op, source))
+        find = functools.cache(functools.partial(_moves, op, source.data.size))
         return (Origin(source, self._moves.setdefault((text, source.data.size), find)),)
 
 
-def _moves(op: Op, source: Global) -> npt.NDArray[np.intp]:
-    """Runs the build on elements whose bits are their own numbers, from 1, and sees where each first turns up."""
-    count, bits = source.data.size, np.dtype(f"u{source.data.itemsize}")
-    numbered = np.arange(1, count + 1, dtype=bits).view(source.data.dtype)
-    moved = evaluate_build(op, dict.fromkeys(op.uses, numbered)).view(bits)
-    positions = np.full(count + 2, -1)
-    positions[np.minimum(moved, count + 1)[::-1]] = np.arange(len(moved))[::-1]
-    return positions[1:-1]
+def only_moves(block: Block) -> bool:
+    """Whether each element that it yields is either loaded or a constant."""
+    if not block.ops or block.ops[-1].results != block.yields:
+        return isinstance(block.yields[0], Const)
+    *before, last = block.ops
+    if any(op.primitive is memory.LOAD for each in before for op in each.walk()):
+        return False
+    return last.primitive is memory.LOAD or (last.primitive is control.IF and all(map(only_moves, last.regions)))
+
+
+def _moves(op: Op, count: int) -> npt.NDArray[np.intp]:
+    """Runs the build on elements that are their own numbers, from 1, and sees where each first turns up."""
+    rewriter = Rewriter()
+    builder = rewriter.builder
+
+    def number(block: Block) -> Operands:
+        if isinstance(block.yields[0], Const):
+            return [Const(0, DType.U32)]
+        rewriter.emit_all(block.ops[:-1])
+        if (last := block.ops[-1]).primitive is memory.LOAD:
+            return [builder.cast(rewriter.index(last.index(1)) + 1, DType.U32)]
+        then, otherwise = (functools.partial(number, arm) for arm in last.regions)
+        return builder.branch(rewriter.operand(last.operands[0]), then, otherwise)
+
+    def element(*at: Index) -> Operand:
+        rewriter.bind(op.body.params, at)
+        return number(op.body)[0]
+
+    builder.build(op.sizes, element)
+    moved = evaluate_build(builder.scope.ops[-1], {})
+    positions = np.full(count + 1, -1)
+    positions[moved[::-1]] = np.arange(len(moved))[::-1]
+    return positions[1:]

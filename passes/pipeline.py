@@ -50,7 +50,9 @@ from msc.passes.schedule.outlining import outline_kernels
 from msc.passes.schedule.products import schedule_products
 from msc.passes.schedule.reductions import split_reductions
 from msc.passes.schedule.registers import keep_in_registers
+from msc.passes.schedule.row_blocks import block_rows
 from msc.passes.schedule.shared_sums import share_passes
+from msc.passes.schedule.tied_tables import tie_tables
 from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
@@ -123,7 +125,9 @@ LOWER = (
     Pass("products", schedule_products),
     _plain("gpu-products", schedule_gpu_products),
     _plain("transpose-tables", transpose_tables),
+    _plain("tie-tables", tie_tables),
     _plain("pack-weights", fold_constants),
+    Pass("block-rows", block_rows),
     _plain("collapse", collapse_axes),
     _plain("merge-collapsed", merge_neighbours),
     _plain("sink-merged", sink_loops),

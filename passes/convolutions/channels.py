@@ -40,7 +40,7 @@ def _with_channels_last(function: Function) -> Function:
     buffers = {each: allocs[each].sizes for each in allocs.keys() & private_buffers(function)}
     channels = _reached(seeds, _links(function, buffers))
     axes = {each: [a for a in range(len(sizes)) if (each, a) in channels] for each, sizes in buffers.items()}
-    moved = {each: found[0] for each, found in axes.items() if len(found) == 1 and found[0] < len(buffers[each]) - 1}
+    moved = {each: found[0] for each, found in axes.items() if len(found) == 1}
     return _Mover(buffers, moved, channels).function(function) if moved else function
 
 
@@ -55,10 +55,10 @@ def _made_channels(loop: Op, found: Contraction) -> list[Value]:
 
 
 def _links(function: Function, buffers: Mapping[Operand, Sequence[Index]]) -> Iterator[tuple[Hashable, Hashable]]:
-    """Pairs of things that are channels if either is: loop indices, and axes of buffers."""
+    """Pairs of things that are channels if either is: loop indices, and axes of buffers that aren't last yet."""
     for access in (access for op in function.body.ops for access in accesses(op) if access.array in buffers):
         sizes = buffers[access.array]
-        strides = {product(sizes[axis + 1 :]): axis for axis in range(len(sizes))}
+        strides = {product(sizes[axis + 1 :]): axis for axis in range(len(sizes) - 1)}
         for index, size in access.ranges:
             axis = strides.get(usual(access.index).stride(index) or Index.of(0))
             if axis is not None and (size == sizes[axis] or 0 < (size.constant or 0) < (sizes[axis].constant or 0)):

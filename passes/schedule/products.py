@@ -13,7 +13,7 @@ from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, product, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
 from msc.compiler.ir.types import SIZE, DType, Tensor
-from msc.compiler.ir.values import Value
+from msc.compiler.ir.values import FALSE, Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
 from msc.passes.analysis.narrow import find_narrow
@@ -28,6 +28,7 @@ from msc.passes.schedule.packing import Element, Packing
 _MIN_COLUMNS = 4
 _MIN_WORK = 1024
 _MIN_SYMMETRIC = 32
+_FEW_ROWS = 2
 _MIN_RUN, MAX_RUNS = 8, 128
 _MIN_SLAB_ROWS = 192  # each slab reads the whole of the right factor
 
@@ -167,9 +168,19 @@ class _CpuProducts(Products):
         self._starts: dict[Value, Index] = {}
 
     def visit(self, op: Op) -> Operands:
-        each = (found := Product.of(op)) and _in_memory_order(self._turned(found))
-        if each is None or not self.pays(each):
+        if (each := self._product(op)) is None:
             return self.copy(op)
+        _, rows, columns, depth = self.extents(each)
+        is_few: Operand = FALSE  # rows that wouldn't repay packing the right factor, as in a step of generation
+        if not self.has_weights(each) and rows not in (columns, depth):
+            is_few = self.builder.apply("less_equal", rows, _FEW_ROWS if rows.constant is None else 0)
+        return self.builder.branch(is_few, lambda: self.plainly().copy(op), lambda: self._multiply(each))
+
+    def _product(self, op: Op) -> Product | None:
+        each = (found := Product.of(op)) and _in_memory_order(self._turned(found))
+        return each if each is not None and self.pays(each) else None
+
+    def _multiply(self, each: Product) -> Operands:
         batch, rows, _, depth = self.extents(each)
         marks = {"upper": True} if self._is_symmetric(each) else {}
         each, packed = self._packed(each)
