@@ -14,7 +14,7 @@ from msc.cli import opening
 from msc.cli.building import compiling
 from msc.cli.calling import checked_arguments, ending_at_ctrl_c
 from msc.cli.reporting import Reporter
-from msc.comparison import Comparison
+from msc.comparison import NARROW_TOLERANCES, Comparison
 from msc.compiler.diagnostics import Diagnostic, ModelError, Note
 from msc.driver import Compilation
 from msc.engines import check_arguments
@@ -38,6 +38,7 @@ class Pair:
     exports: Sequence[ExportSpec]
     verifier: Verifier
     compilation: Compilation | None
+    weights: str | None  # the narrow type that holds them
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,18 @@ class Inputs:
 
 
 def paired(path: Path, artifact: Path | None, tolerance: float | None, settings: Settings, reporter: Reporter) -> Pair:
-    comparison = Comparison(tolerance=tolerance)
+    def comparison(weights: str | None) -> Comparison:
+        return Comparison(tolerance=NARROW_TOLERANCES.get(weights or "") if tolerance is None else tolerance)
+
     if artifact is None:
         with compiling(path, settings, reporter) as compilation:
             built = opening.open_fresh_build(compilation)
         keep_siblings_importable(path)
         # The very import that was compiled: another might draw other random weights.
-        verifier = Verifier(built, compilation.analysis.functions, comparison)
-        return Pair(compilation.analysis.python_module, compilation.exports, verifier, compilation)
+        verifier = Verifier(built, compilation.analysis.functions, comparison(compilation.options.weights))
+        return Pair(
+            compilation.analysis.python_module, compilation.exports, verifier, compilation, compilation.options.weights
+        )
     manifest, model = opening.open_manifest(artifact, checking_files=True), opening.open_model(path)
     if hashlib.sha256(path.read_bytes()).hexdigest() not in manifest.sources.values():
         reporter.diagnose([Diagnostic(f"{artifact} was not built from this version of {path}", severity="warning")])
@@ -83,8 +88,11 @@ def paired(path: Path, artifact: Path | None, tolerance: float | None, settings:
             raise ModelError(Diagnostic(f"{artifact} exports `{export.name}`, which {path} does not define"))
         reference[export.name] = function
     callbacks = {item.name: item for item in vars(model).values() if isinstance(item, Callback)}
-    verifier = Verifier(opening.open_library(artifact, manifest.exports, callbacks), reference, comparison)
-    return Pair(model, manifest.exports, verifier, None)
+    weights = next(
+        (str(manifest.options[flag]) for flag in ("precision", "quantize") if flag in manifest.options), None
+    )
+    verifier = Verifier(opening.open_library(artifact, manifest.exports, callbacks), reference, comparison(weights))
+    return Pair(model, manifest.exports, verifier, None, weights)
 
 
 def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> None:
@@ -102,6 +110,8 @@ def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> 
         raised = sum(trial.expected.error is not None for trial in trials)
         agrees = not trials[-1].differences
         summaries.append({"export": str(export), "agrees": agrees, "inputs": len(trials), "raised": raised})
+        if pair.weights:
+            summaries[-1]["error"] = error = max(trial.error for trial in trials)
         if not agrees:
             failures.append(_disagreement(trials[-1], _culprit(pair, history, reporter) if bisect else ""))
         elif raised == len(trials):
@@ -109,6 +119,10 @@ def verify_all(pair: Pair, inputs: Inputs, bisect: bool, reporter: Reporter) -> 
         else:
             counts = f"{len(trials)} input{'s' * (len(trials) != 1)}" + (f" (both raise on {raised})" if raised else "")
             reporter.show(f"{export}\n  agrees with CPython on {counts}")
+            if pair.weights:
+                reporter.show(
+                    f"  with weights in {pair.weights}, errors reach {error:.1e} of a result's largest element"
+                )
     reporter.record(exports=summaries)
     if failures:
         raise ModelError(failures)

@@ -38,7 +38,11 @@ def inspect(directory: Path, reporter: Reporter) -> None:
 def _sections(manifest: Manifest) -> Iterator[tuple[str, list[str]]]:
     from rich.filesize import decimal
 
-    flags = [f"--{name.replace('_', '-')}" for name, value in manifest.options.items() if value]
+    flags = [
+        f"--{name.replace('_', '-')}" + f" {value}" * (value is not True)
+        for name, value in manifest.options.items()
+        if value
+    ]
     origin = f"built by msc {manifest.compiler_version} in format {manifest.format_version}"
     device = f", device {manifest.device}" if manifest.device else ""
     yield manifest.name, [f"target {manifest.target}, CPU {manifest.cpu}{device}", " ".join([origin, *flags])]

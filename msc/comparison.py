@@ -14,6 +14,8 @@ from msc.outcomes import Outcome
 
 # By the bytes of a real number. Each leaves room for a reordered sum and a few ulp in an elementary function.
 TOLERANCES = MappingProxyType({2: 2e-3, 4: 2e-5, 8: 1e-9})
+NARROW_TOLERANCES = MappingProxyType({"f16": 0.02, "bf16": 0.2, "int8": 0.2})
+"""For a build that keeps its weights in fewer bits. They only catch a fault: the user judges the error."""
 
 _Number = bool | int | float | complex | np.number | np.bool_
 _KINDS_BY_PROMOTION = MappingProxyType({"b": 0, "u": 1, "i": 1, "f": 2, "c": 3})
@@ -91,6 +93,25 @@ class Comparison:
         tolerance = TOLERANCES[precision] if self.tolerance is None else self.tolerance
         with np.errstate(all="ignore"):
             return np.asarray(np.isclose(got, expected, tolerance, tolerance * _scale(expected), equal_nan=True))
+
+
+def largest_error(got: object, expected: object) -> float:
+    """Of any array or float in two values of one structure, relative to the largest finite element of that array."""
+    got, expected = as_loaded(got), as_loaded(expected)
+    if isinstance(got, dict) and isinstance(expected, dict):
+        got, expected = [*got.values()], [*expected.values()]
+    if isinstance(got, tuple | list) and isinstance(expected, tuple | list):
+        return max(map(largest_error, got, expected), default=0.0)
+    if not all(
+        isinstance(each, np.ndarray | _Number) and np.asarray(each).dtype.kind in "fc" for each in (got, expected)
+    ):
+        return 0.0
+    finite = np.isfinite(right := np.asarray(expected))
+    error, size = (
+        np.abs(each[finite]).max(initial=0)
+        for each in (np.asarray(np.asarray(got) - np.where(finite, right, 0)), right)
+    )
+    return float(error / (size or 1))
 
 
 def _scale(values: np.ndarray) -> float:

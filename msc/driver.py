@@ -240,6 +240,7 @@ class Compilation:
         from msc.stored_ir import ir_arrays, ir_text
 
         machine, objects, module = self.options.machine, (self.object_code,), self.kernels
+        narrow = {flag: kind for flag in ("precision", "quantize") if (kind := getattr(self.settings, flag))}
         return Program(
             name=self.path.stem,
             objects=objects,
@@ -265,7 +266,7 @@ class Compilation:
             ir=None if self.settings.strip else ir_text(self.typed),
             ir_arrays=() if self.settings.strip else ir_arrays(self.typed, module),
             sources=self.analysis.sources,
-            options={"strict": self.settings.strict, "fast_math": self.settings.fast_math},
+            options={"strict": self.settings.strict, "fast_math": self.settings.fast_math, **narrow},
             compiler_version=msc.__version__,
             keep_symbols=self.settings.debug,
             static=self.settings.format == "static",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from msc.comparison import Comparison
+from msc.comparison import Comparison, largest_error
 from msc.compiler.diagnostics import CompilerFault
 from msc.compiler.ir.nodes import Module
 from msc.driver import Compilation
@@ -29,6 +29,7 @@ class Trial:
     arguments: tuple[object, ...]
     expected: Outcome
     differences: tuple[str, ...]
+    error: float = 0.0  # the largest, where they agree
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ class Verifier:
         differences = self.comparison.of_outcomes(got, expected)
         if not differences and expected.error is None:
             differences += self._of_closures(export.result, got.result, expected.result)
-        return Trial(export, arguments, kept, tuple(differences))
+        error = (
+            0.0 if differences else largest_error((got.result, got.arguments), (expected.result, expected.arguments))
+        )
+        return Trial(export, arguments, kept, tuple(differences), error)
 
     def _of_closures(self, type_: schema.Type, got: Any, expected: Any) -> Iterator[str]:
         """Calls those that a result is, or holds in its tuples."""

@@ -24,12 +24,12 @@ from msc.passes.fusion import fuse_producers
 from msc.passes.inlining import inline_calls
 from msc.passes.options import Options
 from msc.passes.promotion import promote_refs
+from msc.passes.quantizing import quantized
 from msc.passes.regrouping import resolve_regroups
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 
 _MIN_ELEMENTS = 1024
 _MIN_GROUP = 16  # elements that share a scale
-_LEVELS = 127
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,7 @@ def _stored(array: Global, shape: tuple[int, int, int], kind: str) -> _Stored | 
     if not largest.max() <= (np.finfo(np.float16).max if kind == "f16" else 2.0**127):
         return None
     if kind == "int8":
-        scales = np.maximum(largest / _LEVELS, np.finfo(np.float32).tiny)
-        levels = grouped / scales
-        numbers = np.rint(levels, out=levels).astype(np.int8)
+        numbers, scales = quantized(grouped, largest)
         return _Stored(Global(name, numbers.ravel()), shape, Global(f"{array.name}.scales", scales.ravel()))
     return _Stored(Global(name, data.astype(np.float16) if kind == "f16" else _bfloat16_bits(data)), (1, data.size, 1))
 
@@ -139,7 +137,7 @@ class _Decoder(Rewriter):
         def constant(array: Global) -> Operand:
             return self.at_top(lambda: builder.constant_tensor(array))
 
-        numbers, scales = constant(stored.numbers), stored.scales and constant(stored.scales)
+        numbers, scales = constant(stored.numbers), constant(stored.scales) if stored.scales else None
 
         def element(outer: Index, member: Index, inner: Index) -> Operand:
             number = _widened(builder, builder.load(numbers, row_major([outer, member, inner], stored.shape)))

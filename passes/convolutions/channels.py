@@ -37,7 +37,8 @@ def _with_channels_last(function: Function) -> Function:
     if not seeds:
         return function
     allocs = {op.result: op for op in function.body.walk() if op.primitive is memory.ALLOC}
-    buffers = {each: allocs[each].sizes for each in allocs.keys() & private_buffers(function)}
+    private = private_buffers(function)
+    buffers: dict[Operand, Sequence[Index]] = {each: op.sizes for each, op in allocs.items() if each in private}
     channels = _reached(seeds, _links(function, buffers))
     axes = {each: [a for a in range(len(sizes)) if (each, a) in channels] for each, sizes in buffers.items()}
     moved = {each: found[0] for each, found in axes.items() if len(found) == 1}
@@ -99,13 +100,13 @@ class _Mover(Rewriter):
             declared = [result.declared for result in op.results]
             return self.builder.emit(op.primitive, [array, self._position(op), *value], declared, (), op.attributes)
         if op.primitive is arrays.FORALL and not op.uses.isdisjoint(self._moved):
-            indices, sizes = zip(*sorted(ranges(op), key=lambda axis: axis[0] in self._channels))
+            indices, extents = zip(*sorted(ranges(op), key=lambda axis: axis[0] in self._channels))
 
             def point(*at: Index) -> None:
                 self.bind(indices, at)
                 self.emit_all(op.body.ops)
 
-            self.builder.forall([*map(self.index, sizes)], point)
+            self.builder.forall([*map(self.index, extents)], point)
             return []
         return self.copy(op)
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from msc.compiler.ir import forms
-from msc.compiler.ir.index import ZERO, Factor, Index, row_major
+from msc.compiler.ir.index import ZERO, Factor, Index, IndexLike, row_major
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.printer import fingerprint
 from msc.compiler.ir.types import SIZE
@@ -60,16 +60,17 @@ def _rolled(family: Sequence[Op]) -> Op | None:
             (down - first, across - first) for first, down, across in zip(starts[0], starts[width % count], starts[1])
         ]
 
-        def shifts(row: Index | int, column: Index | int, steps: list[tuple[Index, Index]] = steps) -> list[Index]:
-            return [down * row + across * column for down, across in steps]
-
-        if all([*map(Index.__add__, starts[0], shifts(*divmod(n, width)))] == own for n, own in enumerate(starts)):
+        moves = ([*map(Index.__sub__, own, starts[0])] for own in starts)
+        if all(move == _moves(steps, *divmod(n, width)) for n, move in enumerate(moves)):
             taps, first = (Value(SIZE), Value(SIZE)), family[0]
-            body = replace(_shifted(first, shifts(*map(Index.of, taps))), params=(*taps, *first.body.params))
-            return replace(
-                first, operands=(Index.of(count // width), Index.of(width), *first.operands), regions=(body,)
-            )
+            body = replace(_shifted(first, _moves(steps, *taps)), params=(*taps, *first.body.params))
+            sizes = (Index.of(count // width), Index.of(width), *first.operands)
+            return replace(first, operands=sizes, regions=(body,))
     return None
+
+
+def _moves(steps: Sequence[tuple[Index, Index]], row: IndexLike, column: IndexLike) -> list[Index]:
+    return [down * row + across * column for down, across in steps]
 
 
 # Stacks

@@ -7,6 +7,7 @@ fewer multiplications, and weights that are 1.8 or 4 times as large.
 
 import functools
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -304,11 +305,11 @@ def _applied(builder: Builder, matrix: Matrix, values: Sequence[Operand]) -> lis
         return scale, total
 
     def row_of(coefficients: Sequence[float]) -> Operand:
-        used = [at for at, coefficient in enumerate(coefficients) if coefficient]
-        is_square = len(matrix) == len(values)  # its columns are powers, where the other's are points
-        key = (lambda at: at % 2) if is_square else (lambda at: (at + 1) // 2)
-        groups = [[(coefficients[at], values[at]) for at in used if key(at) == k] for k in sorted({*map(key, used)})]
-        scale, total = combined(sorted(map(combined, groups), key=lambda term: term[0] == 1))
+        groups: dict[int, list[tuple[float, Operand]]] = defaultdict(list)
+        for at, coefficient in enumerate(coefficients):
+            if coefficient:  # a square matrix has a column for each power, and the other one for each point
+                groups[at % 2 if len(matrix) == len(values) else (at + 1) // 2].append((coefficient, values[at]))
+        scale, total = combined(sorted(map(combined, groups.values()), key=lambda term: term[0] == 1))
         return total if scale == 1 else builder.apply("multiply", total, Const(scale, F32))
 
     return [row_of(row) for row in matrix.tolist()]

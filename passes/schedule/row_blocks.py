@@ -65,7 +65,7 @@ def _chain(block: Block, facts: Survey, aliasing: Aliasing) -> _Chain | None:
     allocs: Mapping[Operand, Op] = {op.result: op for op in block.ops if op.primitive is memory.ALLOC}
     loops, temporaries, passed = [block.ops[end]], list[Op](), list[Op]()
     for op in reversed(block.ops[:end]):
-        written = {access.array for access in accesses(op) if access.writes}
+        written = {access.array for access in accesses(op) if access.writes and access.array in op.uses}
         users = [each for each in block.ops if not written.isdisjoint(each.uses)]
         is_link = (
             len(written) == 1

@@ -102,8 +102,8 @@ def test_a_folder_that_is_not_an_artifact_is_kept(command, model):
     ("words", "expected"),
     [
         ("build --format egg", "wheel"),
-        ("build --precision bf16", "not supported yet"),
-        ("build --quantize int8", "not supported yet"),
+        ("build --precision f8", "is not one of"),
+        ("build --quantize int8 --precision f16", "give one of them"),
         ("bench --profile --artifact .", "needs a fresh build"),
         ("dump-ir --stage ptx", "goes with --target cuda"),
         ("build --gpu-arch sm_90", "goes with --target cuda"),

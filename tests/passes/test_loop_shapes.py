@@ -140,7 +140,7 @@ def test_a_symmetric_product_computes_one_triangle(compiled):
 
 def test_a_complex_product_copies_only_its_right_factor(compiled):
     module = compiled("c128[m, k], c128[k, n]", "def f(a, b): return a @ b").kernels
-    assert (len(kernels(module)), len(buffers(module))) == (2, 2)
+    assert (len(kernels(module)), len(buffers(module))) == (3, 2)  # the third kernel is for one or two rows
 
 
 def test_a_computed_left_factor_is_made_in_slabs(compiled):

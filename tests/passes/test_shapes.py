@@ -1,5 +1,7 @@
 """What the passes make of small programs, by counting operations and kernels."""
 
+import math
+
 import pytest
 
 import msc
@@ -211,8 +213,7 @@ def test_a_convolution_written_as_loops_is_one_product(compiled):
         return out
     """
     module = compiled("f32[b, n, c], f32[k, c, f]", source).kernels
-    (over_slabs,) = loops(module, "for")
-    assert (counts(module.walk())["contract"], counts(over_slabs.walk())["call"]) == (1, 2)
+    assert (counts(module.walk())["contract"], len(buffers(module))) == (1, 2)  # the result, and the packed weights
 
 
 def test_a_complex_product_runs_on_the_real_kernel(compiled):
@@ -234,3 +235,15 @@ def test_a_loop_over_tiny_matrices_launches_nothing_on_a_gpu(compiled):
     """
     module = compiled("f64[4, 4], f64[4, 4], int", source, target="cuda").kernels
     assert loops(module, "for") and not any(kernel.gpu for kernel in kernels(module))
+
+
+def test_long_attention_holds_only_a_block_of_scores(compiled):
+    source = """
+    def f(q, k, v):
+        scores = q @ k.transpose(0, 2, 1)
+        weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        return weights / weights.sum(axis=-1, keepdims=True) @ v
+    """
+    module = compiled("f32[h, 2000, 32], f32[h, 2000, 32], f32[h, 2000, 32]", source).kernels
+    scratch = [math.prod(op.sizes).constant for op in module.walk() if "place" in op.attributes]
+    assert len(kernels(module)) == 1 and max(scratch) == 2000 * 32

@@ -58,7 +58,19 @@ def standardised(x):
 
 
 SIZES = [(1, 1, 1), (0, 3, 5), (4, 0, 5), (5, 3, 0), (7, 5, 17), (13, 390, 31), (200, 9, 33), (50, 1700, 16)]
+
+
+def attention_in_blocks(q, k, v):
+    scores = q @ k.transpose(0, 2, 1) + np.arange(q.shape[1], dtype=q.dtype)[:, None] % 3
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True) @ v
+
+
 CASES = [
+    *(
+        (attention_in_blocks, _random(2, m, 5), _random(2, n, 5), _random(2, n, 17))
+        for m, n in [(1, 9), (3, 3), (53, 1500), (0, 4)]
+    ),
     *[(product, _random(m, k), _random(k, n)) for m, k, n in SIZES],
     *[(product, _random(m, k, dtype=float), _random(k, n, dtype=float)) for m, k, n in SIZES[4:]],
     (product, _random(3, 1, 8, 5), _random(4, 5, 19)),
