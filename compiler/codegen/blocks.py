@@ -4,7 +4,7 @@ from msc.compiler.codegen.code import Code, Reg
 from msc.compiler.ir.types import I64
 
 _DATA, _BYTES = 8, 16
-NULL, GLOBALS, STATE, INPUT, DEPTH_LEFT = range(0, 40, 8)
+NULL, GLOBALS, STATE, INPUT, DEPTH_LEFT, FUEL = range(0, 48, 8)
 
 
 def data(code: Code, block: Reg) -> Reg:

@@ -12,7 +12,7 @@ import numpy as np
 from msc.compiler.ir.types import BOOL, I64, DType, Type
 
 I32 = DType.I32
-_RARE = ("fail", "raise", "poll")
+_RARE = ("fail", "raise")
 
 
 def mlir_type(dtype: DType | None, lanes: int = 1) -> str:

@@ -5,12 +5,14 @@ which is 1 while an exception is pending, followed by its results, which the cal
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from msc.compiler.codegen import blocks
 from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, mlir_type, register_type, struct_type
 from msc.compiler.codegen.elements import load_elements, store_elements
+from msc.compiler.codegen.fuel import Fuel
 from msc.compiler.codegen.loops import Loops
 from msc.compiler.codegen.ownership import Ownership
 from msc.compiler.codegen.scalars import cast, scalar_function
@@ -20,8 +22,6 @@ from msc.compiler.ir.values import Const, Global
 from msc.compiler.primitives import arrays, control, memory, transfers
 from msc.compiler.primitives.externs import EXTERN
 from msc.compiler.primitives.rules import element_of
-
-_POLL_PERIOD = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -42,27 +42,31 @@ def return_type(function: Function) -> str:
     return struct_type([mlir_type(each) for each in result_types(function)]) if function.results else "i32"
 
 
-def _lone_loops(block: Block) -> Iterator[Op]:
-    """The `for` loops that may be long and are part of no nest. Polling in a nest would slow its innermost loop."""
+def _first_recursions(block: Block, module: Module) -> Iterator[Op]:
+    """The calls of recursive functions that no other such call always precedes."""
     for op in block.ops:
-        if op.primitive in (control.IF, control.TRY):
-            yield from (loop for region in op.regions for loop in _lone_loops(region))
-        elif op.primitive is control.FOR and not any(inner.primitive in control.LOOPS for inner in op.body.walk()):
-            count = op.index(0).constant
-            yield from [op] * (count is None or count > _POLL_PERIOD)
+        if op.primitive is control.CALL and module.functions[op.attributes["function"]].recursive:
+            yield op
+            return
+        for region in op.regions:
+            yield from _first_recursions(region, module)
 
 
 class Host(Loops):
-    def __init__(self, unit: Unit, function: Function, linkage: Linkage) -> None:
+    def __init__(self, unit: Unit, function: Function, linkage: Linkage, is_frame: bool) -> None:
+        """Unless it `is_frame`, this is a copy of the function that LLVM puts in line."""
         super().__init__(Code(unit, [None, I64, *(register_type(param.type) for param in function.body.params)]))
         self._function, self._linkage = function, linkage
         self.context, self._depth, *self._arguments = self.code.params
-        self._lone_loops = set(_lone_loops(function.body)) if function.name in linkage.module.entries else set()
         self._failure = self.code.label()
         self._owners = Ownership(self.code, self.context, self._failure)
         self._parallel = Loops(self.code)  # inside a parallel region, counted values are only borrowed
         self._parallel.values, self._parallel.data = self.values, self.data
         self._parallel.regions = self.regions = linkage.regions
+        self._parallel.fuel = self.fuel = self._fuel = Fuel(
+            self.code, self._of_context(blocks.FUEL), "poll", self.context, self.check_status
+        )
+        self._paying_calls = set(_first_recursions(function.body, linkage.module)) if is_frame else set()
 
     def define(self, symbol: str, attributes: str = "") -> None:
         code, function, exit_ = self.code, self._function, self.code.label()
@@ -95,34 +99,17 @@ class Host(Loops):
         return yields
 
     def repeat(self, count: Reg | None, initial: Regs, body: Callable[..., Regs], may_stop: bool) -> list[Reg]:
-        if count is None:
-            return self._in_stretches(None, initial, body)
-        return super().repeat(count, self._owners.retain(initial), body, may_stop)
+        return super().repeat(count, self.retained(initial), body, may_stop)
 
-    def _in_stretches(self, count: Reg | None, initial: Regs, body: Callable[..., Regs]) -> list[Reg]:
-        """Runs a loop in long stretches, and lets the host cancel the call between them."""
-        code, counted, length = self.code, super().repeat, self.code.constant(_POLL_PERIOD)
+    def retained(self, regs: Regs) -> Regs:
+        return self._owners.retain(regs)
 
-        def stretch(state: Regs) -> tuple[Reg, Regs]:
-            # The mask changes nothing, but tells LLVM that no index is negative.
-            start, carried = code.op("arith.andi", state[0], code.constant(2**63 - 1)), state[1:]
-
-            def round_(index: Reg, _: Reg, *carried: Reg) -> Regs:
-                go_on, *following = body(code.next(start, index), *carried)
-                return [go_on, go_on, *following]
-
-            rounds = length if count is None else self.apply("minimum", length, self.apply("subtract", count, start))
-            go_on, *held = counted(rounds, [code.constant(True, BOOL), *carried], round_, True)
-            end = code.next(start, rounds)
-            go_on = go_on if count is None else self.apply("bitwise_and", go_on, code.compare("slt", end, count))
-            with code.when(go_on):
-                self._owners.enter()
-                self._owners.own(held)
-                self.check_status(code.runtime("poll", [self.context], "i32"))
-                self._owners.leave(held)
-            return go_on, [end, *held]
-
-        return code.loop([code.constant(0), *self._owners.retain(initial)], None, stretch)[1:]
+    @contextmanager
+    def holding(self, regs: Regs) -> Iterator[None]:
+        self._owners.enter()
+        self._owners.own(regs)
+        yield
+        self._owners.leave(regs)
 
     def emit(self, op: Op) -> Regs:
         if (borrowed := self._borrowed(op)) is not None:
@@ -166,9 +153,6 @@ class Host(Loops):
                 return [code.value('llvm.icmp "eq" {}, {} : !llvm.ptr'.format(*self.operands(op.operands)), BOOL)]
             case memory.RELEASE:
                 self._owners.release(self.operand(op.operands[0]))
-            case control.FOR if op in self._lone_loops:
-                count, *initial = self.operands(op.operands)
-                return self._in_stretches(count, initial, lambda *state: self.run(op.body, state))
             case control.CALL:
                 return self._call(op)
             case control.IF if "rare" in op.attributes:
@@ -271,6 +255,8 @@ class Host(Loops):
 
     def _call(self, op: Op) -> Regs:
         code, callee, depth = self.code, self._linkage.module.functions[op.attributes["function"]], self._depth
+        if op in self._paying_calls:
+            self._fuel.pay()
         if callee.recursive and "tail" not in op.attributes:
             depth = code.op("arith.subi", depth, code.constant(1))
             has_room = code.compare("sge", depth, code.constant(0))

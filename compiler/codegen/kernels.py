@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, mlir_type, register_type, struct_type
 from msc.compiler.codegen.computation import buffer_bytes
+from msc.compiler.codegen.fuel import Fuel, may_be_long
 from msc.compiler.codegen.loops import Loops
 from msc.compiler.codegen.product_blocks import ProductBlocks
 from msc.compiler.codegen.regions import array_regions
@@ -20,6 +21,7 @@ from msc.passes.schedule.axes import has_long_loop, is_flat
 
 _GRAIN = 1 << 13  # the work, in instructions, that a thread takes at a time
 _PIECES = 64  # enough to even out the threads' loads; more would only move data between their caches
+_LONGEST_PIECE = 1 << 25  # a request to cancel is noticed between pieces
 _SERIAL = 1 << 14  # less work than this is not worth a second thread
 _ROW_PIECE = 2048
 
@@ -91,10 +93,11 @@ def define_kernel(unit: Unit, function: Function, symbol: str, machine: Machine,
     tasks = kernel.tasks()
     count, work = (kernel.name(kernel.index(each)) for each in (product(tasks.sizes), tasks.work))
     is_small = code.compare("slt", kernel.index(count * work), code.constant(_SERIAL))
+    longest = forms.minimum(forms.floordiv(count, _PIECES), forms.floordiv(_LONGEST_PIECE, work))
     (grain,) = code.branch(
         is_small,
         lambda: [kernel.index(count)],
-        lambda: [kernel.index(forms.maximum(forms.ceildiv(_GRAIN, work), forms.floordiv(count, _PIECES)))],
+        lambda: [kernel.index(forms.maximum(forms.ceildiv(_GRAIN, work), longest))],
     )
     shared = code.stack(16 * len(arguments))
     code.line(
@@ -126,6 +129,7 @@ def _define_worker(
     packed = code.raw(f"llvm.load {shared} : !llvm.ptr -> {struct_type([mlir_type(each) for each in types])}")
     kernel = _Kernel(code, function, machine, code.unpack(packed, types))
     kernel.regions = array_regions([function], aliasing)
+    kernel.fuel = Fuel.of_task(code, scratch) if any(map(may_be_long, function.body.walk())) else None
     for alloc, offset in kernel.scratch.items():
         kernel.data[alloc.result] = code.offset(scratch, kernel.index(offset))
     tasks = kernel.tasks()

@@ -4,16 +4,18 @@ A long f32 sum goes in runs that are added up in f64, so that its error does not
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from msc.compiler.codegen.code import I32, Reg, Regs
 from msc.compiler.codegen.computation import Computation, Vector
+from msc.compiler.codegen.fuel import STRETCH, Fuel, may_be_long, rounds_to_pay
 from msc.compiler.codegen.scalars import cast
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index, product
 from msc.compiler.ir.nodes import Op
 from msc.compiler.ir.types import F32, F64, DType
-from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays
+from msc.compiler.ir.values import TRUE, Value
+from msc.compiler.primitives import arrays, control
 from msc.passes.schedule.axes import cuts
 
 _RUN = 64  # terms that one lane adds up before they join the wider total
@@ -26,7 +28,16 @@ def _change(edge: Op, index: Value) -> Index:
 
 
 class Loops(Computation):
+    fuel: Fuel | None = None  # without it, the loops can't be cancelled
+
     def emit(self, op: Op) -> Regs:
+        if self.fuel is not None and op.regions:
+            if op.primitive is control.WHILE:
+                return self._paying_each_round(op, self.fuel)
+            if self.vector is None and may_be_long(op):
+                return self._in_stretches(op, self.fuel)
+            if self.vector is None and (rounds := rounds_to_pay(op)) != 0:
+                self.fuel.pay(self.index(rounds))
         match op.primitive:
             case arrays.FORALL if self.vector is not None:
                 self.each(op.sizes, lambda at: self.run(op.body, at))
@@ -37,6 +48,49 @@ class Loops(Computation):
             case arrays.REDUCE:
                 return self._reduce_on_vectors(op) if "lanes" in op.attributes else self._reduce_in_order(op)
         return super().emit(op)
+
+    def _paying_each_round(self, loop: Op, fuel: Fuel) -> Regs:
+        """It pays last in a round, where that keeps nothing from being hoisted."""
+
+        def round_(_: Reg, *carried: Reg) -> Regs:
+            go_on, *following = self.run(loop.body, carried)
+            with self.code.when(go_on) if go_on.lanes == 1 else nullcontext(), self.holding(following):
+                fuel.pay()
+            return [go_on, *following]
+
+        return self.repeat(None, self.operands(loop.operands), round_, may_stop=True)
+
+    def _in_stretches(self, loop: Op, fuel: Fuel) -> Regs:
+        code, (count, *initial) = self.code, self.operands(loop.operands)
+        may_stop, true = loop.body.yields[0] != TRUE, code.constant(True, DType.BOOL)
+
+        def stretch(state: Regs) -> tuple[Reg | None, Regs]:
+            # The mask changes nothing, but tells LLVM that no index is negative.
+            start, carried = code.op("arith.andi", state[0], code.constant(2**63 - 1)), state[1:]
+            rounds = self.apply("minimum", code.constant(STRETCH), code.op("arith.subi", count, start))
+            with self.holding(carried):
+                fuel.pay(rounds)
+
+            def round_(state: Regs) -> tuple[Reg | None, Regs]:
+                go_on, *following = self.run(loop.body, [state[0], *state[2:]])
+                return go_on if may_stop else None, [code.next(state[0], code.constant(1)), go_on, *following]
+
+            end = code.next(start, rounds)
+            _, go_on, *following = code.loop(
+                [start, true, *carried], lambda at: code.compare("slt", at[0], end), round_
+            )
+            return go_on if may_stop else None, [end, *following]
+
+        first = [code.constant(0), *self.retained(initial)]
+        return code.loop(first, lambda state: code.compare("slt", state[0], count), stretch)[1:]
+
+    def retained(self, regs: Regs) -> Regs:
+        """As the first values that a loop carries."""
+        return regs
+
+    def holding(self, regs: Regs) -> AbstractContextManager[None]:
+        """Within it, a way out must release these, which no block owns."""
+        return nullcontext()
 
     def nest(self, sizes: Sequence[Index], initial: Regs, body: Callable[[Regs, Regs], Regs], outer: Regs = ()) -> Regs:
         """Nested counted loops. `body(indices, carried)` gives the next carried values."""

@@ -31,7 +31,7 @@ def _define_function(unit: Unit, function: Function, linkage: Linkage) -> None:
     for symbol, callee in zip(symbols, [*symbols[1:], own], strict=True):
         attributes = "always_inline" if symbol != own else "no_inline" if copies else ""
         below = replace(linkage, symbols={**linkage.symbols, function.name: callee}) if copies else linkage
-        Host(unit, function, below).define(symbol, attributes)
+        Host(unit, function, below, is_frame=symbol == own).define(symbol, attributes)
 
 
 def emit_mlir(module: Module, options: Options, debug: bool = False) -> str:

@@ -24,7 +24,7 @@ typedef struct msc_context {
     msc_block *state;
     const uint64_t *input; /* the next argument word; blocks among them are borrowed */
     int64_t depth_left;    /* recursive functions count this down */
-    int64_t fuel;          /* a long loop may count this down, and call msc_rt_poll when it is negative */
+    int64_t fuel;          /* loops and recursion count this down, and call msc_rt_poll when it is negative */
 } msc_context;
 
 /* An entry function or the initializer, named msc_fn_<name>. */
@@ -51,10 +51,12 @@ int32_t msc_rt_output(msc_context *, uint64_t word);
 int32_t msc_rt_output_block(msc_context *, msc_block *); /* retains it */
 
 /* Runs `task` once on each piece of [0, count), which are `grain` long but for the last, however many threads there
-   are. `scratch` belongs to the thread and is 64-aligned. A task may not call the runtime. */
+   are. `scratch` belongs to the thread and is 64-aligned. A task may call only msc_rt_poll_task. */
 typedef void (*msc_task)(void *env, int64_t begin, int64_t end, void *scratch);
 int32_t msc_rt_parallel(msc_context *, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch_bytes);
-/* Likewise, but each thread goes through its pieces the other way from last time, starting with those in its cache. */
+/* Whether the call is cancelled. The task that was given this `scratch` may then return with its work undone. */
+int32_t msc_rt_poll_task(void *scratch);
+/* Like msc_rt_parallel, but each thread goes through its pieces the other way from last time, starting with those in its cache. */
 int32_t msc_rt_sweep(msc_context *, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch_bytes);
 
 /* The functions that the IR's `extern` op names. Text is a block of UTF-8 of exact length. */

@@ -164,7 +164,7 @@ static __attribute__((noinline)) msc_block *take_uncached(msc_arena *arena, int6
 }
 
 msc_block *msc_rt_alloc(msc_context *context, int64_t bytes, int64_t pointers) {
-    if (msc_burn_fuel(context, 1 + (int64_t)((uint64_t)bytes >> 10))) return NULL;
+    if (msc_burn_fuel(context, 16 + (int64_t)((uint64_t)bytes >> 6))) return NULL;
     msc_arena *arena = &msc_session_of(context)->arena;
     bool is_cached = (uint64_t)bytes <= LARGEST_BLOCK && arena->free_lists[class_for(bytes)];
     msc_block *block = is_cached ? take_block(arena, bytes) : take_uncached(arena, bytes);

@@ -4,7 +4,6 @@
 const msc_host msc_the_host = {
     .runtime_id = MSC_RUNTIME_ID,
     .model = &msc_the_model,
-    .pool = &msc_the_pool,
     .open = msc_session_open,
     .close = msc_session_close,
     .configure = msc_session_configure,

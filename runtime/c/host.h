@@ -4,13 +4,11 @@
 
 #include "device.h"
 #include "parameters.h"
-#include "pool.h"
 #include "session.h"
 
 typedef struct msc_host {
     uint64_t runtime_id; /* first, so that any version can check it */
     const msc_model *model;
-    _Atomic msc_pool *pool;
     __typeof__(msc_session_open) *open;
     __typeof__(msc_session_close) *close;
     __typeof__(msc_session_configure) *configure;

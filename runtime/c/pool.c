@@ -20,6 +20,7 @@ enum {
     SPINS_BETWEEN_YIELDS = 1024, /* a yield lets a thread that shares this processor finish */
     WORKER_STACK = 8 << 20,
     LINE = 128,
+    FUEL_PER_LOOP = 256,
     FUEL_PER_PIECE = MSC_FUEL / 16,
 };
 
@@ -39,9 +40,14 @@ typedef struct parallel_job {
     char *scratch;
     int64_t scratch_stride;
     bool is_backwards;
-    msc_context *context; /* these two are for thread 0 alone */
-    bool *is_cancelled;
+    msc_session *session;
 } parallel_job;
+
+/* Lies just before each thread's scratch. */
+typedef struct scratch_label {
+    _Alignas(64) msc_session *session;
+    bool is_callers;
+} scratch_label;
 
 /* One cache line carries a worker's call to work, its first claim and the job itself. */
 typedef struct work_share {
@@ -74,9 +80,20 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* The caller also looks out for a request to cancel. After one it claims the remaining pieces without running them. */
+/* Only the caller's thread may ask the host. It tells the workers. */
+static inline bool caller_is_cancelled(msc_session *session, int64_t fuel) {
+    if (atomic_load_explicit(&session->is_loop_cancelled, memory_order_relaxed)) return true;
+    return msc_burn_fuel(&session->context, fuel) && (session->is_loop_cancelled = true);
+}
+
+int32_t msc_rt_poll_task(void *scratch) {
+    const scratch_label *label = (scratch_label *)scratch - 1;
+    return label->is_callers ? caller_is_cancelled(label->session, MSC_FUEL + 1) : label->session->is_loop_cancelled;
+}
+
+/* After a request to cancel, the caller claims the remaining pieces without running them. */
 static inline void run_piece(const parallel_job *job, int64_t piece, int64_t thread) {
-    if (thread == 0 && (*job->is_cancelled = *job->is_cancelled || msc_burn_fuel(job->context, FUEL_PER_PIECE))) return;
+    if (thread == 0 && caller_is_cancelled(job->session, FUEL_PER_PIECE)) return;
     int64_t begin = job->begin + piece * job->grain;
     int64_t end = job->end - begin > job->grain ? begin + job->grain : job->end;
     job->task(job->env, begin, end, job->scratch + thread * job->scratch_stride);
@@ -193,23 +210,28 @@ static void run_together(const parallel_job *job, int64_t pieces, int64_t thread
     wake_sleepers();
     take_part(0, threads);
     for (int64_t spin = 1; atomic_load_explicit(&pool.unfinished, memory_order_acquire); spin++, relax()) {
-        if (spin % SPINS_BETWEEN_YIELDS == 0) sched_yield();
+        if (spin % SPINS_BETWEEN_YIELDS) continue;
+        caller_is_cancelled(job->session, FUEL_PER_PIECE);
+        sched_yield();
     }
 }
 
 /* A thread keeps the same scratch from loop to loop, so that it stays in that thread's cache. */
 static bool reserve_scratch(msc_session *session, int64_t bytes) {
-    if (session->scratch && (uint64_t)bytes <= (uint64_t)session->scratch_stride) return true;
+    if (session->scratch && (uint64_t)bytes <= session->scratch_stride - sizeof(scratch_label)) return true;
     if (session->scratch) msc_release(&session->context, session->scratch);
-    int64_t stride = (uint64_t)bytes >> 48 ? -1 : (bytes | 255) + 1;
+    int64_t stride = (uint64_t)bytes >> 48 ? -1 : ((bytes + (int64_t)sizeof(scratch_label)) | 255) + 1;
     session->scratch = msc_rt_alloc(&session->context, stride * session->threads, 0);
     session->scratch_stride = stride;
+    for (int64_t thread = 0; session->scratch && thread < session->threads; thread++) {
+        *(scratch_label *)((char *)session->scratch->data + thread * stride) = (scratch_label){session, thread == 0};
+    }
     return session->scratch;
 }
 
 static inline int64_t pieces_of(const parallel_job *job) { return (job->end - job->begin - 1) / job->grain + 1; }
 
-static bool run_on_own_pool(parallel_job *job, int64_t threads) {
+bool msc_run_on_own_pool(parallel_job *job, int64_t threads) {
     if (atomic_exchange_explicit(&pool.lent, true, memory_order_acquire)) return false;
     for (; pieces_of(job) > MAX_PIECES; job->begin += MAX_PIECES * job->grain) run_together(job, MAX_PIECES, threads);
     run_together(job, pieces_of(job), threads);
@@ -217,30 +239,23 @@ static bool run_on_own_pool(parallel_job *job, int64_t threads) {
     return true;
 }
 
-_Atomic msc_pool msc_the_pool = run_on_own_pool;
-
 static int32_t run_loop(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain,
                         int64_t scratch_bytes, bool is_backwards) {
     msc_session *session = msc_session_of(context);
     if (count <= 0) return 0;
-    if (msc_burn_fuel(context, 16) || !reserve_scratch(session, scratch_bytes)) return 1;
-    char *scratch = session->scratch->data;
+    if (msc_burn_fuel(context, FUEL_PER_LOOP) || !reserve_scratch(session, scratch_bytes)) return 1;
+    char *scratch = (char *)session->scratch->data + sizeof(scratch_label);
+    parallel_job job = {task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride, is_backwards, session};
     if (count <= grain) {
         task(env, 0, count, scratch);
-        return 0;
-    }
-
-    bool is_cancelled = false;
-    parallel_job job = {
-        task, env, 0, count, grain > 0 ? grain : 1, scratch, session->scratch_stride, is_backwards, context, &is_cancelled,
-    };
-    /* When another context has the pool, the processors are busy anyway. */
-    if (session->threads == 1 || !atomic_load(&msc_the_pool)(&job, session->threads)) {
+    } else if (session->threads == 1 || !session->pool(&job, session->threads)) {
+        /* When another context has the pool, the processors are busy anyway. */
         for (int64_t piece = 0, pieces = pieces_of(&job); piece < pieces; piece++) {
             run_piece(&job, is_backwards ? pieces - 1 - piece : piece, 0);
         }
     }
-    return is_cancelled;
+    return atomic_load_explicit(&session->is_loop_cancelled, memory_order_relaxed) &&
+           atomic_exchange(&session->is_loop_cancelled, false);
 }
 
 int32_t msc_rt_parallel(msc_context *context, msc_task task, void *env, int64_t count, int64_t grain, int64_t scratch) {

@@ -10,7 +10,9 @@ struct parallel_job;
 /* Runs the job on that many threads, or returns false if another has them. */
 typedef bool (*msc_pool)(struct parallel_job *, int64_t threads);
 
-/* This library's own, until a host puts in that of another with the same runtime. */
-extern _Atomic msc_pool msc_the_pool;
+/* The pool that this library offers. */
+bool msc_run_on_own_pool(struct parallel_job *, int64_t threads);
+/* The one that it uses: that of the first library in the process with the same runtime. */
+msc_pool msc_choose_pool(void);
 
 #endif

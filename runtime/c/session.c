@@ -94,6 +94,7 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
     msc_session *session = calloc(1, sizeof *session);
     if (!session) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for a context");
     session->level = level;
+    session->pool = msc_choose_pool();
     msc_arena_open(&session->arena);
     pthread_mutex_init(&session->turn, NULL);
     msc_status status = start(session, &options, sibling, error);

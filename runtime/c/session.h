@@ -3,17 +3,19 @@
 #define MSC_SESSION_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "arena.h"
 #include "call.h"
 #include "closures.h"
+#include "pool.h"
 #include "weights.h"
 
 enum { MSC_EXCEPTION_KIND, MSC_EXCEPTION_MESSAGE, MSC_EXCEPTION_PLACE, MSC_EXCEPTION_PAYLOAD, MSC_EXCEPTION_SLOTS };
 
-/* The work between two looks at whether the call is cancelled: about that many allocations or kilobytes. */
-enum { MSC_FUEL = 1 << 16 };
+/* The work between two looks at whether the call is cancelled: about that many rounds of a loop, or cache lines. */
+enum { MSC_FUEL = 1 << 20 };
 
 typedef struct msc_session {
     msc_context context;
@@ -29,6 +31,8 @@ typedef struct msc_session {
     msc_closures closures;
     msc_block *scratch; /* one equal part for each thread */
     int64_t scratch_stride;
+    msc_pool pool;
+    atomic_bool is_loop_cancelled;
     uint64_t directions; /* by the hash of a task, the way that msc_rt_sweep last ran it */
     int64_t threads, recursion_limit;
     msc_printer print;

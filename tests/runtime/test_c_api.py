@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,26 @@ def test_two_artifacts_share_a_cpp_program(stateless_folder, tmp_path):
     paths = [f"{flag}{folder}" for folder in (stateless_folder, tmp_path) for flag in ("-I", "-L", "-Wl,-rpath,")]
     run("c++", *STRICT, "both.cpp", *paths, "-lfake", "-lsecond", cwd=tmp_path)
     assert run(tmp_path / "a.out") == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_static_and_shared_libraries_share_their_workers(stateless_folder, tmp_path):
+    write_artifact(tmp_path, replace(stateful_program(name="second"), static=True))
+    (tmp_path / "both.c").write_text("""
+        #include <stdlib.h>
+        #include "fake.h"
+        #include "second.h"
+        int main(void) {
+            msc_options options = MSC_DEFAULT_OPTIONS;
+            options.threads = 3;
+            fake_context *a; second_context *b;
+            return fake_context_create(&options, &a, NULL) || second_context_create(&options, &b, NULL) ||
+                   fake_gather(a, 3, NULL) || second_gather(b, 3, NULL) || system("ls /proc/$PPID/task");
+        }
+    """)
+    paths = [f"{flag}{stateless_folder}" for flag in ("-I", "-L", "-Wl,-rpath,")]
+    run("cc", "both.c", *paths, "-lfake", "libsecond.a", "-Wl,--gc-sections", "-pthread", "-ldl", "-lm", cwd=tmp_path)
+    assert len(run(tmp_path / "a.out").split()) == 3
 
 
 def test_a_client_of_the_library(stateful_folder, tmp_path):

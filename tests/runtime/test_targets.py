@@ -88,18 +88,25 @@ def test_generated_code_under_sanitizers(compilation, folder, expected, tmp_path
     assert run_sanitized(tmp_path, sanitizer, compilation._program(), "example.c", code).splitlines() == expected
 
 
-def test_ctrl_c_ends_a_counted_loop(compilation, folder):
+def test_ctrl_c_ends_any_loop_and_leaks_nothing(compilation, folder):
+    finite = {"spin": 2**20 + 5, "nest": 2**16 + 5, "nest_of_long_rows": 200_000, "tree": 12, "on_threads": 2**20 + 5}
     code = f"""if True:
         import msc, signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = msc.load({str(folder)!r})
-        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-        try:
-            model.spin(2**62)
-        except KeyboardInterrupt:
-            print(model.spin(2**20 + 5))
+        model.__msc__.configure(threads=2)
+        for name, count in {finite}.items():
+            getattr(model, name)(count)
+            before = model.__msc__.statistics().live_bytes
+            try:
+                threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+                getattr(model, name)(10**18 - 1)
+            except KeyboardInterrupt:
+                assert model.__msc__.statistics().live_bytes == before, name
+                print(getattr(model, name)(count))
     """
-    assert int(run(sys.executable, "-c", code)) == compilation.analysis.functions["spin"](2**20 + 5)
+    expected = [str(compilation.analysis.functions[name](count)) for name, count in finite.items()]
+    assert run(sys.executable, "-c", code).split() == expected
 
 
 @pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 8 << 30, reason="needs 8 GB of memory")

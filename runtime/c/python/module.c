@@ -1,6 +1,5 @@
 /* The extension module `_native`, which opens an artifact's library for the loader. It is the same for every model. */
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,18 +50,6 @@ static PyObject *new_model(const py_model *draft, const char *weights_path) {
     return model->capsule = capsule;
 }
 
-/* Every artifact has its own copy of this module, so `sys` is where they meet. No library is ever unloaded. */
-static bool share_pool(const msc_host *host) {
-    char name[32];
-    snprintf(name, sizeof name, "_msc_pool_%016llx", (unsigned long long)host->runtime_id);
-    PyObject *first = PySys_GetObject(name);
-    if (PyCapsule_IsValid(first, NULL)) return *host->pool = (msc_pool)PyCapsule_GetPointer(first, NULL);
-    PyObject *own = PyCapsule_New((void *)*host->pool, NULL, NULL);
-    bool shared = own && PySys_SetObject(name, own) == 0;
-    Py_DecRef(own);
-    return shared;
-}
-
 static PyObject *open_model(PyObject *self, PyObject *args) {
     const char *library_path, *weights_path, *symbol, *build_id;
     py_model draft = {.extension = self, .settings = MSC_DEFAULT_OPTIONS};
@@ -75,8 +62,7 @@ static PyObject *open_model(PyObject *self, PyObject *args) {
     const msc_host *(*get_host)(void) = dlsym(library, symbol);
     const msc_host *host = draft.host = get_host ? get_host() : NULL;
     bool matches = host && host->runtime_id == MSC_RUNTIME_ID && strcmp(host->model->build_id, build_id) == 0;
-    if (!matches) return retained(Py_None);
-    return share_pool(host) ? new_model(&draft, weights_path) : NULL;
+    return matches ? new_model(&draft, weights_path) : retained(Py_None);
 }
 
 static PyObject *chosen_cpu(PyObject *self, PyObject *args) {

@@ -50,6 +50,44 @@ def spin(rounds):
     return state
 
 
+@msc.export("int")
+def nest(rounds):
+    held, state = np.ones(rounds % 5 + 3, np.int64), 1
+    for i in range(rounds):
+        for j in range(len(held)):
+            state = (state * 31 + held[j] + i % 3) % 1009
+    return int(state)
+
+
+@msc.export("int")
+def nest_of_long_rows(rounds):
+    state = 1
+    for i in range(min(rounds, 3)):
+        for j in range(rounds):
+            state = (state * 31 + j % 7 + i) % 1009
+            if j == 70_000 + rounds // 2:
+                break
+    return state
+
+
+@msc.export("int")
+def tree(depth):
+    return 1 if depth % 100 == 0 else (tree(depth - 1) + tree(depth - 1)) % 7
+
+
+@msc.export("int")
+def on_threads(rounds):
+    """Only the last row is long, so the caller's thread has to wait for a worker."""
+    limits, out = np.zeros(4000 + rounds % 2), np.zeros(4000 + rounds % 2)
+    limits[-1] = rounds
+    for i in range(len(out)):
+        x = 0.0
+        while x < limits[i]:
+            x += 1.0
+        out[i] = x
+    return int(out.sum())
+
+
 @msc.export("u8[n]")
 def census(x):
     flipped = x[::-1] + np.uint8(1)
