@@ -149,10 +149,11 @@ class Aliasing:
         """Whether `reader`, an operation that writes nothing outside itself, could tell that `op` ran before it."""
         if not op.effects & Effect.WRITE:
             return False
+        own = {inner.result for inner in reader.walk() if inner.primitive is memory.ALLOC}
         for inner in reader.walk():
             if inner.primitive is memory.GET_FIELD and _may_set(op, inner.attributes["slot"]):
                 return True
-            if inner.primitive is memory.LOAD and inner.effects:
+            if inner.primitive is memory.LOAD and inner.effects and inner.operands[0] not in own:
                 source = inner.operands[0]
                 if source not in reader.uses or self.may_write(op, source):
                     return True

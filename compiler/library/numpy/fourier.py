@@ -3,7 +3,17 @@
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import deliver, inexact, many_axes, one_axis, one_of, product, real_dtype
-from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, in_order_of, require
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    DType,
+    Like,
+    Shape,
+    in_order_of,
+    is_constant,
+    peek,
+    require,
+    tabulate,
+)
 from msc.compiler.library.numpy.marks import implements
 from msc.compiler.library.numpy.stockham import is_smooth, transform_smooth
 from msc.compiler.library.python.marks import outlined
@@ -51,23 +61,52 @@ def _complex_dtype(a: Like) -> DType:
     return np.promote_types(inexact(np.asarray(a).dtype), np.complex64)
 
 
-def _resized(a: Like, n: int, axis: int) -> Array:
-    """A complex128 copy with `axis` moved last, and cut or padded to `n` points."""
+def _resized(a: Like, n: int, axis: int, dtype: Like = np.complex128) -> Array:
+    """A copy with `axis` moved last, and cut or padded to `n` points."""
     require(n >= 1, ValueError, "Invalid number of FFT data points ({}) specified.", n)
     source = np.moveaxis(np.asarray(a), axis, -1)[..., :n]
-    work = np.zeros((*source.shape[:-1], n), np.complex128)
+    if is_constant(source.shape[-1] == n) and source.shape[-1] == n:
+        return np.array(source, dtype, order="C")
+    work = np.zeros((*source.shape[:-1], n), dtype)
     work[..., : source.shape[-1]] = source
     return work
 
 
-def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
+def _forward(work: Array) -> Like:
+    return _transformed_rows(work.reshape(product(work.shape[:-1]), work.shape[-1])).reshape(work.shape)
+
+
+def _of_real(x: Array) -> Like:
+    """The first half of the spectrum. An even length takes a transform half as long, of its points in pairs."""
+    n, outer = x.shape[-1], x.shape[:-1]
+    step = 2 - n % 2
+    m = n // step
+
+    def pair(*at: int) -> Like:
+        *row, k = at
+        return complex(peek(x, *row, step * k), peek(x, *row, step * k + step - 1) if step == 2 else 0.0)
+
+    z = _forward(tabulate((*outer, m), pair, np.complex128))
+    turns = np.exp(np.arange(n // 2 + 1) * (-2j * np.pi / n)) * -0.5j
+
+    def point(*at: int) -> Like:
+        *row, k = at
+        own, opposite = peek(z, *row, k * (k < m)), peek(z, *row, (m - k) * (k > 0)).conjugate()
+        value = (own + opposite) * 0.5 + (own - opposite) * peek(turns, k) if step == 2 else own
+        return complex(value.real, value.imag if 0 < 2 * k < n else 0.0)
+
+    return tabulate((*outer, n // 2 + 1), point, np.complex128)
+
+
+def _scaled(result: Array, n: int, inverse: bool, norm: str | None) -> Like:
     one_of("norm", norm, None, "backward", "ortho", "forward")
-    n = work.shape[-1]
-    rows = _transformed_rows((work.conj() if inverse else work).reshape(product(work.shape[:-1]), n))
-    result = (rows.conj() if inverse else rows).reshape(work.shape)
     if norm == "ortho":
         return result * n**-0.5
     return result * (1 / n) if inverse != (norm == "forward") else result
+
+
+def _transformed(work: Array, inverse: bool, norm: str | None) -> Like:
+    return _scaled(_forward(work.conj()).conj() if inverse else _forward(work), work.shape[-1], inverse, norm)
 
 
 def _placed(result: Array, a: Like, axis: int, dtype: DType, out: Out) -> Like:
@@ -95,7 +134,8 @@ def rfft(a: Like, n: int | None = None, axis: int = -1, norm: str | None = None,
     if np.iscomplexobj(a):
         raise TypeError("rfft needs real input")
     n = _points(a, n, axis)
-    return _placed(_transformed(_resized(a, n, axis), False, norm)[..., : n // 2 + 1], a, axis, _complex_dtype(a), out)
+    spectrum = _scaled(_of_real(_resized(a, n, axis, np.float64)), n, False, norm)
+    return _placed(spectrum, a, axis, _complex_dtype(a), out)
 
 
 @implements("numpy.fft.irfft")

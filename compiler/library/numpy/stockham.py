@@ -4,6 +4,8 @@ A length is split in two, and each half is transformed down the columns of a mat
 imaginary parts lie in two planes, so every inner loop runs along a row with one twiddle factor.
 """
 
+import math
+
 import numpy as np
 
 from msc.compiler.library.numpy.arguments import product
@@ -43,18 +45,43 @@ def _turned(real: Like, imag: Like, cosine: Like, sine: Like) -> tuple[Like, Lik
     return real * cosine - imag * sine, real * sine + imag * cosine
 
 
-def _butterflies(parts: Array, result: Array, roots: Array, k: int, step: int) -> None:
-    turns = [(peek(roots, 0, r * k * step), peek(roots, 1, r * k * step)) for r in (1, 2, 3)]
-    for i in range(parts.shape[3]):
-        a, b, c, d = [(peek(parts, 0, k, r, i), peek(parts, 1, k, r, i)) for r in (0, 1, 2, 3)]
-        b, c, d = _turned(*b, *turns[0]), _turned(*c, *turns[1]), _turned(*d, *turns[2])
-        across = b[1] - d[1], d[0] - b[0]
-        for plane in (0, 1):
-            even, odd, difference = a[plane] + c[plane], b[plane] + d[plane], a[plane] - c[plane]
-            poke(result, (plane, 0, k, i), even + odd)
-            poke(result, (plane, 1, k, i), difference + across[plane])
-            poke(result, (plane, 2, k, i), even - odd)
-            poke(result, (plane, 3, k, i), difference - across[plane])
+def _of_two(a: Like, b: Like) -> list[Like]:
+    return [(a[0] + b[0], a[1] + b[1]), (a[0] - b[0], a[1] - b[1])]
+
+
+def _of_four(a: Like, b: Like, c: Like, d: Like) -> list[Like]:
+    (even, even_gap), (odd, odd_gap) = _of_two(a, c), _of_two(b, d)
+    (first, third), (second, fourth) = _of_two(even, odd), _of_two(even_gap, (odd_gap[1], -odd_gap[0]))
+    return [first, second, third, fourth]
+
+
+def _of_odd(first: Like, *others: Like) -> list[Like]:
+    """Opposite points share their cosines, and their sines but for the sign."""
+    radix, half = len(others) + 1, range(len(others) // 2)
+    pairs = [_of_two(others[r], others[-1 - r]) for r in half]
+    found = []
+    for q in range(len(pairs) + 1):
+        even, odd = first, (-0.0, -0.0)
+        for r in half:
+            (total, gap), angle = pairs[r], 2 * math.pi * q * (r + 1) / radix
+            even = even[0] + math.cos(angle) * total[0], even[1] + math.cos(angle) * total[1]
+            odd = odd[0] + math.sin(angle) * gap[1], odd[1] - math.sin(angle) * gap[0]
+        found.append(_of_two(even, odd) if q else [even])
+    return [each[0] for each in found] + [each[1] for each in found[:0:-1]]
+
+
+def _butterflies(source: Array, target: Array, roots: Array, done: int, width: int, step: int, radix: int) -> None:
+    """One pass, for a constant radix."""
+    parts, result = _shaped(source, 2, done, radix, width), _shaped(target, 2, radix, done, width)
+    for k in range(done):
+        turns = [(peek(roots, 0, r * k * step), peek(roots, 1, r * k * step)) for r in range(1, radix)]
+        for i in range(width):
+            given = [(peek(parts, 0, k, r, i), peek(parts, 1, k, r, i)) for r in range(radix)]
+            turned = [given[0], *[_turned(*given[r], *turns[r - 1]) for r in range(1, radix)]]
+            made = _of_two(*turned) if radix == 2 else _of_four(*turned) if radix == 4 else _of_odd(*turned)
+            for q in range(radix):
+                poke(result, (0, q, k, i), made[q][0])
+                poke(result, (1, q, k, i), made[q][1])
 
 
 def _direct_sums(parts: Array, result: Array, roots: Array, k: int, step: int) -> None:
@@ -79,10 +106,10 @@ def _down_columns(items: Array, roots: Array) -> Array:
         radix = _radix(n // done)
         step, width = n // (done * radix), _opaque(len(items) // (2 * done * radix))
         source, items = items, np.empty(len(items))
-        if radix == 4:
-            parts, result = _shaped(source, 2, done, 4, width), _shaped(items, 2, 4, done, width)
-            for k in range(done):
-                _butterflies(parts, result, roots, k, step)
+        if radix <= 5:
+            for constant in (2, 3, 4, 5):
+                if radix == constant:
+                    _butterflies(source, items, roots, done, width, step, constant)
         else:
             parts, result = _shaped(source, 2, done, radix, width), _shaped(items, 2, radix, done, width)
             for k in range(done):
