@@ -77,11 +77,18 @@ class Compilation:
         return self._step("analysis", partial(analyse, self.model))
 
     @cached_property
-    def typed(self) -> Module:
+    def stored(self) -> Module:
+        """As `typed`, but with the markers that the transforms of another model would heed."""
         from msc.passes.pipeline import TRANSFORM
 
         self._step("verification", partial(verify, self.analysis.module), self.analysis.module)
-        return self._run(TRANSFORM, self.analysis.module)
+        return self._run(TRANSFORM[:-1], self.analysis.module)
+
+    @cached_property
+    def typed(self) -> Module:
+        from msc.passes.pipeline import TRANSFORM
+
+        return self._run(TRANSFORM[-1:], self.stored)
 
     @cached_property
     def optimized(self) -> Module:
@@ -216,6 +223,7 @@ class Compilation:
         """The same model for another CPU."""
         other = Compilation(self.path, self.settings, self.progress, self.analysis)
         other.options, other.timings, other.typed, other.exports = options, self.timings, self.typed, self.exports
+        other.stored = self.stored
         return other
 
     def _run(self, passes: Sequence[Pass], given: Module) -> Module:
@@ -224,7 +232,8 @@ class Compilation:
         try:
             for each in passes:
                 module = self._apply(each, module, verifying=False)
-            self._step("verification", partial(verify, module), module)
+            if module is not given:
+                self._step("verification", partial(verify, module), module)
         except CompilerFault:
             for each in passes:
                 given = self._apply(each, given, verifying=True)
@@ -263,8 +272,8 @@ class Compilation:
             target=machine.target,
             cpu=machine.cpu,
             cpu_features=machine.features,
-            ir=None if self.settings.strip else ir_text(self.typed),
-            ir_arrays=() if self.settings.strip else ir_arrays(self.typed, module),
+            ir=None if self.settings.strip else ir_text(self.stored),
+            ir_arrays=() if self.settings.strip else ir_arrays(self.stored, module),
             sources=self.analysis.sources,
             options={"strict": self.settings.strict, "fast_math": self.settings.fast_math, **narrow},
             compiler_version=msc.__version__,

@@ -62,7 +62,7 @@ from msc.passes.speculation import speculate_loops
 from msc.passes.swapping import unroll_swaps
 from msc.passes.tail_calls import loop_tail_calls
 from msc.passes.tiny_arrays import carry_scalars
-from msc.passes.transforms.resolution import resolve_transforms
+from msc.passes.transforms.resolution import erase_markers, resolve_transforms
 from msc.passes.versioning import version_loops
 
 
@@ -77,7 +77,11 @@ def _plain(name: str, run: Callable[[Module], Module]) -> Pass:
     return Pass(name, lambda module, _: run(module))
 
 
-TRANSFORM = (_plain("transforms", resolve_transforms), Pass("narrow-weights", narrow_weights))
+TRANSFORM = (
+    _plain("transforms", resolve_transforms),
+    Pass("narrow-weights", narrow_weights),
+    _plain("erase-markers", erase_markers),
+)
 
 OPTIMIZE = (
     _plain("tail-calls", loop_tail_calls),

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from msc.compiler.diagnostics import Diagnostic, Location, ModelError
-from msc.compiler.frontend import interpreter, persistence
+from msc.compiler.frontend import interpreter, kept_arguments, persistence
 from msc.compiler.frontend.compilation import Compilation
 from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.frontend.entries import Entry, spec_of, with_closures
@@ -79,7 +79,10 @@ def translate(
 ) -> tuple[Module, tuple[ExportSpec, ...], tuple[Diagnostic, ...]]:
     compilation = Compilation(model_globals)
     exported = {f"{re.sub('[^A-Za-z0-9_]', '_', each.name)}_{at}": Entry(each) for at, each in enumerate(requests)}
-    return *translate_entries(compilation, exported), tuple(compilation.warnings)
+    return *translate_entries(compilation, exported), (
+        *compilation.warnings,
+        *dict.fromkeys(kept_arguments.warnings(compilation)),
+    )
 
 
 def translate_entries(

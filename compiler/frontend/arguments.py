@@ -135,6 +135,8 @@ class ArgumentReader:
     def _array(self, type_: schema.ArrayType, slot: int) -> Array:
         dtype, builder = DType(type_.dtype), self._cx.builder
         ref = self._words.read(Ref(dtype), slot=slot)
+        if self._are_arguments:
+            self._cx.argument_refs.add(ref)
         shape: list[Index] = []
         for dim in type_.dims:
             size = as_index(self._words.read(SIZE))

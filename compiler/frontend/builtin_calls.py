@@ -52,7 +52,7 @@ from msc.compiler.frontend.values import (
     tuple_items,
 )
 from msc.compiler.ir.types import I64
-from msc.compiler.library.bfloat16 import BFloat16Array
+from msc.compiler.library.bfloat16 import BFloat16Array, scalar_class
 from msc.compiler.library.python import conversions, formatting
 from msc.compiler.library.python.generators import Generator
 from msc.compiler.library.python.marks import replaces
@@ -63,6 +63,13 @@ if TYPE_CHECKING:
 
 
 _SEEN_AS: dict[type, type] = {BFloat16Array: np.ndarray, Generator: types.GeneratorType, Attributes: dict}
+
+
+def _seen_as(value: Abstract) -> type | None:
+    """The class that one of the library's stands in for."""
+    if isinstance(value, Struct) and value.cls is BFloat16Array and classes.type_of(value["bits"]) is not np.ndarray:
+        return scalar_class()
+    return _SEEN_AS.get(classes.type_of(value))
 
 
 def _builtin(*originals: Any) -> Callable[[Callable[..., Abstract]], UnsplitIntrinsic]:
@@ -113,7 +120,7 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
     def test(option: Abstract) -> bool:
         if isinstance(option, Known):
             return bool(folding.evaluate(cx, lambda: isinstance(option.value, wanted.value)))
-        cls = None if cx.frame.in_library else _SEEN_AS.get(classes.type_of(option))
+        cls = None if cx.frame.in_library else _seen_as(option)
         answer = bool(folding.evaluate(cx, lambda: issubclass(cls or classes.type_of(option), wanted.value)))
         originals = () if cx.frame.in_library else promotion.original_types(cx, option)
         if any(issubclass(cls, wanted.value) != answer for cls in originals):

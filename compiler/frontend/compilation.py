@@ -18,7 +18,7 @@ from msc.compiler.frontend.models.parts import Parts
 from msc.compiler.frontend.registry import replacements
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import Sources
-from msc.compiler.frontend.values import Abstract
+from msc.compiler.frontend.values import Abstract, Site
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.versions import Finished, Version
@@ -53,6 +53,8 @@ class Compilation:
         self.handled: set[type] = set()
         self.never_raised: set[type] = set()
         """The exceptions that some code has been compiled not to expect."""
+        self.texts_are_early = False
+        """Whether some code has been compiled to take every exception's message from its record."""
         self.inlined: set[Scope] = set()
         """The functions that turned out to be better inlined than shared."""
         self.failed: set[str] = set()
@@ -60,6 +62,8 @@ class Compilation:
         self.exact_types: set[str] = set()
         self.updated: defaultdict[str, set[int]] = defaultdict(set)
         """For each entry, the positions of the parameters whose lists, dicts or records it may change."""
+        self.holding_arguments: dict[Site, Diagnostic] = {}
+        """The sites whose objects are given an array argument, each with the warning for if they last."""
         self.rebound: dict[tuple[int, str], types.CellType] = {}
         """A persistent cell for each global or class attribute that is assigned, by its namespace and name."""
         self.supplied: dict[tuple[int, str], Abstract] = {}

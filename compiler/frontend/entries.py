@@ -44,10 +44,13 @@ class Entry:
         self.updated = tuple(sorted(cx.compilation.updated[cx.name]))
         cx.arrays.watch(cx, arguments, self.updated)
 
-        def call() -> Abstract:
+        def run() -> Abstract:
             is_closure = request.function is None
             callee = objects.read(cx, arguments[0], "value") if is_closure else Known(request.function)
             return generators.leaving_none_waiting(cx, lambda: cx.call(callee, arguments[is_closure:]))
+
+        def call() -> Abstract:
+            return exceptions.with_messages(cx, run)
 
         def hand_back(exception: Operand | None = None) -> None:
             for position in self.updated:

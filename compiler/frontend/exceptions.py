@@ -10,15 +10,15 @@ import builtins
 import itertools
 import os
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import zero
 from msc.compiler.diagnostics import Location
-from msc.compiler.frontend import attributes, buffers, classes, expressions, handlers, objects
+from msc.compiler.frontend import attempts, attributes, buffers, classes, expressions, handlers, objects
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.unions import dispatch, split
-from msc.compiler.frontend.values import Abstract, Known, Scalar, Site, Text
+from msc.compiler.frontend.values import Abstract, Heap, Known, Scalar, Site, Static, Text, tuple_items
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import RECORD
@@ -55,6 +55,9 @@ def note_class(cx: Interpreter, cls: type, is_raised: bool) -> None:
                 "give each exception class a name of its own, and one built-in base",
             )
     known.add(cls)
+    if is_raised and cx.compilation.texts_are_early and has_late_text(cx, cls):
+        cx.compilation.texts_are_early = False
+        cx.heap.invalidate()
     if is_raised and (mistaken := {other for other in cx.compilation.never_raised if issubclass(cls, other)}):
         cx.compilation.never_raised -= mistaken
         cx.heap.invalidate()
@@ -65,8 +68,14 @@ def has_attributes(cls: type) -> bool:
     return is_own and isinstance(classes.class_attribute(cls, "__init__"), types.FunctionType)
 
 
+def has_late_text(cx: Interpreter, cls: type) -> bool:
+    """Whether its record has no message, as that must be made from the object when something asks for it."""
+    is_own = classes.is_model_class(cls) and isinstance(classes.class_attribute(cls, "__str__"), types.FunctionType)
+    return (is_own and issubclass(cls, BaseException)) or issubclass(cls, tuple(cx.heap.reworded))
+
+
 def has_payload(cx: Interpreter, cls: type) -> bool:
-    return has_attributes(cls) or issubclass(cls, tuple(cx.heap.inspected))
+    return has_attributes(cls) or has_late_text(cx, cls) or issubclass(cls, tuple(cx.heap.inspected))
 
 
 def leaves_generator(cx: Interpreter) -> bool:
@@ -138,13 +147,42 @@ def raise_value(cx: Interpreter, value: Abstract, cause: Abstract | None = None)
         attributes.put(cx, value, "__cause__", dispatch(cx, cause, lambda one: _instance(cx, one)))
     if (record := handlers.record_of(value)) is not None:
         reraise(cx, record)
-    message = Known(str(value.value)) if isinstance(value, Known) else cx.run(str, value)
+    message = Known("") if has_late_text(cx, cls) else _text_now(cx, value)
     if not has_payload(cx, cls):
         _raise_message(cx, cls, [message])
     _check_library(cx, cls, [message])
     payload = objects.allocate(cx, types.CellType, PAYLOAD)
     objects.write(cx, payload, "value", value)
     _raise_record(cx, cls, message, payload.record)
+
+
+def _text_now(cx: Interpreter, error: Abstract) -> Abstract:
+    if isinstance(error, Known):
+        return Known(str(error.value))
+    given = tuple_items(objects.read(cx, error, "args")) or ()
+    if not cx.frame.in_library and any(isinstance(argument, Static | Heap) for argument in given):
+        cx.heap.decide(cx.heap.reworded, classes.type_of(error))  # it may change before the text is asked for
+    return cx.run(str, error)
+
+
+def raises_late_text(cx: Interpreter) -> bool:
+    """Whether any code raises an exception that `has_late_text`. If such code is met later, analysis starts again."""
+    if any(has_late_text(cx, cls) for cls in cx.compilation.raised):
+        return True
+    cx.compilation.texts_are_early = True
+    return False
+
+
+def with_messages(cx: Interpreter, call: Callable[[], Abstract]) -> Abstract:
+    """`call()`, such that the record of whatever it raises has its message."""
+
+    def complete(record: Operand) -> NoReturn:
+        failed = Known("<exception str() failed>")  # as a traceback has it
+        message = attempts.protect(cx, set(), lambda: handlers.message_of(cx, record), lambda _: failed)
+        cx.builder.set_field(record, control.EXCEPTION_MESSAGE, cx.text(cx.run(encoding.to_utf8, message)).ref)
+        reraise(cx, record)
+
+    return attempts.protect(cx, set(), call, complete) if raises_late_text(cx) else call()
 
 
 def _check_library(cx: Interpreter, cls: type[BaseException], pieces: Sequence[Abstract]) -> None:

@@ -62,7 +62,15 @@ def _text(cx: Interpreter, record: Operand, slot: int) -> Text:
 
 
 def message_of(cx: Interpreter, record: Operand) -> Abstract:
-    return cx.run(encoding.decode, _text(cx, record, control.EXCEPTION_MESSAGE))
+    def recorded() -> Abstract:
+        return cx.run(encoding.decode, _text(cx, record, control.EXCEPTION_MESSAGE))
+
+    def of_object(own: Abstract) -> Abstract:
+        return cx.run(str, own) if exceptions.has_late_text(cx, classes.type_of(own)) else recorded()
+
+    if not exceptions.raises_late_text(cx):
+        return recorded()
+    return cx.branch(recorded(), recorded, lambda: dispatch(cx, any_object(cx, record), of_object))
 
 
 def matches(cx: Interpreter, record: Operand, wanted: Abstract) -> Operand:
@@ -171,6 +179,8 @@ def assign(cx: Interpreter, error: Abstract, name: str, value: Abstract) -> None
     def without() -> Abstract:
         cx.throw(Unsupported, f"msc can't set `{name}` of an exception that a built-in operation raised")
 
+    if name == "args" and not exceptions.has_late_text(cx, cls := classes.type_of(error)):
+        cx.heap.decide(cx.heap.reworded, cls)
     with_object(cx, error, lambda own: attributes.put(cx, own, name, value), without)
 
 

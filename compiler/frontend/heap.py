@@ -70,6 +70,8 @@ class HeapPlan:
         """Frozen dataclasses that contain themselves, and so can't be plain values."""
         self.inspected: set[type] = set()
         """The exceptions whose objects travel with them, because a handler looks at more than their text."""
+        self.reworded: set[type] = set()
+        """The exceptions whose text may change after they are raised."""
         self.with_attributes: set[ast.AST] = set()
         """The closures and local classes that have attributes of their own, and so need a namespace at run time."""
         self._decisions = 0
@@ -187,15 +189,20 @@ class HeapPlan:
                 kept = {name: kind for name, kind in layout.kinds.items() if not kinds.has_promoted(kind)}
                 self._layouts[site] = Layout(kept, layout.arguments)
 
-    def shared_state(self) -> object:
-        """All that one entry's code assumes about objects that outlive a call, in a form to compare."""
+    def lasting(self, *families: str) -> dict[Site, dict[str, Kind]]:
+        """The layouts that the state leads to, or a site whose name starts with one of `families`."""
         sites = [home.site for home in self.persistent.values()]
-        sites += [site for site in self._layouts if site[0] in ("exception", "closure")]
+        sites += [site for site in self._layouts if site[0] in families]
         found: dict[Site, dict[str, Kind]] = {}
         for site in map(self.root, sites):
             if site not in found:
                 found[site] = dict(self.layout(site).kinds)
                 sites += [inner for kind in found[site].values() for inner in kinds.sites_in(kind)]
+        return found
+
+    def shared_state(self) -> object:
+        """All that one entry's code assumes about objects that outlive a call, in a form to compare."""
+        found = self.lasting("exception", "closure")
         return (
             len(self.persistent),
             self._decisions if self.persistent else 0,

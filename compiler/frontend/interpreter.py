@@ -84,6 +84,7 @@ class Interpreter:
         """For a union's tag, the tests that several options pass, with those options. Facts can't hold an `or`."""
         self.promoted: dict[Operand, frozenset[type]] = {}
         self.arguments_read = False
+        self.argument_refs: set[Operand] = set()
         self.arrays = ArrayIdentities()
         self.dissolved_arguments: dict[int, int] = {}
         """The position of the parameter that each dissolved object came in with, by its key."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 from msc.compiler.builder import zero
-from msc.compiler.frontend import classes, kinds
+from msc.compiler.frontend import classes, kept_arguments, kinds
 from msc.compiler.frontend.heap import COLUMN
 from msc.compiler.frontend.packing import pack_filled, read_field
 from msc.compiler.frontend.values import UNBOUND, Abstract, Heap, Known, Site, Static, Struct, Tuple
@@ -118,6 +118,7 @@ def make_room(cx: Interpreter, owner: Heap, name: str, value: Abstract) -> kinds
     """Widens a field or column to hold `value`."""
     if statics := list(kinds.statics_in(value)):
         move_to_heap(cx, statics)
+    kept_arguments.note_store(cx, owner, value)
     kind = kinds.kind_of(cx, value)
     return cx.heap.widen(cx, owner.site, name, _unpromotable(cx, kind) if name.startswith(COLUMN) else kind)
 

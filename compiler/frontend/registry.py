@@ -33,6 +33,7 @@ def replacements() -> dict[int, Any]:
             *names,
             "msc.compiler.frontend.builtin_calls",
             "msc.compiler.library.transforms.markers",
+            "msc.compiler.library.transforms.pullbacks",
             "msc.compiler.frontend.closures",
             "msc.compiler.frontend.callbacks",
             "msc.compiler.frontend.user_primitives",

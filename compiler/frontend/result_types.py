@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 _MAX_NESTING = 24
 _CONVERTED = (frozenset, range, slice, bytearray, collections.deque, collections.Counter, collections.OrderedDict)
+_FACTORIES = (None, bool, int, float, complex, str, bytes, tuple, list, set, dict, *_CONVERTED)
 Names = Mapping[Index, str] | None
 
 
@@ -178,13 +179,13 @@ def _conversion(cx: Interpreter, value: Abstract, cls: type) -> str | None:
             if isinstance(value, Known)
             else _fields(cx, value).get("default_factory")
         )
-        is_built_in = isinstance(factory, Known) and factory.value in (None, bool, int, float, str, list, set, dict)
-        return (
-            f"defaultdict {getattr(factory.value, '__name__', None)}"
-            if isinstance(factory, Known) and is_built_in
-            else None
-        )
+        name = next((repr(f) if f is None else f.__name__ for f in _FACTORIES if _is(factory, f)), "?")
+        return f"defaultdict {name}"
     return next((base.__name__ for base in _CONVERTED if issubclass(cls, base)), None)
+
+
+def _is(value: Abstract | None, item: object) -> bool:
+    return isinstance(value, Known) and value.value is item
 
 
 def _record(cx: Interpreter, cls: type, keys: tuple[str, ...], items: tuple[schema.Type, ...]) -> schema.Type:

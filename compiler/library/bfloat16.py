@@ -1,4 +1,4 @@
-"""Arrays of `ml_dtypes.bfloat16`, kept as their bits. As in ml_dtypes, each operation works in f32 and then rounds."""
+"""Arrays and scalars of `ml_dtypes.bfloat16`, kept as their bits. Each operation works in f32 and then rounds."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ _MOVING_NAMES = """broadcast_to concatenate copy diagonal empty_like expand_dims
     reshape roll squeeze stack swapaxes take tile transpose tril triu vstack zeros_like"""
 _MOVING = frozenset(getattr(np, name) for name in _MOVING_NAMES.split())
 _CHOOSING = frozenset({np.max, np.min, np.argmax, np.argmin, np.sort, np.where, np.dot})
-_MAKING: frozenset[object] = frozenset({np.array, np.asarray, np.empty, np.zeros, np.ones, np.full})
+_MAKING = frozenset[object]({np.array, np.asarray, np.empty, np.zeros, np.ones, np.full})
+_CONVERTING = frozenset[object]({np.float32, np.float64})
 _WIDEN = "convert the array with `.astype(np.float32)` first"
 
 
@@ -25,9 +26,14 @@ def is_bfloat16(dtype: Any) -> bool:
     return getattr(dtype, "__name__", str(dtype)) == "bfloat16"
 
 
+def scalar_class() -> type:
+    cls: type = importlib.import_module("ml_dtypes").bfloat16
+    return cls
+
+
 @msc.constexpr
 def _dtype() -> Any:
-    return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    return np.dtype(scalar_class())
 
 
 def _refuse(self: object, *others: object) -> NoReturn:
@@ -40,7 +46,11 @@ def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]
 
 def _operators(ufunc: np.ufunc) -> tuple[Callable[..., Any], ...]:
     """The plain, the reflected and the in-place form."""
-    return _operator(ufunc), _operator(ufunc, True), lambda self, other: ufunc(self, other, out=self)
+    return _operator(ufunc), _operator(ufunc, True), lambda self, other: ufunc(self, other, out=_as_out(self))
+
+
+def _as_out(target: BFloat16Array) -> BFloat16Array | None:
+    return target if isinstance(target.bits, np.ndarray) else None
 
 
 def _method(function: Any) -> Callable[..., Any]:
@@ -49,7 +59,8 @@ def _method(function: Any) -> Callable[..., Any]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BFloat16Array:
-    bits: NDArray[np.uint16]
+    bits: Any
+    """An array of uint16, or for a scalar one `np.uint16`."""
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -62,7 +73,20 @@ class BFloat16Array:
     __lt__, __le__, __gt__, __ge__ = map(_operator, (np.less, np.less_equal, np.greater, np.greater_equal))
     max, min, argmax, argmin, dot = map(_method, (np.max, np.min, np.argmax, np.argmin, np.dot))
     ravel, squeeze, swapaxes, take = map(_method, (np.ravel, np.squeeze, np.swapaxes, np.take))
-    __bool__ = __repr__ = _refuse
+    sum = _method(np.sum)
+    __repr__ = _refuse
+
+    def __bool__(self) -> bool:
+        return bool(_single(self.bits))
+
+    def __float__(self) -> float:
+        return float(_single(self.bits))
+
+    def __int__(self) -> int:
+        return int(_single(self.bits))
+
+    def item(self) -> Any:
+        return _single(self.bits).item()
 
     def __getattr__(self, name: str) -> NoReturn:
         if hasattr(BFloat16Array, name) or not hasattr(np.ndarray, name):
@@ -74,15 +98,15 @@ class BFloat16Array:
         return _dtype()
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Any:
         return self.bits.shape
 
     @property
-    def ndim(self) -> int:
+    def ndim(self) -> Any:
         return self.bits.ndim
 
     @property
-    def size(self) -> int:
+    def size(self) -> Any:
         return self.bits.size
 
     @property
@@ -102,7 +126,7 @@ class BFloat16Array:
         return BFloat16Array(self.bits.copy())
 
     def __getitem__(self, key: Any) -> BFloat16Array:
-        return _of_bits(self.bits[key])
+        return BFloat16Array(self.bits[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.bits[key] = _rounded_bits(value)
@@ -113,14 +137,25 @@ class BFloat16Array:
         return _single(self.bits).astype(dtype, copy=False)
 
 
-def _single(bits: Any) -> NDArray[np.float32]:
-    return np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
+def _single(bits: Any) -> Any:
+    single = np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
+    return single if isinstance(bits, np.ndarray) else single[()]
 
 
-def _of_bits(bits: Any) -> BFloat16Array:
-    if not isinstance(bits, np.ndarray):
-        raise NotImplementedError(f"msc has no bfloat16 scalars: {_WIDEN}")
-    return BFloat16Array(bits)
+def _narrowed(wide: Any) -> BFloat16Array:
+    """An array for an array, and a scalar for a scalar."""
+    return rounded(wide) if isinstance(wide, np.ndarray) else BFloat16Array(rounded(np.asarray(wide)).bits[()])
+
+
+def _sum(a: BFloat16Array, axis: int | None = None, keepdims: bool = False) -> BFloat16Array:
+    """In order, rounding at each step, so that as NumPy's it stops growing at 256 terms."""
+    terms = a.bits.ravel("K") if axis is None else np.moveaxis(a.bits, axis, 0)
+    total = np.zeros(terms.shape[1:], np.uint16)
+    for term in terms:
+        total[...] = rounded(np.asarray(_single(total) + _single(term))).bits
+    if not keepdims:
+        return BFloat16Array(total[()])
+    return BFloat16Array(total.reshape((1,) * a.ndim) if axis is None else np.expand_dims(total, axis))
 
 
 def rounded(array: NDArray[Any]) -> BFloat16Array:
@@ -161,9 +196,9 @@ def _widened(value: Any, is_rounded: bool = False) -> Any:
 def _apply(ufunc: np.ufunc, *inputs: Any, out: Any = None) -> Any:
     takes, gives = _loop(ufunc, *[_kind(each) for each in inputs])
     wide = ufunc(*[_widened(each, takes) for each in inputs])
-    result = rounded(np.asarray(wide)) if gives else wide
+    result = _narrowed(wide) if gives else wide
     if out is None:
-        return _of_bits(result.bits[()] if np.ndim(wide) == 0 else result.bits) if gives else result
+        return result
     if out.dtype.kind in "biu" and wide.dtype.kind == "f":
         raise TypeError("Cannot cast the ufunc's output to an integer or a bool with casting rule 'same_kind'")
     out[...] = _widened(result)
@@ -177,7 +212,7 @@ def _choose(function: Any, *args: Any, **kwargs: Any) -> Any:
         if type(each) not in (BFloat16Array, int, float):
             _refuse(each)
     wide = function(*[_widened(each) for each in args], **kwargs)
-    return wide if wide.dtype.kind == "i" else _of_bits(rounded(wide).bits if isinstance(wide, np.ndarray) else wide)
+    return wide if wide.dtype.kind == "i" else _narrowed(wide)
 
 
 def _bits_of(value: Any) -> Any:
@@ -196,6 +231,10 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return rounded(function(*[_widened(each) for each in args], **{**kwargs, "dtype": np.float64}))
     if "dtype" in kwargs or "out" in kwargs:
         _refuse(function)
+    if function is np.sum:
+        return _sum(*args, **kwargs)
+    if function in _CONVERTING:
+        return function(_widened(*args))
     if function in _MOVING:
-        return _of_bits(function(_bits_of(args[0]), *args[1:], **kwargs))
+        return BFloat16Array(function(_bits_of(args[0]), *args[1:], **kwargs))
     return _choose(function, *args, **kwargs) if function in _CHOOSING else _refuse(function)

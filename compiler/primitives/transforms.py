@@ -1,4 +1,4 @@
-"""What the front end asks of `passes.transforms`, which leaves none of these behind.
+"""What the front end asks of `passes.transforms`, which leaves only the `STORED` ones behind.
 
 A differentiated call is a stretch of one block, from a `vary` to the `tangents` or `linearize` that takes its token.
 The call is interpreted in line like any other, so its constants, sizes and dissolved objects all stay known.
@@ -72,7 +72,12 @@ LINEARIZE = Primitive(
 # The cotangent of x + iy is d/dx + i d/dy, so that it can be viewed as two floats, as the number can.
 PULL = Primitive("pull", lambda op: require(op.operands[0].type == RECORD, "takes a tape"), Effect.IO)
 
-STOP_GRADIENT = Primitive("stop_gradient", lambda op: require_signature(op, [op.result.type], [op.result.type]))
+STOP_GRADIENT = Primitive(
+    "stop_gradient", lambda op: require_signature(op, [op.result.type], [op.result.type]), evaluate=lambda op, x: x
+)
+
+# omitted_rule(): a call here has a rule that the IR leaves out, so the derivative of its steps would be wrong.
+OMITTED_RULE = Primitive("omitted_rule", lambda op: require_signature(op, [], []), Effect.IO, lambda op: None)
 
 # ruled(inputs, outputs) {inputs, orders} {|inputs, outputs, coefficients or cotangents| rule}...: the outputs, which
 # were computed from the inputs with their gradients stopped. The rule for the order gives the derivative instead.
@@ -87,4 +92,7 @@ MARK = Primitive("mark", lambda op: require_signature(op, [], [BOOL]), Effect.IO
 # batched(token, inputs, outputs) {inputs} {|count, stacked inputs| yield stacked outputs}: the outputs.
 BATCHED = Primitive("batched", _check_batched)
 
-PRIMITIVES = (VARY, TANGENTS, LINEARIZE, PULL, STOP_GRADIENT, RULED, LANES, MARK, BATCHED)
+STORED = (STOP_GRADIENT, OMITTED_RULE)
+"""An artifact's IR keeps these, for the transforms of a model that inlines it."""
+
+PRIMITIVES = (VARY, TANGENTS, LINEARIZE, PULL, RULED, LANES, MARK, BATCHED, *STORED)

@@ -45,6 +45,7 @@ from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.library.python import jitting
 from msc.compiler.library.python.iterators import Resumable
+from msc.compiler.library.transforms import pullbacks
 from msc.compiler.primitives import control
 from msc.eager import forms
 from msc.eager.forms import Choice, Compound, Constant, Form, Given, Leaf, Mutable, Native, Reference, Repeated
@@ -162,10 +163,12 @@ class Writer:
         return is_library(functions.definition_of(self._cx, function).scope.filename)
 
     def _native(self, function: Struct) -> Form:
-        """The library's own closures hold what has no form in Python. Each gets an entry, whose form is known later."""
+        """A pullback holds what has no form in Python. It gets an entry, whose form is known later."""
         type_ = closures.type_of(self._cx, function)
         self._output(closures.handle(self._cx, function, type_))
-        return Native(type_, self._closures)
+        like = functions.definition_of(self._cx, function).parameters.defaults["like"]
+        parts = [Native(type_, self._closures), self.write(self._cx.run(pullbacks.blank, like))]
+        return Compound(pullbacks.pullback_of, parts)
 
     def _closure(self, value: Struct) -> Form:
         """It becomes the function that CPython would have made, and is compiled in its turn when it is called."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msc.compiler.builder import zero
 from msc.compiler.diagnostics import Diagnostic, ModelError
-from msc.compiler.ir.nodes import Module, Op
+from msc.compiler.ir.nodes import Module, Op, Primitive
 from msc.compiler.primitives import transforms
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.dead_code import remove_dead_code
@@ -17,6 +17,7 @@ from msc.passes.tail_calls import loop_tail_calls
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.batching import batch
 from msc.passes.transforms.forward import push_forward
+from msc.passes.transforms.omitted_rules import with_omitted_rules, without_omitted_rules
 from msc.passes.transforms.preparation import read_weights_directly, serialize_nests, snapshot_reads
 from msc.passes.transforms.pullbacks import drop_orphans, pull_back
 from msc.passes.transforms.refusals import refuse_underivable
@@ -29,6 +30,19 @@ _Step = Callable[[Module, Activity], Module]
 
 def resolve_transforms(module: Module) -> Module:
     """Raises ModelError for what has no derivative."""
+    return with_omitted_rules(_resolve_all(without_omitted_rules(module)), module)
+
+
+def erase_markers(module: Module) -> Module:
+    """Of what `resolve_transforms` leaves for an artifact's IR."""
+    return _erased(without_omitted_rules(module), [transforms.STOP_GRADIENT])
+
+
+def _erased(module: Module, markers: Sequence[Primitive]) -> Module:
+    return map_functions(module, lambda function: _Eraser(markers).function(function), markers)
+
+
+def _resolve_all(module: Module) -> Module:
     if all(function.primitives.isdisjoint(transforms.PRIMITIVES) for function in module.functions.values()):
         return module
     module, numbers = resolve_regroups(inline_calls(loop_tail_calls(module))), itertools.count(1)
@@ -38,7 +52,7 @@ def resolve_transforms(module: Module) -> Module:
         for segment in segments_of(module, function):
             message = "this transform is applied to a function that leads back to it, so it would nest without end"
             raise ModelError(Diagnostic(message, segment.closing.location))
-    return map_functions(module, lambda function: _Eraser().function(function), transforms.PRIMITIVES)
+    return _erased(module, [each for each in transforms.PRIMITIVES if each not in transforms.STORED])
 
 
 def _ready(module: Module) -> list[str]:
@@ -86,7 +100,13 @@ def _resolve(module: Module, names: Sequence[str], numbers: Iterator[int]) -> Mo
 class _Eraser(Rewriter):
     """With no transform left to heed them, the markers pass their values through."""
 
+    def __init__(self, markers: Sequence[Primitive]) -> None:
+        super().__init__()
+        self._markers = markers
+
     def visit(self, op: Op) -> Operands:
+        if op.primitive not in self._markers:
+            return self.copy(op)
         if op.primitive in (transforms.VARY, transforms.MARK):  # a `vary` is left only where the call always raises
             return [zero(op.results[0].type), *self.operands(op.operands[: len(op.results) - 1])]
         if op.primitive in (transforms.STOP_GRADIENT, transforms.RULED, transforms.BATCHED):

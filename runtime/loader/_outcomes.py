@@ -9,7 +9,7 @@ import contextlib
 import copy
 import importlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -47,14 +47,22 @@ def convert_result(name: str, plain: Any) -> Any:
     """The object of the class `name` that `plain` holds the contents of."""
     match name.split():
         case ["defaultdict", factory]:
-            return collections.defaultdict(getattr(builtins, factory), plain)
+            return collections.defaultdict(_absent_factory if factory == "?" else _built_in(factory), plain)
         case ["range" | "slice"]:
             return getattr(builtins, name)(*plain)
         case ["bfloat16"]:
             return plain.view(importlib.import_module("ml_dtypes").bfloat16)
         case ["deque"]:
             return collections.deque(*plain)
-    return (getattr(builtins, name, None) or getattr(collections, name))(plain)
+    return _built_in(name)(plain)
+
+
+def _built_in(name: str) -> Any:
+    return getattr(builtins if hasattr(builtins, name) else collections, name)
+
+
+def _absent_factory() -> NoReturn:
+    raise RuntimeError("this defaultdict's factory is compiled into the model: use `get`, or set `default_factory`")
 
 
 def sparse_result(cls: Any, data: Any, first: Any, second: Any, shape: tuple[int, int]) -> Any:

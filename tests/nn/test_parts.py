@@ -53,3 +53,18 @@ def test_refusals(whole, call, message):
     model.write_text(f"{whole.read_text()}\n\ndef f(n):\n    return {call}\n")
     with pytest.raises(ModelError, match=message):
         analyse(model, ["f(int)"])
+
+
+def test_a_derivative_heeds_the_markers_of_a_part(tmp_path):
+    (path := tmp_path / "marked.py").write_text(
+        "import msc\n"
+        "rounded = msc.primitive(lambda x: x // 1)\n"
+        "rounded.jvp(lambda primals, result, tangents: tangents[0])\n"
+        "stopped = msc.export('float')(lambda x: x * msc.stop_gradient(x))\n"
+        "ruled = msc.export('float')(lambda x: rounded(x))\n"
+    )
+    part = msc.load(msc.build(path, tmp_path / "marked"))
+    assert msc.grad(part.stopped)(3.0) == 3.0
+    assert str(msc.infer(lambda x: part.ruled(x), "float")) == "float"
+    with pytest.raises(ModelError, match=r"lacks the derivative rule of the call at marked\.py:5"):
+        msc.grad(part.ruled)(3.0)

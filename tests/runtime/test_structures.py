@@ -102,8 +102,8 @@ def test_bfloat16_crosses_and_rounds_as_ml_dtypes_does(model, compilation):
         model.narrowed(x.view(np.uint16), wide)
 
 
-def test_scalars_and_sums_of_bfloat16_are_refused(tmp_path):
-    (path := tmp_path / "model.py").write_text("def f(x): return x[0]\ndef g(x): return x.sum()")
+def test_what_bfloat16_lacks_is_refused(tmp_path):
+    (path := tmp_path / "model.py").write_text("def f(x): return x.var()\ndef g(x): return np.cumsum(x)")
     for name in "fg":
         with pytest.raises(ModelError, match=r"convert the array with `.astype\(np.float32\)`"):
             analyse(path, [f"{name}(bf16[n])"])

@@ -37,6 +37,14 @@ def test_a_pullback_keeps_the_run_that_made_it():
     assert generator.random() == np.random.default_rng(0).random(4)[3]
 
 
+def test_a_pullback_can_be_compiled_again():
+    weights = np.arange(6.0).reshape(2, 3)
+    for scale in (1.0, 2.0):
+        _, pullback = msc.vjp(lambda line: weights @ line.slope**2, Line(np.full(3, scale), 0.0))
+        (rows,) = msc.vmap(pullback)(np.eye(2))
+        np.testing.assert_array_equal(rows.slope, 2 * scale * weights)
+
+
 def test_markers_compile_nothing():
     tree = {"x": np.ones(2)}
     assert msc.stop_gradient(tree)["x"] is not tree["x"]

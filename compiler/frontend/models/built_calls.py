@@ -14,13 +14,14 @@ from msc.compiler.frontend.models.parts import Part
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.checks import check
 from msc.compiler.frontend.numeric.contiguity import copied
+from msc.compiler.frontend.transforms.surroundings import BATCHING
 from msc.compiler.frontend.unions import split
 from msc.compiler.frontend.values import Abstract, Array, Known
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Function, Operand
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import memory
+from msc.compiler.primitives import memory, transforms
 from msc.nn.graph import artifact_of
 from msc.parameters import Parameter
 from msc.runtime.schema import ExportSpec
@@ -68,6 +69,13 @@ def _check_inlinable(cx: Interpreter, part: Part, signatures: Sequence[ExportSpe
             )
         if reason is not None:
             cx.error(f"the built function `{export}` can't be inlined: {reason}", "import its source instead")
+        first = next(iter(part.module.functions[export.entry].body.ops), None)
+        if first and first.primitive is transforms.OMITTED_RULE and cx.surroundings.orders - {BATCHING}:
+            cx.error(
+                f"the built function `{export}` can't be differentiated: "
+                f"its artifact lacks the derivative rule of the call at {exceptions.place_of(first.location)}",
+                "import its source instead, or call it outside the function that is differentiated",
+            )
 
 
 def _fitting(

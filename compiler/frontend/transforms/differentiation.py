@@ -108,6 +108,11 @@ def linearize(cx: Interpreter, function: Abstract, primals: Abstract, weights: A
 
 
 @Intrinsic
+def primals_of(cx: Interpreter, linearization: Tuple) -> Abstract:
+    return linearization.items[2]
+
+
+@Intrinsic
 def pull(cx: Interpreter, linearization: Tuple, cotangent: Abstract, weights: Abstract) -> Abstract:
     """The cotangents of (the primals, the weights). That of x + iy is d/dx + i d/dy."""
     tape, site, primals, result = linearization.items

@@ -32,14 +32,18 @@ def call_with_rules(
     reverse: Abstract,
     batch: Abstract,
     is_transposed: Known,
+    needs_rule: Known,
 ) -> Abstract:
     """`body(*arguments)`. `library.transforms.rules` says what the rules take. Only those that may be used are read.
 
     `is_transposed` says, for (forward, reverse), whether the rule is the other one, differentiated.
+    `needs_rule` says that the derivative of the steps of `body` is no substitute.
     """
     outer = cx.surroundings
     orders = [] if is_none(forward) else sorted(outer.wanted - {BATCHING})
     is_batched = BATCHING in outer.wanted and not is_none(batch)
+    if orders or needs_rule.value:
+        cx.builder.emit(transforms.OMITTED_RULE, [])
     if not orders and not is_batched:
         return cx.call(body, cx.items(arguments) or ())
     inputs = Layout(cx, trees.ARGUMENTS, arguments)

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from msc.compiler.library.python.marks import replaces
-from msc.jitted import Jitted, NativeClosure, jit
+from msc.jitted import Jitted, jit
 
 
 @replaces(jit)
@@ -20,11 +20,6 @@ def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
 @replaces(Jitted.__get__)
 def bind(self: Any, instance: Any, owner: Any = None) -> Any:
     return functools.partial(self.function, instance)
-
-
-@replaces(NativeClosure.__call__)
-def call_native(self: Any, /, *args: Any) -> Any:
-    raise NotImplementedError("a pullback that plain Python made can't be compiled again; call `msc.vjp` in here")
 
 
 def postpone(items: list[Any], seen: set[int], item: Any, identity: int) -> None:

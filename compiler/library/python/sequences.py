@@ -74,7 +74,9 @@ def _equal(a: Any, b: Any) -> bool:
 
 @msc.constexpr
 def _lacks_order(cls: type) -> bool:
-    return cls is dict or all(getattr(cls, name) is getattr(object, name) for name in ("__lt__", "__gt__", "__le__"))
+    return cls in (dict, complex, range) or all(
+        getattr(cls, name) is getattr(object, name) for name in ("__lt__", "__gt__", "__le__")
+    )
 
 
 def _are_unordered(x: Any, y: Any) -> bool:

@@ -114,7 +114,7 @@ def linearized(f: Function, primals: tuple[Tree, ...], has_aux: bool) -> tuple[T
     """The value, the auxiliary data and the pullback."""
     value, aux, tape = differentiation.linearize(paired(f, has_aux), primals, ())
 
-    def pullback(cotangent: Tree) -> Any:
+    def pullback(cotangent: Tree, *, like: Tree = differentiation.primals_of(tape)) -> Any:  # noqa: B008
         return conjugated(differentiation.pull(tape, conjugated(cotangent), ())[0])
 
     return value, aux, pullback

@@ -13,7 +13,14 @@ from msc.compiler.library.transforms.trees import Tree, conjugated
 Rule = Callable[..., Any] | None
 
 
-def with_rules(body: Callable[..., Any], *arguments: Any, jvp: Rule = None, vjp: Rule = None, vmap: Rule = None) -> Any:
+def with_rules(
+    body: Callable[..., Any],
+    *arguments: Any,
+    jvp: Rule = None,
+    vjp: Rule = None,
+    vmap: Rule = None,
+    for_speed: bool = False,
+) -> Any:
     """`body(*arguments)`, which must not write to them.
 
     - `jvp(arguments, result, tangents)` gives the result's tangent. `tangents` is a tuple like `arguments`.
@@ -22,6 +29,7 @@ def with_rules(body: Callable[..., Any], *arguments: Any, jvp: Rule = None, vjp:
 
     What is not floating has None for its derivative. Either derivative rule is enough, the other being its transpose.
     A rule may call the function that it belongs to.
+    Rules are `for_speed` if differentiating the steps of `body` would give the same.
     """
 
     def push(primals: Tree, result: Tree, tangents: Tree) -> Tree:
@@ -44,7 +52,15 @@ def with_rules(body: Callable[..., Any], *arguments: Any, jvp: Rule = None, vjp:
         return (pull(primals, result, cotangents[0]),)
 
     has_rule = jvp is not None or vjp is not None
-    return call_with_rules(body, arguments, forward if has_rule else None, reverse, vmap, (jvp is None, vjp is None))
+    return call_with_rules(
+        body,
+        arguments,
+        forward if has_rule else None,
+        reverse,
+        vmap,
+        (jvp is None, vjp is None),
+        has_rule and not for_speed,
+    )
 
 
 def _is_floating(leaf: Any) -> bool:

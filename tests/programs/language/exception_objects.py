@@ -54,7 +54,41 @@ def exit_status(n):
         return leaving.code
 
 
+class Noisy(Exception):
+    def __init__(self):
+        self.steps = []
+
+    def __str__(self):
+        print("asked")
+        return f"after {self.steps[-1]}"
+
+
+def text_when_asked(n):
+    try:
+        try:
+            raise Noisy
+        except Noisy as error:
+            error.steps.append(n)
+            raise
+    except Exception as error:
+        return str(error) if n else ""
+
+
+def reworded(n):
+    seen = [n]
+    try:
+        try:
+            raise AppError("plain") if n else LookupError(seen)
+        except AppError as error:
+            error.args = (f"in step {n}: {error}",)
+            raise
+    except Exception as error:
+        seen.append(1)
+        return str(error)
+
+
 CASES = [
+    *[(function, n) for function in (text_when_asked, reworded) for n in (0, 3)],
     *[(through_a_base, n) for n in (0, 3)],
     *[(with_a_cause, n) for n in (0, 3)],
     (kept_in_a_list, 3),

@@ -29,5 +29,21 @@ def arranged(x):
     return wide(joined, np.where(a > 0, a, 0.7), a.max(axis=0), a.argmin(axis=1), np.maximum(a, 0), np.zeros_like(a))
 
 
+def scalars(x):
+    a = x.astype(bfloat16)
+    first = total = a[0, 1]
+    total += a[1, 1] * 0.3
+    a[0, 0] = total / a.max()
+    many = np.repeat(a, 50, axis=1)
+    numbers = [float(each) for each in (first, total, a[0, 0], abs(many).sum(), np.exp(first))]
+    return (
+        numbers,
+        np.float32(first),
+        isinstance(first, bfloat16),
+        first < total,
+        wide(many.sum(axis=1), np.sum(a, 0, keepdims=True)),
+    )
+
+
 X = np.sin(np.arange(12.0)).reshape(3, 4) * 7
-CASES = [(operators, X, 3), (in_place, X), (arranged, X)]
+CASES = [(operators, X, 3), (in_place, X), (arranged, X), (scalars, X)]
