@@ -13,7 +13,7 @@ from msc.passes.machine import Machine
 
 _UNROLL = 4
 _LINE = 64
-_IN_FLIGHT = 8  # independent sums that keep the FMA units busy
+ROW_PANELS = 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class Microkernel:
         return self.machine.tile[1] * self._lanes * self._stored.bytes
 
     @property
+    def _chunk(self) -> int:
+        return 3 * self.machine.l1_bytes // 4 // self._row_bytes
+
+    @property
     def _name(self) -> str:
         steps = "".join(print_op(op, locations=False) for op in self.widen.ops)
         narrow = f".{self._stored}.{zlib.crc32(steps.encode()):x}" if steps else ""
@@ -62,7 +66,7 @@ class Microkernel:
         code, height = Code(unit, [None, None, I64, None, I64, None, I64, None, I64]), self.machine.tile[0]
         left, starts, rows, shifts, run, panel, depth, sums, sums_stride = code.params
         element, row_bytes = mlir_type(self.dtype), self._row_bytes
-        chunk = 3 * self.machine.l1_bytes // 4 // row_bytes
+        chunk = self._chunk
         add, sub, mul = (functools.partial(code.op, f"arith.{name}i") for name in ("add", "sub", "mul"))
         number = code.constant
         tiles = code.op("arith.divui", add(rows, number(height - 1)), number(height))
@@ -102,8 +106,39 @@ class Microkernel:
         code.define(symbol, attributes="no_inline")
         return symbol
 
+    def row(self, unit: Unit) -> str:
+        """Defines row(left, panel, depth, count, sums), for one contiguous row and up to `ROW_PANELS` panels.
+
+        It waits for memory, which serves several streams a third faster than one. The sums are those of `strip`.
+        """
+        symbol = f"row.{self._name}"
+        if symbol in unit.items:
+            return symbol
+        code, element = Code(unit, [None, None, I64, I64, None]), mlir_type(self.dtype)
+        left, panel, depth, count, sums = code.params
+        mul, number, vectors = functools.partial(code.op, "arith.muli"), code.constant, self.machine.tile[1]
+        last, panel_bytes = code.op("arith.subi", count, number(1)), mul(depth, number(self._row_bytes))
+        numbers = [code.op("arith.minsi", number(n), last) for n in range(ROW_PANELS)]  # too few: the last again
+        panels = [code.offset(panel, mul(n, panel_bytes)) for n in numbers]
+        for each in panels:  # starts the streams of the next call
+            for line in range(_UNROLL):
+                code.prefetch(code.offset(code.offset(each, mul(panel_bytes, count)), line * _LINE))
+        zeros = [number(0, self.dtype, self._lanes)] * (ROW_PANELS * vectors)
+
+        def run_chunk(first: Reg, totals: Regs) -> Regs:
+            stop = code.op("arith.minsi", depth, code.op("arith.addi", first, number(self._chunk)))
+            parts = code.count(first, stop, 1, zeros, lambda k, so_far: self._step(code, [left], panels, k, 0, so_far))
+            return [code.op("arith.addf", total, part) for total, part in zip(totals, parts, strict=True)]
+
+        for at, total in enumerate(code.count(number(0), depth, self._chunk, zeros, run_chunk)):
+            own = code.offset(sums, mul(numbers[at // vectors], number(vectors * self._lanes)), element)
+            code.store(code.offset(own, at % vectors * self._lanes, element), total)
+        code.leave()
+        code.define(symbol, attributes="no_inline")
+        return symbol
+
     def _tile(self, unit: Unit, height: int) -> str:
-        """A tile of sums that stays in registers. A low one keeps several sets, which take the steps in turn."""
+        """A tile of sums that stays in registers."""
         symbol = f"tile.{self._name}.{height}"
         if symbol in unit.items:
             return symbol
@@ -111,9 +146,7 @@ class Microkernel:
         left, starts, shifts, run, start, panel, depth, sums, sums_stride, is_first, ahead, pace = code.params
         dtype, element, vectors, lanes = self.dtype, mlir_type(self.dtype), self.machine.tile[1], self._lanes
         offsets = [code.load(code.offset(starts, row, "i64"), I64) for row in range(height)]
-        size = height * vectors
-        sets = min(_UNROLL, max(1, _IN_FLIGHT // size))
-        state = [ahead, *[code.constant(0, dtype, lanes)] * (size * sets)]
+        state = [ahead, *[code.constant(0, dtype, lanes)] * (height * vectors)]
 
         def along(source: Reg, part: Reg, steps: Reg, so_far: Regs) -> Regs:
             return self._run(
@@ -135,7 +168,6 @@ class Microkernel:
         else:
             totals = list(along(code.offset(left, start, element), panel, depth, state)[1:])
         add = functools.partial(code.op, "arith.addf")
-        totals = [functools.reduce(add, totals[n::size]) for n in range(size)]
         rows = [code.offset(sums, code.op("arith.muli", sums_stride, code.constant(n)), element) for n in range(height)]
         places = [code.offset(row, n * lanes, element) for row in rows for n in range(vectors)]
         added = code.branch(
@@ -150,38 +182,43 @@ class Microkernel:
         return symbol
 
     def _run(self, code: Code, rows: Regs, panel: Reg, depth: Reg, pace: Reg, state: Regs) -> Regs:
-        """Adds the products of contiguous elements. The state is the address to fetch next, then the sets of sums."""
-        element, stored, vectors, lanes = mlir_type(self.dtype), self._stored, self.machine.tile[1], self._lanes
-        size = len(rows) * vectors
-        # A full tile is seldom alone, and then has less than this much to fetch.
-        fetches = max(1, self._row_bytes * _UNROLL // _LINE // (1 if size < _IN_FLIGHT else 2))
+        """Adds the products of contiguous elements. The state is the address to fetch next, then the sums."""
+        lines = self._row_bytes * _UNROLL // _LINE
+        fetches = max(1, lines // 2 if len(rows) > 2 else lines)  # a high tile is seldom alone
         stride = code.op("arith.divui", pace, code.constant(fetches))
 
-        def step(k: Reg, shift: int, sets: Regs) -> list[Reg]:
-            at = code.offset(panel, code.op("arith.muli", k, code.constant(self._row_bytes)))
-            places = (code.offset(at, (shift * vectors + n) * lanes * stored.bytes) for n in range(vectors))
-            right = [Computation(code).run(self.widen, [code.load(place, stored, lanes)])[0] for place in places]
-            following: list[Reg] = []
-            for row in rows:
-                factor = code.load(code.offset(code.offset(row, k, element), shift, element), self.dtype)
-                following += [
-                    code.intrinsic("fma", code.widen(factor, lanes), each, sets[len(following) + n])
-                    for n, each in enumerate(right)
-                ]
-            return [*sets[size:], *following]
-
         def unrolled(k: Reg, before: Regs) -> Regs:
-            fetched, *sets = before
+            fetched, *totals = before
             for shift in range(_UNROLL):
                 for _ in range((shift + 1) * fetches // _UNROLL - shift * fetches // _UNROLL):
                     code.prefetch(fetched)
                     fetched = code.offset(fetched, stride)
-                sets = step(k, shift, sets)
-            return [fetched, *sets]
+                totals = self._step(code, rows, [panel], k, shift, totals)
+            return [fetched, *totals]
 
         whole = code.op("arith.andi", depth, code.constant(-_UNROLL))
-        fetched, *sets = code.count(code.constant(0), whole, _UNROLL, state, unrolled)
-        return [fetched, *code.count(whole, depth, 1, sets, lambda k, so_far: step(k, 0, so_far))]
+        fetched, *totals = code.count(code.constant(0), whole, _UNROLL, state, unrolled)
+        rest = code.count(whole, depth, 1, totals, lambda k, so_far: self._step(code, rows, [panel], k, 0, so_far))
+        return [fetched, *rest]
+
+    def _step(self, code: Code, rows: Regs, panels: Regs, k: Reg, shift: int, totals: Regs) -> list[Reg]:
+        """Adds the products of step `k + shift`."""
+        element, stored, lanes = mlir_type(self.dtype), self._stored, self._lanes
+        skipped = code.op("arith.muli", k, code.constant(self._row_bytes))
+        places = [
+            code.offset(code.offset(panel, skipped), shift * self._row_bytes + n * lanes * stored.bytes)
+            for panel in panels
+            for n in range(self.machine.tile[1])
+        ]
+        right = [Computation(code).run(self.widen, [code.load(place, stored, lanes)])[0] for place in places]
+        following: list[Reg] = []
+        for row in rows:
+            factor = code.load(code.offset(code.offset(row, k, element), shift, element), self.dtype)
+            following += [
+                code.intrinsic("fma", code.widen(factor, lanes), each, totals[len(following) + n])
+                for n, each in enumerate(right)
+            ]
+        return following
 
 
 def _tile_height(code: Code, rows: Reg, height: int) -> Reg:

@@ -3,9 +3,9 @@
 from msc.compiler.codegen.code import Reg, Regs
 from msc.compiler.codegen.elements import element_address, load_elements
 from msc.compiler.codegen.loops import Loops
-from msc.compiler.codegen.microkernel import Microkernel
+from msc.compiler.codegen.microkernel import ROW_PANELS, Microkernel
 from msc.compiler.ir import forms
-from msc.compiler.ir.index import ZERO, Index, IndexLike
+from msc.compiler.ir.index import ONE, ZERO, Index, IndexLike
 from msc.compiler.ir.nodes import Block, Op
 from msc.compiler.ir.types import I64, DType
 from msc.compiler.primitives import memory
@@ -17,7 +17,7 @@ _MAX_ROWS = 192
 
 
 class ProductBlocks:
-    """`run` takes a point of the `grid`: the batch, the block and the panel."""
+    """`run` takes a point of the `grid`: the batch, the block and the panel, or for one row a few panels."""
 
     def __init__(self, loops: Loops, op: Op, machine: Machine) -> None:
         self._loops, self._op, self._code = loops, op, loops.code
@@ -34,38 +34,76 @@ class ProductBlocks:
         most = forms.maximum(8 * height, forms.minimum(fitting, _MAX_ROWS // height * height))
         blocks = loops.name(loops.index(forms.ceildiv(rows, most)))
         self._rows = loops.name(loops.index(forms.ceildiv(forms.ceildiv(rows, blocks), height) * height))
-        self.grid = [batch, blocks, forms.ceildiv(columns, self._width)]
+        self._is_row, self._panels = self._if_one_row(), forms.ceildiv(columns, self._width)
+        self._group = ONE  # the panels of a task
+        if self._is_row is not None:
+            self._group = loops.name(self._code.select(self._is_row, *map(self._code.constant, (ROW_PANELS, 1))))
+        self.grid = [batch, blocks, forms.ceildiv(self._panels, self._group)]
         self.work = self._rows * (depth + 2 * cost.weight(finish))
         self._starts, self._shifts = self._code.stack(8 * _MAX_ROWS), self._code.stack(8 * MAX_RUNS)
         self._tabled = self._code.stack(8)  # the number of the block that those two describe
         self._code.store(self._tabled, self._code.constant(-1))
 
+    def _if_one_row(self) -> Reg | None:
+        rows = self._op.sizes[1]
+        if (rows.constant or 1) > 1 or self._op.attributes.keys() & {"run", "upper"}:
+            return None
+        return self._code.compare("eq", self._loops.index(rows), self._code.constant(1))
+
     def run(self, at: Regs) -> None:
-        loops, code, (_, rows, columns, depth) = self._loops, self._code, self._op.sizes
-        left, right, finish = self._op.regions
-        batch, block, panel = map(loops.name, at)
-        top, start = block * self._rows, panel * self._width
-        height = forms.minimum(self._rows, rows - top)
+        loops, code, rows = self._loops, self._code, self._op.sizes[1]
+        batch, block, group = map(loops.name, at)
+        top, panel = block * self._rows, loops.name(loops.index(group * self._group))
+        start, height = panel * self._width, forms.minimum(self._rows, rows - top)
         number = loops.index(batch * self.grid[1] + block)
         with code.when(code.compare("ne", code.load(self._tabled, I64), number)):
             self._tabulate(batch, top, height)
             code.store(self._tabled, number)
-        count = loops.index(
-            forms.minimum(height, start + self._width - top) if "upper" in self._op.attributes else height
-        )
-        self._bind(right, batch, ZERO, start)
-        factors = [loops.data_of(left.ops[0].operands[0]), self._starts, count, self._shifts]
-        factors += [loops.index(self._op.attributes.get("run", 0)), loops.address(right.ops[0]), loops.index(depth)]
-        stride = self._direct_stride()
+        is_upper, finish = "upper" in self._op.attributes, self._op.regions[2]
+        count = loops.index(forms.minimum(height, start + self._width - top) if is_upper else height)
         self._bind(finish, batch, top, start)
-        dtype = self._microkernel.dtype
-        sums = code.stack(_MAX_ROWS * self._width * dtype.bytes) if stride is None else loops.address(finish.ops[0])
-        with code.when(code.compare("slt", code.constant(0), count)):
-            code.call(self._microkernel.strip(code.unit), [*factors, sums, loops.index(stride or self._width)])
-        if stride is None:
-            whole = forms.mod(columns, self._width) == 0
-            stop = start + self._width if whole else forms.minimum(start + self._width, columns)
-            code.count(code.constant(0), count, 1, [], lambda row, _: self._finish(at[0], top, row, start, stop, sums))
+        if (stride := self._direct_stride()) is not None:
+            self._multiply(batch, panel, count, loops.address(finish.ops[0]), stride)
+            return
+        sums = code.stack(_MAX_ROWS * self._width * self._microkernel.dtype.bytes)
+        self._multiply(batch, panel, count, sums, Index.of(self._width))
+        # One row's panels lie in the sums like the rows of one panel, and either way a piece is one panel wide.
+        pieces = forms.minimum(self._group, self._panels - panel) * loops.name(count)
+        across = forms.minimum(1, self._group - 1)
+
+        def finish_piece(piece: Reg, _: Regs) -> None:
+            n = loops.name(piece)
+            row, first = (
+                loops.name(loops.index(each)) for each in (top + n * (1 - across), start + n * across * self._width)
+            )
+            self._finish(
+                at[0], row, first, element_address(code, sums, loops.index(n * self._width), self._microkernel.dtype)
+            )
+
+        code.count(code.constant(0), loops.index(pieces), 1, [], finish_piece)
+
+    def _multiply(self, batch: Index, panel: Index, count: Reg, sums: Reg, stride: Index) -> None:
+        loops, code, (left, right, _) = self._loops, self._code, self._op.regions
+        self._bind(right, batch, ZERO, panel * self._width)
+        rows, panels = loops.data_of(left.ops[0].operands[0]), loops.address(right.ops[0])
+        run, depth = loops.index(self._op.attributes.get("run", 0)), loops.index(self._op.sizes[3])
+
+        def one_row() -> Regs:
+            row = element_address(code, rows, code.load(self._starts, I64), self._microkernel.dtype)
+            some = loops.index(forms.minimum(ROW_PANELS, self._panels - panel))
+            code.call(self._microkernel.row(code.unit), [row, panels, depth, some, sums])
+            return []
+
+        def many_rows() -> Regs:
+            with code.when(code.compare("slt", code.constant(0), count)):
+                arguments = [rows, self._starts, count, self._shifts, run, panels, depth, sums, loops.index(stride)]
+                code.call(self._microkernel.strip(code.unit), arguments)
+            return []
+
+        if self._is_row is None or self._op.sizes[1] == 1:
+            (many_rows if self._is_row is None else one_row)()
+        else:
+            code.branch(self._is_row, one_row, many_rows)
 
     def _bind(self, region: Block, *at: IndexLike) -> None:
         self._loops.bind(region.params[:3], [*map(self._loops.index, at)])
@@ -102,13 +140,14 @@ class ProductBlocks:
         is_plain = finish.ops[0].operands[2] is total and position.stride(column) == 1
         return stride if is_plain and stride is not None and stride.values.isdisjoint(finish.params) else None
 
-    def _finish(self, batch: Reg, top: Index, row: Reg, start: Index, stop: Index, sums: Reg) -> None:
-        loops, finish, dtype = self._loops, self._op.regions[2], self._microkernel.dtype
+    def _finish(self, batch: Reg, row: Index, start: Index, sums: Reg) -> None:
+        loops, finish, dtype, columns = self._loops, self._op.regions[2], self._microkernel.dtype, self._op.sizes[2]
+        stop = start + self._width
 
         def step(column: Reg, _: Regs) -> Regs:
-            place = loops.index(loops.name(row) * self._width + loops.name(column) - start)
-            lanes = loops.vector.lanes if loops.vector else 1
-            total = load_elements(self._code, element_address(self._code, sums, place, dtype), dtype, lanes)
-            return loops.run(finish, [batch, loops.index(top + loops.name(row)), column, total])
+            place = element_address(self._code, sums, loops.index(loops.name(column) - start), dtype)
+            total = load_elements(self._code, place, dtype, loops.vector.lanes if loops.vector else 1)
+            return loops.run(finish, [batch, loops.index(row), column, total])
 
-        loops.sweep(self._op, finish.params[2], start, stop, [], step)
+        is_whole = forms.mod(columns, self._width) == 0
+        loops.sweep(self._op, finish.params[2], start, stop if is_whole else forms.minimum(stop, columns), [], step)
