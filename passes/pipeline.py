@@ -57,6 +57,7 @@ from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
 from msc.passes.sharing import share_subexpressions
+from msc.passes.shrinking import shrink_builds
 from msc.passes.siblings import merge_siblings
 from msc.passes.speculation import speculate_loops
 from msc.passes.swapping import unroll_swaps
@@ -96,6 +97,7 @@ OPTIMIZE = (
     _plain("bound-indices", bound_indices),
     Pass("privatize", privatize_scatters),
     _plain("fuse", fuse_producers),
+    _plain("shrink", shrink_builds),
     Pass("associate", associate_products),
     _plain("scatters", scatter_in_parallel),
     Pass("masks", remove_positions),

@@ -6,7 +6,6 @@ fewer multiplications, and weights that are 1.8 or 4 times as large.
 """
 
 import functools
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -35,11 +34,9 @@ _TAPS = 3
 # Besides 0 and infinity, by the size of a tile. They are exact in binary, and near 1 so that little cancels.
 _POINTS = {4: (0.625, -0.625, 1.5, -1.5), 2: (1.0, -1.0)}
 _MIN_CHANNELS = 16
-_MIN_TILES = int(
-    os.environ.get("WMIN", 32)
-)  # in one image: with fewer, reading the larger weights takes longer than the products save
+_MIN_TILES = 32  # in one image: with fewer, the larger weights take about as long to read as the products save
 _LARGEST_WEIGHTS = 1 << 20  # transformed, where the image's size isn't known
-_SLAB_TILES = int(os.environ.get("WSLAB", 256))
+_SLAB_TILES = 256
 
 
 @dataclass(frozen=True)
@@ -157,10 +154,7 @@ class _Tiler(Rewriter):
             count = builder.named(forms.minimum(each, tiles - number * each))
             _Slab(self, plan, grid, number * each, count, each).emit()
 
-        if os.environ.get("WPAR"):
-            builder.forall([slabs], run)
-        else:
-            builder.in_turn(slabs, run)
+        builder.in_turn(slabs, run)
         return []
 
 

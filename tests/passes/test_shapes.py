@@ -247,3 +247,14 @@ def test_long_attention_holds_only_a_block_of_scores(compiled):
     module = compiled("f32[h, 2000, 32], f32[h, 2000, 32], f32[h, 2000, 32]", source).kernels
     scratch = [math.prod(op.sizes).constant for op in module.walk() if "place" in op.attributes]
     assert len(kernels(module)) == 1 and max(scratch) == 2000 * 32
+
+
+def test_rows_that_nothing_reads_are_not_computed(compiled):
+    source = """
+    W = np.ones((64, 64), np.float32)
+    def f(x):
+        y = np.tanh(x @ W)
+        return (np.tanh((y - y.mean(axis=-1, keepdims=True)) @ W) @ W)[:, 0] @ W
+    """
+    products = loops(compiled("f32[8, 100, 64]", source).optimized, "build")
+    assert max(math.prod(op.sizes).constant for op in products) == 8 * 64

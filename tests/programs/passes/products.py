@@ -66,7 +66,21 @@ def attention_in_blocks(q, k, v):
     return weights / weights.sum(axis=-1, keepdims=True) @ v
 
 
+def _two_layers(x):
+    y = np.tanh(x @ WEIGHTS[0])
+    return np.tanh((y - y.mean(axis=-1, keepdims=True)) @ WEIGHTS[1].T) + x
+
+
+def first_token(x):
+    return _two_layers(x)[:, 0] @ WEIGHTS[2]
+
+
+def last_and_third_token(x):
+    return _two_layers(x)[:, -1] @ WEIGHTS[2], _two_layers(x + 1)[:, 2] @ WEIGHTS[2]
+
+
 CASES = [
+    *((f, _random(2, n, 40) / 9) for f in (first_token, last_and_third_token) for n in (0, 1, 5)),
     *(
         (attention_in_blocks, _random(2, m, 5), _random(2, n, 5), _random(2, n, 17))
         for m, n in [(1, 9), (3, 3), (53, 1500), (0, 4)]
