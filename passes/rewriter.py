@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msc.compiler.builder import Builder, as_index, zero
 from msc.compiler.ir import forms
-from msc.compiler.ir.index import ZERO, Factor, Index
+from msc.compiler.ir.index import ZERO, Atom, Factor, Index
 from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand, Primitive
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import MAX_SIZE
@@ -22,6 +22,7 @@ class Rewriter:
     def __init__(self, builder: Builder | None = None) -> None:
         self.builder = builder or Builder()
         self.mapping: dict[Value, Operand] = {}
+        self._atoms: dict[Atom, tuple[dict[Value, Operand | None], Index | None]] = {}
         self.loop_depth = 0  # how many of the sequential loops that it is copying are open
 
     def visit(self, op: Op) -> Operands:
@@ -43,15 +44,23 @@ class Rewriter:
                 self.builder.facts.assume_le(size, MAX_SIZE)
 
     def _lookup(self, factor: Factor) -> Index | None:
-        found = self.mapping.get(factor) if isinstance(factor, Value) else None
-        return found if isinstance(found, Index) else None
+        if isinstance(factor, Value):
+            found = self.mapping.get(factor)
+            return found if isinstance(found, Index) else None
+        # A size such as that of a clipped slice recurs in every layer, and is slow to bring into canonical form.
+        bindings = {value: self.mapping.get(value) for value in factor.values}
+        if (known := self._atoms.get(factor)) is None or known[0] != bindings:
+            args = tuple(arg.map_factors(self._lookup) for arg in factor.args)
+            made = None if args == factor.args else forms.CONSTRUCTORS[factor.form](*args)
+            known = self._atoms[factor] = bindings, made
+        return known[1]
 
     def index(self, index: Index) -> Index:
-        return self.builder.facts.simplify(forms.substitute(index, self._lookup))
+        return self.builder.facts.simplify(index.map_factors(self._lookup))
 
     def operand(self, operand: Operand) -> Operand:
         if isinstance(operand, Index):
-            return forms.substitute(operand, self._lookup)
+            return operand.map_factors(self._lookup)
         return self.mapping.get(operand, operand) if isinstance(operand, Value) else operand
 
     def operands(self, operands: Iterable[Operand]) -> list[Operand]:
