@@ -1,8 +1,7 @@
 """The work of `msc verify` and `msc bench`: a build and CPython, side by side."""
 
 import hashlib
-import linecache
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +12,7 @@ from msc.callbacks import Callback
 from msc.cli import opening
 from msc.cli.building import compiling
 from msc.cli.calling import checked_arguments, ending_at_ctrl_c
+from msc.cli.profiles import duration, profile_json, profile_text
 from msc.cli.reporting import Reporter
 from msc.comparison import NARROW_TOLERANCES, Comparison
 from msc.compiler.diagnostics import Diagnostic, ModelError, Note
@@ -20,14 +20,13 @@ from msc.driver import Compilation
 from msc.engines import check_arguments
 from msc.importing import find_export, keep_siblings_importable
 from msc.inputs import generate
-from msc.profiling import Profiler
+from msc.profiling.profiler import Profiler
 from msc.runtime.schema import ExportSpec
 from msc.settings import Settings, UsageError
 from msc.timing import median_seconds
 from msc.verification import Trial, Verifier, first_wrong_stage
 
 _MOST_NOTES = 5
-_LEAST_SHARE = 0.005  # of a line that a profile shows
 
 
 @dataclass(frozen=True)
@@ -147,23 +146,13 @@ def bench_all(pair: Pair, inputs: Inputs, seconds: float, profile: bool, reporte
         with reporter.progress(f"timing {export.name}"):
             python, native = median_seconds(functions, arguments, bool(export.written_slots or export.updated), seconds)
         verdict = f"{python / native:.1f}x faster" if native <= python else f"{native / python:.1f}x slower"
-        reporter.show(f"{_call(trial)}\n  CPython {_duration(python)}, msc {_duration(native)}: {verdict}")
+        reporter.show(f"{_call(trial)}\n  CPython {duration(python)}, msc {duration(native)}: {verdict}")
         timings.append({"call": _call(trial), "python_seconds": python, "native_seconds": native})
         if profiler:
             with reporter.progress(f"profiling {export.name}"):
-                spent = profiler.seconds_by_line(export.name, arguments, seconds)
-            reporter.show("\n".join(_profile(spent)))
-            timings[-1]["lines"] = [{"file": file, "line": line, "seconds": spent[file, line]} for file, line in spent]
-
-
-def _profile(spent: Mapping[tuple[str, int], float]) -> Iterator[str]:
-    total = sum(spent.values())
-    yield f"  by line, of {_duration(total)} with the stopwatch on:"
-    places = {line: f"{Path(line[0]).name}:{line[1]}" for line in spent if spent[line] >= _LEAST_SHARE * total}
-    width = max(map(len, places.values()), default=0)
-    for line, place in places.items():
-        source = linecache.getline(*line).strip()
-        yield f"  {spent[line] / total:6.1%} {_duration(spent[line]):>9}  {place:{width}}  {source}"
+                measured = profiler.profile(export.name, arguments, seconds)
+            reporter.show(profile_text(measured))
+            timings[-1] |= profile_json(measured)
 
 
 def _accepts(export: ExportSpec, arguments: Sequence[object]) -> bool:
@@ -208,8 +197,3 @@ def _brief(value: object) -> str:
         return f"{value.dtype}[{', '.join(map(str, value.shape))}]"
     text = f"{value:.6g}" if isinstance(value, float) else repr(value)
     return text if len(text) <= 40 and "\n" not in text else f"a {type(value).__name__}"
-
-
-def _duration(seconds: float) -> str:
-    scale, unit = next((pair for pair in ((1.0, "s"), (1e-3, "ms")) if seconds >= pair[0]), (1e-6, "us"))
-    return f"{seconds / scale:.3g} {unit}"

@@ -98,7 +98,7 @@ def verify(
 @_seed_flag
 @_size_flag
 @_tolerance_flag
-@click.option("--profile", is_flag=True, help="Also show the time by source line.")
+@click.option("--profile", is_flag=True, help="Also show the time by source line and by kernel.")
 @with_build_flags
 @with_reporter
 def bench(

@@ -168,3 +168,34 @@ def test_a_profile_has_the_lines_that_ran(command, write):
         "model.py:10  x = np.tanh(x @ x)"
         in command("bench", path, "work", "x.npy", 3, "--profile", "--seconds", 0).stdout
     )
+
+
+KERNELS = """
+import numpy as np
+import msc
+
+W = np.linspace(-1, 1, 64 * 96, dtype=np.float32).reshape(64, 96)
+
+@msc.export("f32[n, 64], f64[p], f64[q]")
+def work(x, y, z):
+    product = x @ W
+    return product, y * y + 0.125, z * z + 0.125
+"""
+
+
+def test_a_profile_counts_the_work_of_each_kernel(command, write):
+    path = write(KERNELS)
+    np.save("x.npy", np.ones((50, 64), np.float32))
+    np.save("y.npy", np.zeros(30000))
+    words = ("bench", path, "work", "x.npy", "y.npy", "y.npy", "--profile", "--seconds", 0, "--json")
+    [timing] = json.loads(command(*words).stdout)["timings"]
+    product, loop = sorted(timing["kernels"], key=lambda kernel: kernel["line"])
+
+    def work(kernel):
+        amounts = (round(kernel[kind]["per_second"] * kernel["seconds"]) for kind in ("operations", "bytes"))
+        return kernel["shape"], kernel["launches"], *amounts
+
+    assert work(product) == ("product ?x96x64", 1, 2 * 50 * 96 * 64, 4 * (50 * 64 + 64 * 96 + 50 * 96))
+    assert work(loop) == ("loop ?", 2, 2 * 2 * 30000, 2 * 2 * 8 * 30000)
+    for kernel, peak in ((product, timing["peaks"]["operations"]), (loop, timing["peaks"]["operations"] / 2)):
+        assert kernel["operations"]["of_peak"] == pytest.approx(kernel["operations"]["per_second"] / peak)
