@@ -25,7 +25,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.differentiation
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.sparse
-	$(BIN)/python -m benchmarks.minilm
+	$(BIN)/python -m benchmarks.networks
 	$(BIN)/python -m benchmarks.costs
 
 $(BIN)/python:

@@ -1,0 +1,1 @@
+"""The five networks among the samples, built by msc, beside NumPy, PyTorch, ONNX Runtime and OpenVINO."""
