@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from msc.compiler.ir.nodes import Function, Module, Op
 from msc.compiler.primitives import arrays, control
-from msc.passes.analysis.call_graph import call_graph, cycles, reachable
+from msc.passes.analysis.call_graph import call_graph, callees, cycles, reachable
 from msc.passes.analysis.cost import size
 from msc.passes.rewriter import Operands, Rewriter, instantiate
 
 # How many operations the copies of one function may add. Beside a loop, a call costs little and hides little.
 _GROWTH, _GROWTH_WITH_LOOPS = 20_000, 200
+# A function with more operations or calls than this is not copied, or a tree of calls would double at each level.
+_MOST_OPS, _MOST_CALLS = 400, 8
 _LOOPS = (*control.LOOPS, *arrays.PARALLEL)
 
 
@@ -36,7 +38,12 @@ def inline_calls(module: Module) -> Module:
     for name in order:
         function = module.functions[name]
         done[name] = replace(_Inliner(inlined).function(function), recursive=function.recursive and name in recursive)
-        allowed = _GROWTH if done[name].primitives.isdisjoint(_LOOPS) else _GROWTH_WITH_LOOPS
-        if not done[name].recursive and (calls[name] - 1) * size(done[name].body) <= allowed:
+        if not done[name].recursive and (calls[name] == 1 or _is_worth_copying(done[name], calls[name] - 1)):
             inlined[name] = done[name]
     return replace(module, functions=done)
+
+
+def _is_worth_copying(function: Function, copies: int) -> bool:
+    allowed = _GROWTH if function.primitives.isdisjoint(_LOOPS) else _GROWTH_WITH_LOOPS
+    ops = size(function.body)
+    return copies * ops <= allowed and ops <= _MOST_OPS and len(callees(function)) <= _MOST_CALLS

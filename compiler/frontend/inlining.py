@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msc.compiler.frontend import kinds
+from msc.compiler.frontend.kinds import Kind
 from msc.compiler.frontend.packing import leaf_types
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library, is_transform_library
@@ -70,7 +71,13 @@ def _pays(cx: Interpreter, scope: Scope, call: Abstract) -> bool:
     kind = kinds.kind_of(cx, call)
     cx.outlines.equal_calls[scope, kind] += 1
     loses_nothing = len(scope.liveness.after) >= 4 and SIZE not in leaf_types(kind)
-    return loses_nothing or cx.outlines.equal_calls[scope, kind] > _MAX_EQUAL_CALLS
+    if abounds := _abounds(cx, scope, kind):
+        cx.outlines.crowded.update(frame.scope for frame in cx.frame.chain() if frame.scope)
+    return loses_nothing or abounds
+
+
+def _abounds(cx: Interpreter, scope: Scope, kind: Kind) -> bool:
+    return cx.outlines.equal_calls[scope, kind] > (_MAX_INLINED if scope in cx.outlines.crowded else _MAX_EQUAL_CALLS)
 
 
 def can_return(cx: Interpreter, version: Version, result: Abstract) -> bool:
@@ -78,4 +85,4 @@ def can_return(cx: Interpreter, version: Version, result: Abstract) -> bool:
     if any(kinds.statics_in(result)):
         return False
     has_arrays = isinstance(result, Array) or SIZE in leaf_types(kinds.kind_of(cx, result))
-    return not has_arrays or cx.outlines.equal_calls[version.scope, version.arguments] > _MAX_EQUAL_CALLS
+    return not has_arrays or _abounds(cx, version.scope, version.arguments)

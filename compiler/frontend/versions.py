@@ -75,6 +75,8 @@ class Outlines:
         self.active: list[Version] = []
         self.call_sites: dict[Scope, set[Site]] = {}
         self.equal_calls: Counter[tuple[Scope, Kind]] = Counter()
+        self.crowded: set[Scope] = set()
+        """Functions that led to a call too common to inline. Their own repeats stop being inlined much sooner."""
         self.constant_recursions: Counter[Scope] = Counter()
 
     def reachable_from(self, body: Block, others: Mapping[str, Function]) -> list[Function]:
