@@ -13,7 +13,7 @@ from typing import Any, Final
 from msc.settings import Settings, UsageError
 
 _KEYS: Final[Mapping[str, type]] = {
-    **dict.fromkeys(("path", "output", "cpu", "gpu-arch", "format"), str),
+    **dict.fromkeys(("path", "output", "cpu", "gpu-arch", "format", "precision", "quantize"), str),
     **dict.fromkeys(("exports", "targets", "link"), list),
     **dict.fromkeys(("strict", "fast-math", "strip", "debug"), bool),
 }
@@ -33,19 +33,20 @@ def read_project(folder: Path, flags: Mapping[str, Any], output: Path | None = N
 
     file = next((each for parent in (folder, *folder.parents) if (each := parent / "pyproject.toml").is_file()), None)
     try:
-        table = None if file is None else tomllib.loads(file.read_text(encoding="utf-8")).get("tool", {}).get("msc")
+        tools = None if file is None else tomllib.loads(file.read_text(encoding="utf-8")).get("tool")
     except (tomllib.TOMLDecodeError, UnicodeError, OSError) as fault:
         raise UsageError(f"can't read {file}: {fault}") from None
-    if file is None or not isinstance(table, dict):
+    if file is None or not isinstance(tools, dict) or not isinstance(table := tools.get("msc"), dict):
         raise UsageError("name a model, as in `msc build model.py`, or list some under [tool.msc] in pyproject.toml")
     shared, root = dict(table), Path(os.path.relpath(file.parent))
     if not isinstance(models := shared.pop("models", None), list) or not models:
         raise UsageError(f'{file}: [tool.msc] needs a list of models, as in models = ["model.py"]')
     _check(shared, file)
-    dist, jobs = output or root / shared.pop("output", "dist"), list[Job]()
+    usual = root / shared.pop("output", "dist")
+    jobs: list[Job] = []
     for model in models:
         own = _check(model if isinstance(model, dict) else {"path": model}, file)
-        jobs += _jobs(shared | own, root, dist, flags)
+        jobs += _jobs(shared | own, root, output or usual, flags)
     folders = Counter(job.output for job in jobs if job.settings.format != "wheel")
     if clashes := [place for place, count in folders.items() if count > 1]:
         raise UsageError(f"{file}: two builds would both go to {clashes[0]}; give one of them an `output`")

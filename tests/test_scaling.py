@@ -63,3 +63,19 @@ def test_past_a_limit_the_build_is_refused_with_the_reason(tmp_path, monkeypatch
     calls = "".join(f"def g{k}(n):\n return g{k + 1}(n)\n" for k in range(300))
     with pytest.raises(ModelError, match=rf"model.py:\d+:\d+: .*{reason}"):
         assert compilation_of(tmp_path, f"L = [abs, float, int] * 70\n{calls}def f(n):\n {body}\n", "int").analysis
+
+
+def test_a_nest_that_is_far_past_the_limit_is_refused_at_its_start(tmp_path):
+    source = "import msc\nL, seen = [abs, float, int] * 70, []\nnote = msc.constexpr(lambda f: seen.append(f))\n"
+    body = "def f(n):\n for a in L:\n  for b in L:\n   for c in L:\n    n = a(b(c(n)))\n    note(c)\n"
+    compilation = compilation_of(tmp_path, source + body, "int")
+    with pytest.raises(ModelError, match="repeat this more than 10,000 times"):
+        assert compilation.analysis
+    assert 0 < len(compilation.model.file.module.seen) < limits.MAX_COPIES // 10
+
+
+@pytest.mark.parametrize("body", ["g{0}(g{0}(x))", "g{0}(x) + g{0}(x + 1)"])
+def test_a_tree_of_calls_that_doubles_forty_times_stays_small(tmp_path, body):
+    calls = "".join(f"def g{k}(x):\n return {body.format(k + 1)}\n" for k in range(40))
+    compilation = compilation_of(tmp_path, f"{calls}def g40(x):\n return x * 0.5 + 1\nf = g0\n", "float")
+    assert sum(1 for _ in compilation.optimized.walk()) < 8000

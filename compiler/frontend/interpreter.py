@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -62,7 +61,7 @@ class Interpreter:
         self.outlines = Outlines()
         self.surroundings = PLAIN
 
-        self._copies: Counter[ast.AST] = Counter()
+        self.copies = limits.Copies(self)
         self.regions = 0
         """How many run-time branches and loops are open."""
         self.loop = compilation.loops_of(name)
@@ -101,9 +100,7 @@ class Interpreter:
         frame.node = node
         if not frame.in_library:
             frame.location = self.builder.location = self.compilation.locate(self.filename, node)
-            self._copies[node] += 1
-            if self._copies[node] > limits.MAX_COPIES:
-                raise limits.refuse_copies(self)
+            self.copies.add(node)
 
     def new_key(self, origin: Site) -> int:
         self.keys += 1

@@ -223,7 +223,7 @@ def counted(cx: Interpreter, sequence: Indexed, body: Body) -> None:
                 cx.move_to_heap(static)
 
     def unrolled() -> None:
-        for at in range(count or 0):
+        for at in cx.copies.unrolling(node, count or 0):
             if cx.flow.running != FALSE:
                 branches.unless_leaving(cx, lambda: step(Index.of(at)))  # noqa: B023
 

@@ -61,6 +61,18 @@ def test_gdb_stops_at_a_python_line(command, write):
     assert "return e / e.sum(1, keepdims=True)" in subprocess.run(gdb, capture_output=True, text=True).stdout
 
 
+@pytest.mark.skipif(not (shutil.which("perf") and shutil.which("addr2line")), reason="needs perf and binutils")
+def test_perf_shows_python_lines(command, write):
+    source = "def f(n):\n    s = 1\n    for i in range(n):\n        s = (s * 31 + i) % 1009\n    return s\n"
+    command("build", write(source), "--export", "f(int)", "--debug", "-o", "built")
+    record = ["perf", "record", "--no-buildid-cache", "--no-bpf-event", "-F200", "-e", "cpu-clock:u", "-o", "perf.data"]
+    if subprocess.run([*record, "true"], capture_output=True).returncode:
+        pytest.skip("perf may not record here")
+    subprocess.run([*record, sys.executable, "-c", "import built; built.f(5 * 10**7)"], capture_output=True, check=True)
+    report = ["perf", "report", "-i", "perf.data", "--stdio", "--dsos", "libmodel.so", "--sort", "srcline"]
+    assert "model.py:4" in subprocess.run(report, capture_output=True, text=True).stdout
+
+
 def test_debug_adds_a_line_table_and_changes_no_result(write, tmp_path):
     path = write("def f(n):\n    return sum(str(i).count('1') for i in range(n))\n", 'q"é.py')
     built = msc.build(path, tmp_path / "built", exports=["f(int)"], debug=True)

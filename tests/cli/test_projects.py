@@ -31,10 +31,18 @@ def test_each_target_has_its_folder_and_flags_override(command, write):
     assert (str(job.output), job.settings.target, job.settings.strict) == ("out/aarch64-macos/a", "aarch64-macos", True)
 
 
+def test_the_flag_replaces_the_projects_output(command, write):
+    write(PLAIN, "a.py")
+    write('[tool.msc]\noutput = "built"\nquantize = "int8"\nmodels = ["a.py"]', "pyproject.toml")
+    (usual,), (asked,) = read_project(Path.cwd(), {}), read_project(Path.cwd(), {}, Path("out"))
+    assert (str(usual.output), str(asked.output), asked.settings.quantize) == ("built/a", "out/a", "int8")
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
         ("", "name a model"),
+        ("tool = 3", "name a model"),
         ("[tool.msc", "can't read"),
         ("[tool.msc]", "needs a list of models"),
         ('[tool.msc]\nmodels = ["gone.py"]', "no such file"),

@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,6 +108,25 @@ def test_a_failed_build_leaves_the_old_artifact_whole(folder, monkeypatch):
     with pytest.raises(ArtifactError, match="No space left"):
         write_artifact(folder, with_table(TABLE + 1))
     assert (contents(folder), os.listdir(folder.parent)) == (before, [folder.name])
+
+
+def test_a_killed_build_leaves_the_old_artifact_whole(folder):
+    code = f"""if True:
+        import os, pathlib, signal
+        from msc.runtime.weights import Weights
+        from tests.runtime.fake_model import stateless_program
+        from msc.runtime.artifact import write_artifact
+        def die(weights):
+            yield weights.header
+            os.kill(os.getpid(), signal.SIGKILL)
+        Weights.chunks = die
+        write_artifact(pathlib.Path({str(folder)!r}), stateless_program(name="other"))
+    """
+    before = contents(folder)
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == -signal.SIGKILL
+    assert contents(folder) == before and len(os.listdir(folder.parent)) == 2
+    write_artifact(folder, stateless_program())
+    assert os.listdir(folder.parent) == [folder.name]
 
 
 def test_concurrent_builds_leave_one_whole_artifact_and_no_drafts(tmp_path):

@@ -159,6 +159,12 @@ def test_a_memory_map_is_an_array(model, tmp_path):
 X = np.zeros(3)
 
 
+class Tensor:
+    """Of another library."""
+
+    __dlpack__, __dlpack_device__ = X.__dlpack__, X.__dlpack_device__
+
+
 @pytest.mark.parametrize(
     ("name", "args", "kind", "message"),
     [
@@ -166,6 +172,7 @@ X = np.zeros(3)
         ("scale", (X.astype("f4"),), TypeError, "'x' must be an array of float64, not an array of float32"),
         ("scale", (X.astype(">f8"),), TypeError, "'x' must be an array of float64 in native byte order"),
         ("scale", (np.ma.array(X),), TypeError, "'x' must be a NumPy array of float64, not numpy.ma"),
+        ("scale", (Tensor(),), TypeError, "'x' must be a NumPy array of float64, not .*Tensor"),
         ("scale", (X[None],), ValueError, "'x' must have rank 1, not 2"),
         ("scale", (X, "2"), TypeError, "'factor' must be float, not str"),
         ("scale", (), TypeError, "missing the argument 'x'"),
