@@ -3,10 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from msc.compiler.builder import Builder
-from msc.compiler.ir.index import Atom, Form, Index, row_major
+from msc.compiler.ir.index import Atom, Form, Index
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
-from msc.compiler.ir.scope import Scope, as_operand
+from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import Ref, Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
@@ -15,8 +14,9 @@ from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.contraction import find_contraction
 from msc.passes.analysis.dependence import conflicts
 from msc.passes.analysis.positions import coordinates, moves_as_one, repeats, unravel
-from msc.passes.analysis.survey import Access, Range, accesses, ranges, survey
+from msc.passes.analysis.survey import Access, accesses, ranges, survey
 from msc.passes.dead_code import remove_dead_code
+from msc.passes.load_copies import LoadCopier
 from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 
 _ROUNDS = 8
@@ -116,7 +116,8 @@ class _Fuser(Rewriter):
         if len(trial.ops) == 1 and (fused := trial.ops[0]).primitive is arrays.FORALL:
             hazards = self._hazards(fused)
             if all(_is_small(read, fused) for read in hazards):
-                _Snapshots(self.builder, fused, [read.op for read in hazards]).copy(fused)
+                axes = {read.op: [axis for axis in ranges(fused) if axis[0] in read.op.uses] for read in hazards}
+                LoadCopier(self.builder).with_copies(fused, axes)
                 return True
         self._producers, self.has_fused = before, had_fused
         return False
@@ -207,29 +208,6 @@ def _is_small(read: Access, loop: Op) -> bool:
     """Whether a read is of a row, a column or one element, broadcast over the rest of the domain."""
     own = read.op.uses - loop.uses
     return len(read.around) == 1 and own < set(loop.body.params)
-
-
-class _Snapshots(Rewriter):
-    """Copies what some loads of a loop read before the loop starts, and has them read the copies."""
-
-    def __init__(self, builder: Builder, loop: Op, loads: list[Op]) -> None:
-        super().__init__(builder)
-        self._copies = {
-            load: self._copy_of(load, [axis for axis in ranges(loop) if axis[0] in load.uses]) for load in loads
-        }
-
-    def _copy_of(self, load: Op, axes: list[Range]) -> tuple[Operand, Index]:
-        indices, sizes = [index for index, _ in axes], [size for _, size in axes]
-        reader = Block(tuple(indices), (load,), (as_operand(load.result),))
-        return self.builder.build(sizes, lambda *at: instantiate(self.builder, reader, at)[0]), row_major(
-            indices, sizes
-        )
-
-    def visit(self, op: Op) -> Operands:
-        if op not in self._copies:
-            return self.copy(op)
-        copy, position = self._copies[op]
-        return [self.builder.load(copy, self.index(position))]
 
 
 def _loop_indices(op: Op, scope: Scope) -> tuple[Value, ...]:

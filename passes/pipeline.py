@@ -52,6 +52,7 @@ from msc.passes.schedule.reductions import split_reductions
 from msc.passes.schedule.registers import keep_in_registers
 from msc.passes.schedule.row_blocks import block_rows
 from msc.passes.schedule.shared_sums import share_passes
+from msc.passes.schedule.small_factors import lay_out_small_factors
 from msc.passes.schedule.tied_tables import tie_tables
 from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
@@ -131,6 +132,7 @@ LOWER = (
     Pass("products", schedule_products),
     _plain("gpu-products", schedule_gpu_products),
     _plain("transpose-tables", transpose_tables),
+    _plain("small-factors", lay_out_small_factors),
     _plain("tie-tables", tie_tables),
     _plain("pack-weights", fold_constants),
     Pass("block-rows", block_rows),

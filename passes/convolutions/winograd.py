@@ -37,6 +37,7 @@ _MIN_CHANNELS = 16
 _MIN_TILES = 32  # in one image: with fewer, the larger weights take about as long to read as the products save
 _LARGEST_WEIGHTS = 1 << 20  # transformed, where the image's size isn't known
 _SLAB_TILES = 256
+_SKEW = 16  # keeps the points of one tile from all falling in one set of the cache
 
 
 @dataclass(frozen=True)
@@ -174,9 +175,9 @@ class _Slab:
         (_, channels), (_, filters) = plan.convolution.channels[0], plan.filters
         points = (plan.tile + _TAPS - 1) ** 2
         weights = self.rewriter.at_top(lambda: builder.constant_tensor(plan.weights))
-        pixels = _Buffer.new(builder, [points, self.room, channels])
+        pixels = _Buffer.new(builder, [points, self.room, channels], _SKEW)
         builder.forall([self.count], lambda tile: self._evaluate(tile, pixels))
-        sums = _Buffer.new(builder, [points, self.room, filters])
+        sums = _Buffer.new(builder, [points, self.room, filters], _SKEW)
 
         def multiply(point: Index, tile: Index, filter_: Index) -> None:
             def term(channel: Index) -> Operand:
@@ -245,19 +246,26 @@ class _Slab:
 
 @dataclass(frozen=True)
 class _Buffer:
+    """Planes of rows, each followed by a gap."""
+
     builder: Builder
     ref: Operand
-    sizes: Sequence[IndexLike]
+    plane: Index
+    row: IndexLike
 
     @staticmethod
-    def new(builder: Builder, sizes: Sequence[IndexLike]) -> "_Buffer":
-        return _Buffer(builder, builder.alloc(F32, sizes), sizes)
+    def new(builder: Builder, sizes: Sequence[IndexLike], gap: int = 0) -> "_Buffer":
+        plane = product(sizes[1:]) + gap
+        return _Buffer(builder, builder.alloc(F32, [sizes[0], plane]), plane, sizes[2])
+
+    def _position(self, at: Sequence[IndexLike]) -> Index:
+        return self.plane * at[0] + Index.of(self.row) * at[1] + at[2]
 
     def __getitem__(self, at: Sequence[IndexLike]) -> Operand:
-        return self.builder.load(self.ref, row_major(at, self.sizes))
+        return self.builder.load(self.ref, self._position(at))
 
     def __setitem__(self, at: Sequence[IndexLike], value: Operand) -> None:
-        self.builder.store(self.ref, row_major(at, self.sizes), value)
+        self.builder.store(self.ref, self._position(at), value)
 
 
 def _transform(

@@ -6,13 +6,13 @@ Short rows leave vectors little to do along the reduction. With the table transp
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msc.compiler.ir.index import Index, IndexLike, row_major
-from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
-from msc.compiler.ir.scope import as_operand
+from msc.compiler.ir.index import Index, IndexLike
+from msc.compiler.ir.nodes import Function, Module, Op
 from msc.compiler.primitives import arrays
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.survey import Range, accesses, ranges
-from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.load_copies import LoadCopier
+from msc.passes.rewriter import Operands, map_functions
 
 _MIN_DEPTH, _MAX_DEPTH = 5, 96
 _MIN_COLUMNS = 8
@@ -52,33 +52,18 @@ def _tables(nest: Op, aliasing: Aliasing) -> Iterator[_Table]:
             yield _Table(access.op, rows, depth, columns)
 
 
-class _Transposer(Rewriter):
+class _Transposer(LoadCopier):
     def __init__(self, tables: dict[Op, list[_Table]]) -> None:
         super().__init__()
         self._tables = tables
-        self._copies: dict[Op, tuple[Operand, Index]] = {}
 
     def visit(self, op: Op) -> Operands:
-        if op in self._copies:
-            copy, position = self._copies[op]
-            return [self.builder.load(copy, self.index(position))]
-        if op not in self._tables or self._copies:
-            return self.copy(op)
+        if op not in self._tables or self.copies:
+            return super().visit(op)
         pairs: list[tuple[IndexLike, IndexLike]] = []
         for table in self._tables[op]:
             depth, columns, rows = map(self.index, (table.depth[1], table.columns[1], table.rows))
             pairs += [(_MIN_DEPTH, depth), (depth, _MAX_DEPTH), (_MIN_COLUMNS, columns), (_MIN_ROWS, rows)]
         pays = self.builder.all_of(self.builder.apply("less_equal", *pair) for pair in pairs)
-        return self.builder.branch(pays, lambda: self._with_copies(op), lambda: self.plainly().copy(op))
-
-    def _with_copies(self, nest: Op) -> Operands:
-        self._copies = {table.load: self._copy_of(table) for table in self._tables[nest]}
-        self.copy(nest)
-        self._copies = {}
-        return []
-
-    def _copy_of(self, table: _Table) -> tuple[Operand, Index]:
-        indices, sizes = (table.depth[0], table.columns[0]), (table.depth[1], table.columns[1])
-        reader = Block(indices, (table.load,), (as_operand(table.load.result),))
-        copy = self.builder.build([*map(self.index, sizes)], lambda *at: self.plainly().inline(reader, at)[0])
-        return copy, row_major(indices, sizes)
+        loads = {table.load: [table.depth, table.columns] for table in self._tables[op]}
+        return self.builder.branch(pays, lambda: self.with_copies(op, loads), lambda: self.plainly().copy(op))
