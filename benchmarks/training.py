@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks import contest, folders
 from benchmarks.contest import Setup, Trial
 from benchmarks.programs import CACHE, Answer, Program
-from benchmarks.suite_engines import Engine, configured_jax, with_msc
+from benchmarks.suite_engines import Engine, configured_jax
 
 BATCHES = 32  # With few, a net learns them by heart, and its gradients become subnormal numbers.
 CHECKED_STEPS = 3
@@ -39,6 +39,19 @@ class Step(Program):
         losses = np.array([function(*next(batches)) for _ in range(CHECKED_STEPS)])
         answer = Answer([losses], peak_bytes())
         return Trial(lambda: function(*next(batches)), lambda: answer)
+
+
+def with_msc(artifacts: Path) -> Engine:
+    import msc
+
+    def trial(program: Step) -> Trial | None:
+        if not (artifacts / program.name).exists():
+            return None
+        built = msc.load(artifacts / program.name)
+        counts = built.__msc__.statistics  # What stays live between calls is the parameters that have been written.
+        return program.trial(getattr(built, program.name), lambda: counts().peak_bytes - counts().live_bytes)
+
+    return trial
 
 
 def with_jax() -> Engine:
