@@ -25,3 +25,8 @@ def expanded(indptr: Array, indices: Array, values: Array, shape: Shape) -> Entr
 def product(indptr: Array, indices: Array, values: Array, shape: Shape, factor: Array) -> Array:
     """Compiled code has a form of its own for this, in the library, which shares the rows among threads."""
     return expanded(indptr, indices, values, shape).dense_product(factor)
+
+
+def transposed_product(indptr: Array, indices: Array, values: Array, shape: Shape, factor: Array) -> Array:
+    """The transpose of the matrix, times `factor`. Compiled code has its own form of this too."""
+    return expanded(indptr, indices, values, shape).transposed().dense_product(factor)

@@ -34,6 +34,12 @@ def check_factor(columns: int, factor: Array) -> None:
     check_shape("the factor of this sparse matrix", factor.shape, (columns, *factor.shape[1:2]))
 
 
+def scattered_product(rows: Array, columns: Array, values: Array, shape: Shape, factor: Array) -> Array:
+    """Compiled code has a form of its own for this, in the library, which makes no array of the terms."""
+    check_factor(shape[1], factor)
+    return scattered(rows, (values if factor.ndim == 1 else values[:, None]) * factor[columns], shape[0])
+
+
 @dataclass(frozen=True)
 class Entries:
     """Coordinates are in range, but in any order. Those that repeat add up."""
@@ -115,9 +121,7 @@ class Entries:
         return np.broadcast_to(dense, self.shape)[self.rows, self.columns]
 
     def dense_product(self, factor: Array) -> Array:
-        check_factor(self.shape[1], factor)
-        weights = self.values if factor.ndim == 1 else self.values[:, None]
-        return scattered(self.rows, weights * factor[self.columns], self.shape[0])
+        return scattered_product(self.rows, self.columns, self.values, self.shape, factor)
 
     def product(self, other: Entries) -> Entries:
         """Each entry meets the whole row of `other` that its column names."""

@@ -33,6 +33,9 @@ class SparseMatrix:
     def _dense_product(self, factor: Array) -> Array:
         return self.entries().dense_product(factor)
 
+    def _transposed_product(self, factor: Array) -> Array:
+        return self.entries().transposed().dense_product(factor)
+
     def _times_sparse(self, other: Entries) -> Entries:
         return self.entries().times(other)
 
@@ -106,4 +109,4 @@ class SparseMatrix:
         return self._dense_product(np.asarray(other))
 
     def __rmatmul__(self, other: Any) -> Any:
-        return self.entries().transposed().dense_product(np.asarray(other).T).T
+        return self._transposed_product(np.asarray(other).T).T

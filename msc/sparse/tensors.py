@@ -112,6 +112,9 @@ class CSRTensor(_Tensor):
     def _dense_product(self, factor: Array) -> Array:
         return compressed.product(self.indptr, self.indices, self.values, self.shape, factor)
 
+    def _transposed_product(self, factor: Array) -> Array:
+        return compressed.transposed_product(self.indptr, self.indices, self.values, self.shape, factor)
+
 
 def _coo(entries: Entries) -> COOTensor:
     return COOTensor(np.stack((entries.rows, entries.columns), axis=1), entries.values, entries.shape, check=False)

@@ -195,6 +195,9 @@ class Csr(_Compressed):
     def _dense_product(self, factor: Array) -> Array:
         return compressed.product(self.indptr, self.indices, self.data, self.shape, factor)
 
+    def _transposed_product(self, factor: Array) -> Array:
+        return compressed.transposed_product(self.indptr, self.indices, self.data, self.shape, factor)
+
     def transpose(self) -> Any:
         return self._csc(self._turned())
 
@@ -205,6 +208,12 @@ class Csc(_Compressed):
     def entries(self) -> Entries:
         turned: Entries = self.T.entries()
         return turned.transposed()
+
+    def _dense_product(self, factor: Array) -> Array:
+        return compressed.transposed_product(self.indptr, self.indices, self.data, self._turned().shape, factor)
+
+    def _transposed_product(self, factor: Array) -> Array:
+        return compressed.product(self.indptr, self.indices, self.data, self._turned().shape, factor)
 
     def _combined(self, entries: Entries) -> Any:
         return super()._combined(entries).tocsc()
