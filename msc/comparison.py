@@ -11,6 +11,7 @@ from types import MappingProxyType
 import numpy as np
 
 from msc.outcomes import Outcome
+from msc.sparse.row_gradient import RowGradient
 
 # By the bytes of a real number. Each leaves room for a reordered sum and a few ulp in an elementary function.
 TOLERANCES = MappingProxyType({2: 2e-3, 4: 2e-5, 8: 1e-9})
@@ -139,6 +140,8 @@ def as_loaded(value: object) -> object:
         return as_loaded(value.value)
     if hasattr(value, "toarray"):
         return value.toarray()
+    if isinstance(value, RowGradient):
+        return value.to_dense()
     if dataclasses.is_dataclass(value):
         return tuple(getattr(value, field.name) for field in dataclasses.fields(value))
     if isinstance(value, tuple):

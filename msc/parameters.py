@@ -21,11 +21,13 @@ class Parameter(np.ndarray[Any, np.dtype[Any]]):
     """A copy of `array` that is usable wherever an array is. Its views, and what is computed from it, are plain arrays.
 
     `name` is its path in the outermost Cell that holds it, which ends in `label` if it was given a name of its own.
+    With `sparse_grad`, its gradient as one of `msc.grad`'s weights is a RowTensor.
     """
 
     name: str | None = None
     label: str | None = None
     requires_grad: bool = True
+    sparse_grad: bool = False
 
     def __new__(cls, array: ArrayLike, name: str | None = None, requires_grad: bool = True) -> Self:
         data = np.asarray(array)
@@ -83,7 +85,7 @@ class Parameter(np.ndarray[Any, np.dtype[Any]]):
 
     def __copy__(self) -> Any:
         twin = self.clone()
-        twin.name = self.name
+        twin.name, twin.sparse_grad = self.name, self.sparse_grad
         return twin
 
     def __deepcopy__(self, memo: Any) -> Any:

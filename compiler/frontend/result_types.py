@@ -35,6 +35,7 @@ from msc.compiler.library.bfloat16 import BFloat16Array
 from msc.compiler.library.python.iterators import Resumable
 from msc.compiler.library.python.namespaces import Attributes
 from msc.runtime import schema
+from msc.sparse.row_gradient import RowGradient
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -54,6 +55,8 @@ def plain(cx: Interpreter, value: Abstract) -> Abstract:
         if isinstance(value, Heap):
             cx.error("an export can't return `vars(...)` from inside a list or dict", "use `dict(vars(...))`")
         return cx.run(Attributes.copy, value)
+    if isinstance(value, Static | Heap) and value.cls is RowGradient:
+        return cx.run(RowGradient.to_dense, value)
     return cx.heap.resolve(cx, value)
 
 

@@ -15,6 +15,13 @@ REVERSE = 0
 CHECKPOINT = "checkpoint"
 """The attribute of a `try` whose body reverse mode should run again, rather than keep its values."""
 
+BY_ROWS = "by_rows"
+"""The attribute of a `vary` that has the positions of the inputs whose cotangents are wanted by rows.
+
+For each, a `pull` has two more results: the numbers of some rows, and what is to be added to those. Its usual result
+has only the rest, and is empty if there is none.
+"""
+
 PUTS_BACK = "puts_back"
 """The attribute of a `forall` that writes a varied copy of a whole buffer back where it was read."""
 

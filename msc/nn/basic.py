@@ -40,7 +40,10 @@ class Dense(Cell):
 
 
 class Embedding(Cell):
-    """The rows of `embedding_table` at integer ids. The row `padding_idx` starts as zeros, and is read as zeros."""
+    """The rows of `embedding_table` at integer ids. The row `padding_idx` starts as zeros, and is read as zeros.
+
+    The table's gradient is a RowTensor of the rows that were read, or without `sparse` an array.
+    """
 
     def __init__(
         self,
@@ -50,12 +53,14 @@ class Embedding(Cell):
         embedding_table: Init = "normal",
         dtype: DTypeLike = np.float32,
         padding_idx: int | None = None,
+        sparse: bool = True,
     ) -> None:
         super().__init__()
         if padding_idx is not None and not 0 <= padding_idx < vocab_size:
             raise ValueError(f"padding_idx is {padding_idx}, but the table has {vocab_size} rows")
         self.vocab_size, self.embedding_size, self.padding_idx = vocab_size, embedding_size, padding_idx
         self.embedding_table = initial(embedding_table, (vocab_size, embedding_size), dtype, embedding_size)
+        self.embedding_table.sparse_grad = sparse
         if padding_idx is not None:
             self.embedding_table[padding_idx] = 0
 
@@ -66,7 +71,7 @@ class Embedding(Cell):
         return rows if self.padding_idx is None else np.where(ids[..., None] == self.padding_idx, 0, rows)
 
     def row_gradient(self, ids: Array, of_result: Array) -> RowTensor:
-        """The table's gradient, from that of `self(ids)`. It costs the rows that were read, not the table."""
+        """The table's gradient, from that of `self(ids)`."""
         check_shape("the gradient of the result", of_result.shape, (*ids.shape, self.embedding_size))
         rows, values = ids.ravel(), of_result.reshape((ids.size, self.embedding_size))
         values = values if self.padding_idx is None else np.where(rows[:, None] == self.padding_idx, 0, values)

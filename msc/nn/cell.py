@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from msc.compiler.library.python.marks import forwarding
 from msc.nn import structure
 from msc.parameters import Parameter, ParameterTuple
+from msc.sparse.maps import MapTensor
 
 
 class Cell:
@@ -51,7 +52,7 @@ class Cell:
             held.set_data(value)
         elif not (isinstance(held, Parameter) and held is value):
             object.__setattr__(self, name, value)
-            if isinstance(value, (Parameter, ParameterTuple, Cell)):
+            if isinstance(value, (Parameter, ParameterTuple, Cell, MapTensor)):
                 structure.adopt(self, name, value)
 
     def __msc_members__(self) -> Iterable[tuple[str, object]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from msc.markers import stop_gradient
 from msc.parameters import Array
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
@@ -52,15 +53,20 @@ def erf(x: Array) -> Array:
     return result
 
 
-def softmax(x: Array, axis: int = -1) -> Array:
+def _shifted(x: Array, axis: int) -> Array:
+    """No shift changes a softmax, so the maximum needs no derivative."""
     wide = widened(x)
-    weights = np.exp(wide - wide.max(axis, keepdims=True))
+    result: Array = wide - stop_gradient(wide.max(axis, keepdims=True))
+    return result
+
+
+def softmax(x: Array, axis: int = -1) -> Array:
+    weights = np.exp(_shifted(x, axis))
     result: Array = weights / weights.sum(axis, keepdims=True)
     return result
 
 
 def log_softmax(x: Array, axis: int = -1) -> Array:
-    wide = widened(x)
-    shifted = wide - wide.max(axis, keepdims=True)
+    shifted = _shifted(x, axis)
     result: Array = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
     return result

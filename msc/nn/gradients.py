@@ -29,8 +29,19 @@ def clip_by_global_norm(gradients: Sequence[Gradient], clip_norm: float = 1.0) -
     return tuple([gradient * factor for gradient in gradients])
 
 
-def clip_by_value(gradients: Sequence[Array], low: float | None = None, high: float | None = None) -> tuple[Array, ...]:
-    return tuple([np.clip(gradient, low, high) for gradient in gradients])
+def _clipped(gradient: Gradient, low: float | None, high: float | None) -> Gradient:
+    if not isinstance(gradient, RowTensor):
+        return np.clip(gradient, low, high)
+    if (low is not None and low > 0) or (high is not None and high < 0):
+        return np.clip(gradient.to_dense(), low, high)
+    distinct = gradient.coalesce()
+    return type(gradient)(distinct.indices, np.clip(distinct.values, low, high), gradient.dense_shape, check=False)
+
+
+def clip_by_value(
+    gradients: Sequence[Gradient], low: float | None = None, high: float | None = None
+) -> tuple[Gradient, ...]:
+    return tuple([_clipped(gradient, low, high) for gradient in gradients])
 
 
 def all_finite(gradients: Sequence[Gradient]) -> bool:

@@ -44,23 +44,26 @@ class _BatchNorm(Cell):
         require(x.ndim in self.ranks, ValueError, f"a {type(self).__name__} can't take an array of {x.ndim} axes")
         check_shape(f"the input of this {type(self).__name__}", x.shape, (len(x), self.num_features, *x.shape[2:]))
         x, shape = widened(x), (self.num_features,) + (1,) * (x.ndim - 2)
+        dtype = np.result_type(x.dtype, self.gamma.dtype)
         if self.training if self.use_batch_statistics is None else self.use_batch_statistics:
-            mean, variance = self._observe(x)
+            mean = x.mean((0, *range(2, x.ndim))).astype(dtype)
+            centred = x - mean.reshape(shape)
+            variance = self._observe(mean, centred)
         else:
-            dtype = np.result_type(x.dtype, self.gamma.dtype)
-            mean, variance = self.moving_mean.astype(dtype), self.moving_variance.astype(dtype)
+            centred = x - self.moving_mean.astype(dtype).reshape(shape)
+            variance = self.moving_variance.astype(dtype)
         scale = self.gamma / np.sqrt(variance + self.eps)
-        result: Array = (x - mean.reshape(shape)) * scale.reshape(shape) + self.beta.reshape(shape)
+        result: Array = centred * scale.reshape(shape) + self.beta.reshape(shape)
         return result
 
-    def _observe(self, x: Array) -> tuple[Array, Array]:
-        axes, count = (0, *range(2, x.ndim)), x.size // self.num_features
+    def _observe(self, mean: Array, centred: Array) -> Array:
+        """Updates the moving statistics, and gives the batch's variance."""
+        count = float(centred.size // self.num_features)
         require(count > 1, ValueError, "in training, BatchNorm needs more than one value for each channel")
-        dtype = np.result_type(x.dtype, self.gamma.dtype)
-        mean, variance = x.mean(axes).astype(dtype), x.var(axes).astype(dtype)
+        variance: Array = (centred * centred).mean((0, *range(2, centred.ndim)))
         self.moving_mean[...] += (1 - self.momentum) * (mean - self.moving_mean)
         self.moving_variance[...] += (1 - self.momentum) * (variance * (count / (count - 1)) - self.moving_variance)
-        return mean, variance
+        return variance
 
 
 class BatchNorm1d(_BatchNorm):

@@ -92,6 +92,7 @@ class Optimizer(Cell):
         for parameter, gradient in zip(self.parameters, gradients):
             check_shape(f"the gradient of {parameter.name}", gradient.shape, parameter.shape)
         shared = self.get_lr()
+        self.begin_step()
         for at, (gradient, group) in enumerate(zip(gradients, self._groups)):
             rate = shared if group.rate is None else self._current(group.rate)
             unscaled = gradient if self.loss_scale == 1 else gradient * (1 / self.loss_scale)
@@ -100,6 +101,9 @@ class Optimizer(Cell):
             else:
                 self.update(at, ..., unscaled, rate, group.weight_decay)
         self.global_step[...] += 1
+
+    def begin_step(self) -> None:
+        """Computes what the updates of one step have in common."""
 
     def update(self, at: int, rows: Any, gradient: Array, rate: float, weight_decay: float) -> None:
         """Takes a step with `parameters[at][rows]`."""
@@ -182,6 +186,12 @@ class Adam(Optimizer):
         self.beta1, self.beta2 = _check_range("beta1", beta1, 1), _check_range("beta2", beta2, 1)
         self.eps, self.use_lazy = _check_range("eps", eps), use_lazy
         self.moment1, self.moment2 = self.new_state("moment1"), self.new_state("moment2")
+        self._corrections = np.ones(2)
+
+    def begin_step(self) -> None:
+        steps = float(self.global_step) + 1
+        self._corrections[0] = 1 / (1 - math.pow(self.beta1, steps))
+        self._corrections[1] = 1 / math.sqrt(1 - math.pow(self.beta2, steps))
 
     def is_lazy(self, weight_decay: float) -> bool:
         return self.use_lazy
@@ -193,10 +203,10 @@ class Adam(Optimizer):
         parameter[rows] -= self._stride(at, rows, gradient, rate)
 
     def _stride(self, at: int, rows: Any, gradient: Array, rate: float) -> Array:
-        first, second, steps = self.moment1[at], self.moment2[at], float(self.global_step) + 1
+        first, second = self.moment1[at], self.moment2[at]
+        size, spread = rate * float(self._corrections[0]), float(self._corrections[1])
         first[rows] = self.beta1 * first[rows] + (1 - self.beta1) * gradient
         second[rows] = self.beta2 * second[rows] + (1 - self.beta2) * gradient * gradient
-        size, spread = rate / (1 - math.pow(self.beta1, steps)), 1 / math.sqrt(1 - math.pow(self.beta2, steps))
         stride: Array = size * first[rows] / (np.sqrt(second[rows]) * spread + self.eps)
         return stride
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from msc.parameters import Parameter, items_of, walk
+from msc.sparse.maps import MapTensor
+from msc.sparse.slots import BoundedSlots
 
 
 @dataclass
@@ -19,6 +21,8 @@ def is_cell(item: object) -> bool:
 
 
 def _members(item: Any) -> Iterable[tuple[str, object]]:
+    if isinstance(item, MapTensor | BoundedSlots):
+        return list(vars(item).items()) if item.capacity else ()
     return list(item.__msc_members__()) if is_cell(item) else items_of(item)
 
 

@@ -37,15 +37,16 @@ class Window:
         return total // 2, total - total // 2
 
     def over(self, x: Array, fill: float = 0.0) -> Array:
-        """A view of shape (batch, channels, *positions, *kernel)."""
+        """A view of shape (batch, *positions, channels, *kernel). Vectors run best across channels."""
         axes = range(len(self.kernel))
         if x.ndim != len(axes) + 2:
             raise ValueError(f"this layer takes an array of {len(axes) + 2} axes, not {x.ndim}")
+        x = np.moveaxis(x, 1, -1)
         if self.padding != ((0, 0),) * len(axes):
-            margins = [self._margins(axis, x.shape[axis + 2]) for axis in axes]
-            x = np.pad(x, ((0, 0), (0, 0), *margins), constant_values=fill)
-        spans, spatial = tuple([self._span(axis) for axis in axes]), tuple([axis + 2 for axis in axes])
-        steps = [slice(None, None, step) for step in (1, 1, *self.stride, *self.dilation)]
+            margins = [self._margins(axis, x.shape[axis + 1]) for axis in axes]
+            x = np.pad(x, ((0, 0), *margins, (0, 0)), constant_values=fill)
+        spans, spatial = tuple([self._span(axis) for axis in axes]), tuple([axis + 1 for axis in axes])
+        steps = [slice(None, None, step) for step in (1, *self.stride, 1, *self.dilation)]
         return sliding_window_view(x, spans, spatial)[tuple(steps)]
 
 
@@ -103,23 +104,26 @@ class _Convolution(Cell):
     def construct(self, x: Array) -> Array:
         patches = self.window.over(functional.widened(x))
         check_shape(f"the input of this {type(self).__name__}", x.shape, (len(x), self.in_channels, *x.shape[2:]))
-        patches = patches.reshape((len(x), self.group, self.in_channels // self.group, *patches.shape[2:]))
-        filters = functional.rounded(self.weight, self.float_type).reshape((self.group, -1, *self.weight.shape[1:]))
-        y: Array = np.einsum(self.subscripts, patches, filters, optimize=True)
-        y = y.reshape((len(x), self.out_channels, *y.shape[3:]))
-        return y if self.bias is None else y + self.bias.reshape((-1,) + (1,) * self.rank)
+        places, kernel = patches.shape[: self.rank + 1], self.window.kernel
+        patches = patches.reshape((*places, self.group, self.in_channels // self.group, *kernel))
+        filters = np.moveaxis(functional.rounded(self.weight, self.float_type), 1, -1).copy()
+        y: Array = np.einsum(
+            self.subscripts, filters.reshape((self.group, -1, *filters.shape[1:])), patches, optimize=True
+        )
+        y = y.copy().reshape((*places, self.out_channels))
+        return np.moveaxis(y if self.bias is None else y + self.bias, -1, 1)
 
 
 class Conv1d(_Convolution):
     """`weight` has shape (out_channels, in_channels / group, kernel_size)."""
 
-    rank, subscripts = 1, "ngcxj,gocj->ngox"
+    rank, subscripts = 1, "gojc,nxgcj->nxgo"
 
 
 class Conv2d(_Convolution):
     """`weight` has shape (out_channels, in_channels / group, *kernel_size)."""
 
-    rank, subscripts = 2, "ngcyxij,gocij->ngoyx"
+    rank, subscripts = 2, "goijc,nyxgcij->nyxgo"
 
 
 class _Pooling(Cell):
@@ -133,8 +137,8 @@ class _Pooling(Cell):
 
 class _MaxPool(_Pooling):
     def construct(self, x: Array) -> Array:
-        result: Array = self.window.over(x, -math.inf).max(self.axes)
-        return result
+        largest: Array = self.window.over(x, -math.inf).max(self.axes)
+        return np.moveaxis(largest, -1, 1)
 
 
 class _AvgPool(_Pooling):
@@ -144,9 +148,9 @@ class _AvgPool(_Pooling):
         wide = functional.widened(x)
         totals: Array = self.window.over(wide).sum(self.axes)
         if self.window.padding is not None:
-            return totals / math.prod(self.window.kernel)
+            return np.moveaxis(totals / math.prod(self.window.kernel), -1, 1)
         counts: Array = self.window.over(np.ones((1, 1, *x.shape[2:]), wide.dtype)).sum(self.axes)
-        return totals / counts
+        return np.moveaxis(totals / counts, -1, 1)
 
 
 class MaxPool1d(_MaxPool):

@@ -172,7 +172,7 @@ class Snapshot:
     def _array(self, item: Any, at: int, role: Role) -> Token:
         details: Token = None
         if type(item) is not np.ndarray:
-            details = (item.name, item.requires_grad) if isinstance(item, Parameter) else type(item)
+            details = (item.name, item.requires_grad, item.sparse_grad) if isinstance(item, Parameter) else type(item)
             item = np.asarray(item)
         if (dtype := tables.DTYPES.get(item.dtype)) is None:
             return details, item.dtype, item.shape, item.tobytes()

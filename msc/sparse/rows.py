@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,14 +16,23 @@ from msc.sparse.entries import check_factor, scattered, summed_by_key
 class RowTensor:
     """Row `indices[k]` is `values[k]`. Rows that are listed more than once add up."""
 
-    __array_ufunc__ = None  # so that `array + tensor` and its like come here
+    __array_ufunc__: Any = None  # so that `array + tensor` and its like come here
 
-    def __init__(self, indices: ArrayLike, values: ArrayLike, dense_shape: Sequence[int]) -> None:
+    def __init__(
+        self, indices: ArrayLike, values: ArrayLike, dense_shape: Sequence[int], *, check: bool = True
+    ) -> None:
         self.indices, self.values = np.asarray(indices), np.asarray(values)
         self.dense_shape = tuple(dense_shape)
-        check_shape("the indices", self.indices.shape, (self.indices.size,))
-        check_shape("the values", self.values.shape, (self.indices.size, *self.dense_shape[1:]))
-        check_indices("the indices", self.indices, self.dense_shape[0])
+        if check:
+            check_shape("the indices", self.indices.shape, (self.indices.size,))
+            check_shape("the values", self.values.shape, (self.indices.size, *self.dense_shape[1:]))
+            check_indices("the indices", self.indices, self.dense_shape[0])
+
+    def _with_rows(self, indices: Array, values: Array) -> Self:
+        return type(self)(indices, values, self.dense_shape, check=False)
+
+    def _matching(self, other: Any) -> Any:
+        return np.broadcast_to(other, self.dense_shape)[self.indices] if np.ndim(other) else other
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,20 +45,24 @@ class RowTensor:
     def to_dense(self) -> Array:
         return scattered(self.indices, self.values, self.dense_shape[0])
 
+    def sum(self, axis: int | None = None) -> Any:
+        if axis is None or axis in (0, -len(self.dense_shape)):
+            return self.values.sum(axis)
+        return scattered(self.indices, self.values.sum(axis), self.dense_shape[0])
+
     def coalesce(self) -> RowTensor:
         """The same array with each row once, in order."""
-        indices, values = summed_by_key(self.indices, self.values)
-        return RowTensor(indices, values, self.dense_shape)
+        return RowTensor(*summed_by_key(self.indices, self.values), self.dense_shape, check=False)
 
-    def __neg__(self) -> RowTensor:
-        return RowTensor(self.indices, -self.values, self.dense_shape)
+    def __neg__(self) -> Self:
+        return self._with_rows(self.indices, -self.values)
 
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, RowTensor):
             return self.to_dense() + other
         check_shape("the second operand", other.dense_shape, self.dense_shape)
         indices, values = np.concatenate((self.indices, other.indices)), np.concatenate((self.values, other.values))
-        return RowTensor(indices, values, self.dense_shape)
+        return self._with_rows(indices, values)
 
     def __radd__(self, other: Any) -> Any:
         return self + other
@@ -60,15 +73,14 @@ class RowTensor:
     def __rsub__(self, other: Any) -> Any:
         return -self + other
 
-    def __mul__(self, other: Any) -> RowTensor:
-        factor = np.broadcast_to(other, self.dense_shape)[self.indices] if np.ndim(other) else other
-        return RowTensor(self.indices, self.values * factor, self.dense_shape)
+    def __mul__(self, other: Any) -> Any:
+        return self._with_rows(self.indices, self.values * self._matching(other))
 
-    def __rmul__(self, other: Any) -> RowTensor:
+    def __rmul__(self, other: Any) -> Any:
         return self.__mul__(other)
 
-    def __truediv__(self, other: Any) -> RowTensor:
-        return self.__mul__(1 / other)
+    def __truediv__(self, other: Any) -> Any:
+        return self._with_rows(self.indices, self.values / self._matching(other))
 
     def __matmul__(self, factor: Array) -> Array:
         check_factor(self.dense_shape[-1], factor)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msc.compiler.builder import Builder, zero
-from msc.compiler.ir.index import Index, product
+from msc.compiler.ir.index import ZERO, Index, product
 from msc.compiler.ir.nodes import Block, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import SIZE, DType, Ref
@@ -18,6 +18,7 @@ from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.chain_rule import Tangent, total
 from msc.passes.transforms.lengths import Lengths
 from msc.passes.transforms.patches import Patch, add_patches
+from msc.passes.transforms.rows import Rows
 from msc.passes.transforms.shadow_table import ShadowTable, viewed
 
 _TINY = 16  # elements; a loop carries a fresh array of no more in registers, if its size is plain to see
@@ -49,6 +50,8 @@ class Cotangents:
         self.builder, self.table = builder, table
         self._activity, self._lengths = activity, lengths
         self._frames: list[Frame] = []
+        self.rows: dict[Value, Rows] = {}
+        """For the inputs whose cotangents are wanted by rows, those that have been gathered in that form."""
 
     @contextmanager
     def of_block(self, block: Block, scope: Scope) -> Iterator[Frame]:
@@ -153,6 +156,10 @@ class Cotangents:
 
     def take_dense(self, value: Value) -> Operand:
         return self.take(value) or self.nothing(value)
+
+    def take_rest(self, table: Value) -> Operand:
+        """What didn't come by rows, which is empty if nothing."""
+        return self.take(table) or buffers.zeros(self.builder, numbers_of(table), [ZERO])
 
     # Only refs can be carried by a loop, or leave a region.
 

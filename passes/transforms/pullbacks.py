@@ -7,11 +7,13 @@ from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.types import I64, RECORD, Ref, Tensor, Type
 from msc.compiler.ir.values import FALSE, Value
 from msc.compiler.primitives import transforms
+from msc.compiler.primitives.rules import numbers_of
 from msc.passes.rewriter import Operands, Rewriter, instantiate, map_functions
 from msc.passes.transforms import buffers, tapes
 from msc.passes.transforms.activity import Activity
 from msc.passes.transforms.residuals import Residuals, find_residuals, pruned
 from msc.passes.transforms.reverse import Reverser, reverse_name
+from msc.passes.transforms.rows import Rows
 from msc.passes.transforms.segments import Segment, with_functions
 from msc.passes.transforms.shadow_table import new_table
 from msc.passes.transforms.volatility import Volatility, tape_escapes
@@ -71,9 +73,14 @@ def _reverse_segment(volatility: Volatility, suffix: str) -> tuple[Block, Block]
         for output, cotangent in zip(body.yields, builder.scope.arguments):
             reverser.cotangents.add(output, cotangent)
 
-    forward, reverse = reverser.block(
-        body, builder.scope, begin, lambda _: list(map(reverser.cotangents.take_dense, body.params))
-    )
+    def end(_: object) -> Operands:
+        cotangents = reverser.cotangents
+        dense = [cotangents.take_rest(x) if x in tables else cotangents.take_dense(x) for x in body.params]
+        return [*dense, *(part for x, rows in tables.items() for part in rows.joined(builder, numbers_of(x)))]
+
+    tables = {body.params[at]: Rows() for at in segment.opening.attributes.get(transforms.BY_ROWS, ())}
+    reverser.cotangents.rows.update(tables)
+    forward, reverse = reverser.block(body, builder.scope, begin, end)
     return forward, pruned(reverse)
 
 

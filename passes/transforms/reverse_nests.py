@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msc.compiler.builder import zero
+from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import Index, product, row_major
-from msc.compiler.ir.nodes import Block, Op, Operand, in_order
+from msc.compiler.ir.nodes import Block, Op, Operand, in_order, values_of
 from msc.compiler.ir.types import DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
@@ -18,7 +19,7 @@ from msc.compiler.primitives.identities import constant
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.survey import Range, ranges
 from msc.passes.rewriter import Operands, Rewriter
-from msc.passes.transforms import buffers, scattering
+from msc.passes.transforms import buffers, rows, scattering
 from msc.passes.transforms.activity import Activity, defined_by
 from msc.passes.transforms.chain_rule import ChainRule, Tangent, dtype_of, total
 from msc.passes.transforms.cotangents import Cotangents
@@ -26,6 +27,7 @@ from msc.passes.transforms.nests import Place, Point, is_product, places_in, poi
 from msc.passes.transforms.patches import Patch
 
 _Sums = dict[Operand, Tangent]
+_MIN_CHANNELS = 16
 
 
 @dataclass(frozen=True)
@@ -201,18 +203,23 @@ class NestReverser:
             replayer.tables[op.result] = tabulate(lambda _: replayer.operand(op.result))
         self._seeds[op] = tabulate(lambda sums: self._share(op, sums.get(op.result) or zero(op.result.type)))
 
-    def _sent(self, place: Place, axes: Sequence[Range]) -> Operand:
+    def _sent(self, place: Place, axes: Sequence[Range], fixed: Point) -> Operand:
         """The cotangent of what a load gives, for each point of the axes that its position depends on.
+
+        Those that are `fixed` are not among `axes`.
 
         In a contraction, a cotangent of 0 doesn't absorb a NaN. Where that can matter, a result that has one is
         computed again, slowly.
         """
-        builder, sizes, summed = self._builder, sizes_of(axes), [axis for axis in place.axes if axis not in axes]
+        builder, sizes = self._builder, sizes_of(axes)
+        summed = [axis for axis in place.axes if axis not in axes and axis[0] not in fixed]
+
+        def element(*at: Index) -> Operand:
+            return self._sum_for(place.op.result, place, summed, {**fixed, **point_of(axes, at)})
 
         def tabulate(times: str) -> Operand:
             self._times = times
-            made = builder.build(sizes, lambda *at: self._sum_for(place.op.result, place, summed, point_of(axes, at)))
-            return buffers.unless_copy(builder, made)
+            return buffers.unless_copy(builder, builder.build(sizes, element))
 
         if not is_product(place.path[-1][0]) or not self._activity.may_be_discarded(place.op.result):
             return tabulate("multiply")
@@ -220,25 +227,74 @@ class NestReverser:
             return tabulate("scale")
         sums = builder.thaw(quick := tabulate("multiply"))
 
-        def is_undefined(*at: Index) -> Operand:
-            return builder.apply("not_equal", element := builder.load(quick, row_major(at, sizes)), element)
+        # An inf or a NaN in the other factor shows all along the axes that it ignores, so one slice is enough.
+        factors = set(values_of(place.path[-1][0].body.ops[-1].operands))
+        shown = place.axes_of(factors - {place.op.result} or factors)
+        tested = [size if axis in shown else forms.minimum(size, 1) for axis, size in zip(axes, sizes)]
 
-        has_undefined = builder.reduce("bitwise_or", sizes, is_undefined)
+        def is_undefined(*at: Index) -> Operand:
+            return builder.apply("invert", builder.apply("isfinite", builder.load(quick, row_major(at, sizes))))
+
+        has_undefined = builder.reduce("bitwise_or", tested, is_undefined)
         builder.when(has_undefined, lambda: buffers.copy_into(builder, sums, tabulate("scale"), sizes))
         return buffers.freeze(builder, sums)
+
+    def _send_rows(self, place: Place, axes: Sequence[Range], sent: Operand) -> bool:
+        """If the load gathers whole rows, outside any loop or branch."""
+        table, replayer = place.op.operands[0], self._replayer
+        assert isinstance(table, Value)
+        found = rows.gathered(place, axes, product(self._cotangents.sizes(table)[1:]))
+        if found is None or not self._cotangents.takes_terms(table):
+            return False
+        outer, row = found
+
+        def number(*at: Index) -> Operand:
+            return reach(replayer, place.path, point_of(outer, at), lambda: [replayer.index(row)])[0]
+
+        numbers = self._builder.build(sizes_of(outer), number)
+        self._cotangents.rows[table].add(numbers, sizes_of(outer), sent, sizes_of(axes))
+        return True
+
+    def _taps(self, place: Place, axes: Sequence[Range]) -> list[Range]:
+        """The axes of a convolution's window, if each point of it makes a product that is worth a loop of its own."""
+        holder = place.path[-1][0]
+        if not is_product(holder) or len(axes) == len(place.axes):
+            return []
+        taps = scattering.overlapping(axes, ranges(holder), place.op.index(1), self._facts) or []
+        channels = product(sizes_of(axis for axis in ranges(holder) if axis in axes and axis not in taps))
+        return [] if self._facts.less(channels, _MIN_CHANNELS) else taps
+
+    def _send_by_taps(self, place: Place, taps: Sequence[Range], axes: Sequence[Range]) -> None:
+        """What all the windows send back together would be many times as large as the image."""
+        builder, replayer, shadow = self._builder, self._replayer, self._cotangents.shadow(place.op.operands[0])
+
+        def send(tap: Point) -> None:
+            sent = _Table(self._sent(place, axes, tap), axes)
+
+            def add() -> Operands:
+                buffers.add_at(builder, shadow, replayer.index(place.op.index(1)), replayer.read(sent))
+                return ()
+
+            builder.forall(sizes_of(axes), lambda *at: reach(replayer, place.path, {**tap, **point_of(axes, at)}, add))
+
+        scattering.loops(builder, taps, [], {}, send)
 
     def _send_back(self, place: Place) -> None:
         builder, cotangents, replayer = self._builder, self._cotangents, self._replayer
         array, position = place.op.operands[0], place.op.index(1)
         axes = scattering.in_memory_order(place.axes_of(position.values), position)
-        sent = self._sent(place, axes)
         inner = {value for op in self._nest.walk() for value in defined_by(op)}
         is_affine = position.values & inner <= dict(axes).keys()
-        if is_affine and not place.is_guarded:
-            if scattering.covers(axes, position, product(cotangents.sizes(array)), self._facts):
-                return cotangents.add(array, sent)
-            if (window := scattering.window_of(axes, position, self._facts)) is not None:
-                return cotangents.add_patch(array, Patch(sent, window, self._facts))
+        is_regular = is_affine and not place.is_guarded
+        if is_regular and (taps := self._taps(place, axes)):
+            return self._send_by_taps(place, taps, [axis for axis in axes if axis not in taps])
+        sent = self._sent(place, axes, {})
+        if is_regular and scattering.covers(axes, position, product(cotangents.sizes(array)), self._facts):
+            return cotangents.add(array, sent)
+        if array in cotangents.rows and self._send_rows(place, axes, sent):
+            return
+        if is_regular and (window := scattering.window_of(axes, position, self._facts)) is not None:
+            return cotangents.add_patch(array, Patch(sent, window, self._facts))
         shadow = cotangents.shadow(array)
 
         def step(point: Point, simplified: Callable[[Index], Index]) -> None:

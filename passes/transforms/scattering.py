@@ -52,6 +52,20 @@ def _distinct(axes: Sequence[Range], position: Index, facts: Facts) -> list[Rang
     return found
 
 
+def overlapping(axes: Sequence[Range], movable: Sequence[Range], position: Index, facts: Facts) -> list[Range] | None:
+    """Those of `movable` that must be held still for the points to differ in position, if that is enough."""
+
+    def are_apart(held: Sequence[Range]) -> bool:
+        rest = [axis for axis in axes if axis not in held]
+        return _distinct(rest, position, facts) == rest
+
+    held = [axis for axis in axes if axis in movable]
+    for axis in reversed(held):
+        if are_apart(fewer := [other for other in held if other != axis]):
+            held = fewer
+    return held if are_apart(held) else None
+
+
 def window_of(axes: Sequence[Range], position: Index, facts: Facts) -> Window | None:
     """If no two points have the same position."""
     if not axes or len(_distinct(axes, position, facts)) < len(axes):
@@ -75,7 +89,7 @@ def scatter(
 
     def run(simplified: Callable[[Index], Index]) -> Sequence[Operand]:
         parallel = _distinct(axes, simplified(position), facts) if is_affine else []
-        _loops(builder, [axis for axis in axes if axis not in parallel], parallel, {}, lambda at: step(at, simplified))
+        loops(builder, [axis for axis in axes if axis not in parallel], parallel, {}, lambda at: step(at, simplified))
         return ()
 
     # A size that may be 1 at run time may broadcast, and then many points add to one element.
@@ -87,12 +101,12 @@ def scatter(
     builder.branch(is_usual, lambda: run(usual), lambda: run(lambda index: index))
 
 
-def _loops(
+def loops(
     builder: Builder, serial: Sequence[Range], parallel: Sequence[Range], point: Point, step: Callable[[Point], object]
 ) -> tuple[()]:
     if serial:
         (index, size), *rest = serial
-        builder.loop(size, [], lambda at: _loops(builder, rest, parallel, {**point, index: at}, step))
+        builder.loop(size, [], lambda at: loops(builder, rest, parallel, {**point, index: at}, step))
     elif parallel:
         builder.forall(sizes_of(parallel), lambda *at: step({**point, **point_of(parallel, at)}))
     else:

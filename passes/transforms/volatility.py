@@ -59,6 +59,25 @@ class Volatility:
         wanted = (ref for ref in made - viewed if (ref, True) in ranks and ranks[ref, False] > ranks[ref, True])
         return frozenset(ref for ref in wanted if ref in self.activity and not self.activity.is_tabled(ref))
 
+    @cached_property
+    def _finished(self) -> frozenset[Operand]:
+        """The segment's own buffers that have one name, and are written only before their first read, as by a pad."""
+        block = self._segment.block
+        found: set[Operand] = {
+            op.result for op in self._segment.body.ops if op.primitive in (memory.ALLOC, memory.THAW)
+        }
+        found.difference_update(block.yields, self.rewound)
+        read: set[Operand] = set()
+        for op in (op for op in block.ops if not found.isdisjoint(op.uses)):
+            inside = list(op.walk())
+            read.update(inner.operands[0] for inner in inside if inner.primitive is memory.LOAD)
+            for inner in inside:
+                is_access = inner.primitive in (memory.LOAD, memory.LENGTH) or (
+                    inner.primitive is memory.STORE and inner.operands[0] not in read
+                )
+                found.difference_update(inner.operands[is_access:], *(region.yields for region in inner.regions))
+        return frozenset(found)
+
     def is_volatile(self, array: Operand) -> bool:
         if not isinstance(array.type, Ref):
             return False
@@ -66,11 +85,14 @@ class Volatility:
             return self._aliasing.is_written(array)
         return not self._changing.isdisjoint(self._aliasing.origins(array))
 
+    def _may_change(self, loaded: Operand) -> bool:
+        return self.is_volatile(loaded) and loaded not in self._finished
+
     def is_stable(self, op: Op) -> bool:
         """Whether an operation that only reads would give the same results in the reverse."""
         return not any(
             inner.primitive is memory.GET_FIELD
-            or (inner.primitive is memory.LOAD and self.is_volatile(inner.operands[0]))
+            or (inner.primitive is memory.LOAD and self._may_change(inner.operands[0]))
             for inner in op.walk()
         )
 

@@ -52,8 +52,9 @@ def test_rows():
     np.testing.assert_array_equal(rows @ dense.T, dense @ dense.T)
 
 
-def test_a_map_acts_like_a_dict():
-    table, expected, rng = MapTensor(np.int64, np.float64, 2, default_value=-1), {}, np.random.default_rng(0)
+@pytest.mark.parametrize("capacity", [None, 40])
+def test_a_map_acts_like_a_dict(capacity):
+    table, expected, rng = MapTensor(np.int64, np.float64, 2, -1, capacity=capacity), {}, np.random.default_rng(0)
     for _ in range(40):
         keys, values, gone = rng.integers(-20, 20, 4), rng.standard_normal((4, 2)), rng.integers(-20, 20, 3)
         table[keys] = values
@@ -61,9 +62,18 @@ def test_a_map_acts_like_a_dict():
         table.erase(gone)
         expected = {key: row for key, row in expected.items() if key not in gone}
         assert table.get(gone, insert_default_value=False).tolist() == [[-1, -1]] * 3
-    assert dict(zip(*(part.tolist() for part in table.get_data()))) == expected
+    assert list(zip(*(part.tolist() for part in table.get_data()))) == list(expected.items())
     assert table[[99]].tolist() == [[-1, -1]]
     assert 99 in table
+
+
+def test_a_full_map_refuses_and_stays_as_it_was():
+    table = MapTensor(capacity=3)
+    table[[5]] = 1
+    with pytest.raises(OverflowError, match="capacity of 3"):
+        table[[5, 6, 7, 8]] = 2
+    assert [part.tolist() for part in table.get_data()] == [[5], [[1]]]
+    assert table[[8, 9, 5]].tolist() == [[0], [0], [1]]
 
 
 @pytest.mark.parametrize(

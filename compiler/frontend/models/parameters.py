@@ -91,4 +91,4 @@ def own_attribute(owner: Abstract, name: str) -> Abstract | None:
     member = classes.class_attribute(type(owner.value), name)
     if isinstance(member, types.FunctionType):
         return bound_method(Known(member), owner)
-    return Known(getattr(owner.value, name)) if name in ("name", "label", "requires_grad") else None
+    return Known(getattr(owner.value, name)) if name in ("name", "label", "requires_grad", "sparse_grad") else None

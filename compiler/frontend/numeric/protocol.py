@@ -21,6 +21,7 @@ from msc.compiler.frontend.values import NONE, NOT_IMPLEMENTED, Abstract, Known,
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL, DType
 from msc.compiler.library.bfloat16 import BFloat16Array
+from msc.sparse.row_gradient import RowGradient
 
 __all__ = ["binary", "cast", "getattr", "getitem", "inplace", "lookup", "setattr", "setitem", "truth", "unary"]
 
@@ -93,7 +94,7 @@ def binary(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
 
 
 def inplace(cx: Context, op: Operator, a: Abstract, b: Abstract) -> Abstract:
-    if cx.type_of(b) is BFloat16Array:
+    if cx.type_of(b) in (BFloat16Array, RowGradient):
         return cx.call(Known(_UFUNCS[op]), [a, b], {"out": a})
     if not _is_operand(cx, op, b, a):
         return NOT_IMPLEMENTED

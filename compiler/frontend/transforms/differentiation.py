@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msc.compiler.builder import Builder
 from msc.compiler.frontend import branches
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
+from msc.compiler.frontend.models import row_gradients
 from msc.compiler.frontend.numeric.arguments import is_array, known
 from msc.compiler.frontend.numeric.construction import as_array
 from msc.compiler.frontend.transforms import trees
@@ -71,7 +72,8 @@ def _buffers_of(cx: Interpreter, weights: Abstract) -> dict[Operand, Sequence[In
         if not is_array(weight) or (array := as_array(cx, weight)).dtype.kind not in "fc":
             cx.error(f"{trees.spell(path)} must be a parameter or another array of floats, known at build time")
         length = cx.builder.length(array.ref)
-        found[array.ref] = array.shape if cx.builder.facts.equal(product(array.shape), length) else [length]
+        is_whole = row_gradients.is_table(weight) or cx.builder.facts.equal(product(array.shape), length)
+        found[array.ref] = array.shape if is_whole else [length]
         return NONE
 
     trees.walk(cx, note, ("weights",), weights)
@@ -95,7 +97,9 @@ def linearize(cx: Interpreter, function: Abstract, primals: Abstract, weights: A
     builder, inputs, buffers = cx.builder, _inputs(cx, primals), _buffers_of(cx, weights)
     copies = [_copy(builder, ref, sizes) for ref, sizes in buffers.items()]
     operands = [*copies, *inputs.operands()]
-    attributes = {"order": transforms.REVERSE}
+    attributes: dict[str, object] = {"order": transforms.REVERSE}
+    if tables := row_gradients.tables_among(cx, weights):
+        attributes[transforms.BY_ROWS] = tuple(map(list(buffers).index, tables))
     token, *varied = builder.emit(transforms.VARY, operands, [BOOL, *(x.type for x in operands)], (), attributes)
     for (ref, sizes), copy in zip(buffers.items(), varied):
         _put_back(builder, ref, sizes, copy)
@@ -119,16 +123,24 @@ def pull(cx: Interpreter, linearization: Tuple, cotangent: Abstract, weights: Ab
     assert isinstance(tape, Heap)
     builder, inputs, buffers = cx.builder, Layout(cx, trees.ARGUMENTS, primals), _buffers_of(cx, weights)
     given = Layout(cx, "the result", result).operands_of("the cotangent", cotangent)
+    tables = row_gradients.tables_among(cx, weights)
     types = [*(Tensor(numbers_of(ref)) for ref in buffers), *inputs.types]
+    listed = [Tensor(element) for ref in tables for element in (I64, numbers_of(ref))]
     attributes = {"site": known(cx, site, "which call of `msc.vjp` a pullback comes from")}
-    made = builder.emit(transforms.PULL, [tape.record, *given], types, (), attributes)
-    of_buffers = dict(zip(buffers, made))
+    made = builder.emit(transforms.PULL, [tape.record, *given], [*types, *listed], (), attributes)
+    of_buffers, rows = (
+        dict(zip(buffers, made)),
+        dict(zip(tables, zip(made[len(types) :: 2], made[len(types) + 1 :: 2]))),
+    )
 
     def of_weight(path: trees.Path, weight: Abstract) -> Abstract:
         array = as_array(cx, weight)
+        if array.ref in rows:
+            return row_gradients.gradient(cx, array, of_buffers[array.ref], *rows[array.ref])
         return Array(builder.thaw(of_buffers[array.ref]), array.dtype, array.offset, array.shape, array.strides)
 
-    return Tuple((inputs.filled("cotangents", made[len(buffers) :]), trees.walk(cx, of_weight, ("weights",), weights)))
+    of_primals = inputs.filled("cotangents", made[len(buffers) : len(types)])
+    return Tuple((of_primals, trees.walk(cx, of_weight, ("weights",), weights)))
 
 
 def stopped(cx: Interpreter, operand: Operand) -> Operand:
