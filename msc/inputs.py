@@ -12,8 +12,10 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
+from msc import sparse
 from msc.runtime import schema
 from msc.runtime.schema import NUMPY_NAMES, ArrayType, Dim, Type
+from msc.sparse.entries import Entries
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ def generate(
 
 def record_of(type_: schema.RecordType, items: Sequence[object], model: ModuleType | None) -> object:
     """An instance of the model's own class where there is one, and otherwise an object with the same attributes."""
-    return getattr(model, type_.name, SimpleNamespace)(**dict(zip(type_.keys, items)))
+    otherwise = getattr(sparse, type_.name) if schema.is_tensor(type_) else SimpleNamespace
+    return getattr(model, type_.name, otherwise)(**dict(zip(type_.keys, items)))
 
 
 def bfloat16_of(array: np.ndarray) -> np.ndarray:
@@ -61,6 +64,17 @@ def sparse_of(type_: schema.SparseType, dense: np.ndarray) -> object:
     import scipy.sparse
 
     return getattr(scipy.sparse, type_.name)(dense)
+
+
+def _tensor_of(name: str, dense: np.ndarray, index_dtype: str) -> object:
+    dtype = schema.NUMPY_NAMES[index_dtype]
+    if name == "RowTensor":
+        rows = np.flatnonzero(dense.any(1))
+        return sparse.RowTensor(rows.astype(dtype), dense[rows], dense.shape)
+    own = Entries.of_dense(dense, np.dtype(dtype).type)
+    if name == "COOTensor":
+        return sparse.COOTensor(np.stack((own.rows, own.columns), 1), own.values, own.shape)
+    return sparse.CSRTensor(own.row_starts(), own.columns, own.values, own.shape)
 
 
 class _Maker:
@@ -115,6 +129,11 @@ class _Maker:
             case schema.SparseType(items=[ArrayType(dtype), *_], dims=dims):
                 dense = self._numbers(dtype, tuple(self._size(dim) for dim in dims))
                 return sparse_of(type_, dense * (self._random.random(dense.shape) < _DENSITY))
+            case schema.RecordType(name, _, [ArrayType(index_dtype), *_, ArrayType(dtype), _]) if schema.is_tensor(
+                type_
+            ):
+                dense = self._numbers(dtype, (self._pick(self._choices),) * 2)
+                return _tensor_of(name, dense * (self._random.random(dense.shape) < _DENSITY), index_dtype)
             case schema.RecordType(items=items):
                 return record_of(type_, [self.value(item) for item in items], self._model)
             case schema.UnionType(options):

@@ -253,6 +253,27 @@ def sparse_type(format_: str, dtype: str, dims: tuple[Dim, ...], indices: Iterab
     return SparseType(f"{format_}_array", keys, (*arrays, TupleType((INT, INT))), dims)
 
 
+TENSOR_KEYS: Final[Mapping[str, tuple[str, ...]]] = MappingProxyType(
+    {
+        "COOTensor": ("indices", "values", "shape"),
+        "CSRTensor": ("indptr", "indices", "values", "shape"),
+        "RowTensor": ("indices", "values", "dense_shape"),
+    }
+)
+"""The classes of `msc.sparse` that can be arguments, each as the record of what its constructor takes."""
+
+
+def tensor_type(name: str, dtype: str, index_dtype: str = "i32") -> RecordType:
+    places = ArrayType(index_dtype, (Dim(), Dim(2)) if name == "COOTensor" else (Dim(),))
+    values = ArrayType(dtype, (Dim(),) * (2 if name == "RowTensor" else 1))
+    keys = TENSOR_KEYS[name]
+    return RecordType(name, keys, (*[places] * (len(keys) - 2), values, TupleType((INT, INT))))
+
+
+def is_tensor(type_: RecordType) -> bool:
+    return TENSOR_KEYS.get(type_.name) == type_.keys
+
+
 def children(type_: Type) -> tuple[Type, ...]:
     """The types directly inside `type_`, in wire order."""
     match type_:

@@ -149,6 +149,8 @@ class _Parser:
             return schema.ConvertedType(schema.BFLOAT16, self._array("u16", token))
         if name in schema.SPARSE_INDICES and self._accept("["):
             return self._sparse(name)
+        if name in schema.TENSOR_KEYS and self._accept("["):
+            return self._tensor(name, token)
         if name in ("list", "set", "dict", "tuple"):
             return self._container(name, token)
         return self._array(name, token) if self._accept("[") else self._named(name, token)
@@ -216,6 +218,14 @@ class _Parser:
         if len(dims) != 2:
             raise self._error(f"give a dtype and two sizes, as in {format_}[f32, m, n]", token)
         return schema.sparse_type(format_, dtype, dims)
+
+    def _tensor(self, name: str, token: _Token) -> Type:
+        dtypes = self.sequence(lambda: self._dtype(self.name("a dtype"), token), "]")
+        if len(dtypes) not in (1, 2) or any(dtype[0] not in "iu" for dtype in dtypes[1:]):
+            raise self._error(
+                f"give the dtype of the values, and perhaps of the indices, as in {name}[f32, i64]", token
+            )
+        return schema.tensor_type(name, *dtypes)
 
     def _array(self, name: str, token: _Token) -> Type:
         dtype, dims = self._dtype(name, token), self.sequence(self._dim, "]")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msc import sparse
 from msc.compiler.builder import as_index
 from msc.compiler.frontend import classes, kinds, loops, objects
 from msc.compiler.frontend.boundary import closure_site
@@ -97,6 +98,8 @@ class ArgumentReader:
                 for key, item in zip(keys, items):
                     cx.run(dict.__setitem__, made, Known(key), item)
                 return made
+            case schema.RecordType(name) if schema.is_tensor(type_) and name not in self._records:
+                return cx.call(Known(getattr(sparse, name)), list(map(child, range(len(inner)))))
             case schema.RecordType(name, keys):
                 return self._record(self._records[name], keys, tuple(map(child, range(len(inner)))), where)
         cls, add = _CONTAINERS[type(type_)]

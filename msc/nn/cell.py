@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from msc.compiler.library.python.marks import forwarding
-from msc.nn import structure
+from msc.nn import functional, structure
 from msc.parameters import Parameter, ParameterTuple
 from msc.sparse.maps import MapTensor
 
@@ -89,8 +89,8 @@ class Cell:
 
     def to_float(self, dtype: DTypeLike) -> Self:
         """From now on this Cell and those below it round their floating-point arguments and results to `dtype`."""
-        if np.dtype(dtype).kind != "f":
-            raise ValueError(f"to_float takes float16, float32 or float64, not {np.dtype(dtype)}")
+        if np.dtype(dtype).kind != "f" and np.dtype(dtype).name != "bfloat16":
+            raise ValueError(f"to_float takes bfloat16, float16, float32 or float64, not {np.dtype(dtype)}")
         for _, cell in self.cells_and_names():
             cell.float_type = np.dtype(dtype)
         return self
@@ -100,7 +100,7 @@ def _as_float(value: Any, dtype: np.dtype[Any]) -> Any:
     if type(value) is tuple:
         return tuple([_as_float(item, dtype) for item in value])
     is_float = isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind == "f"
-    return value.astype(dtype) if is_float and value.dtype != dtype else value
+    return functional.as_float(value, dtype) if is_float else value
 
 
 class CellList(Cell):

@@ -16,9 +16,21 @@ def widened(x: Array) -> Array:
     return x.astype(np.float32) if x.dtype == np.float16 else x
 
 
+def as_float(x: Array, dtype: np.dtype[Any]) -> Array:
+    """NumPy has no bfloat16 of its own, so its values are held in float32. A derivative passes the rounding."""
+    if dtype.name != "bfloat16":
+        return x if x.dtype == dtype else x.astype(dtype)
+    wide = np.asarray(x, np.float32)
+    fixed = stop_gradient(np.where(np.isfinite(wide), wide, 0))
+    bits = fixed.view(np.uint32)
+    nearest = (bits + (np.uint32(0x7FFF) + ((bits >> 16) & 1))) & np.uint32(0xFFFF0000)
+    result: Array = wide + (nearest.view(np.float32) - fixed)
+    return result
+
+
 def rounded(weight: Array, dtype: np.dtype[Any] | None) -> Array:
     """A weight as a Cell of that `float_type` multiplies by it."""
-    return weight if dtype is None else widened(weight.astype(dtype))
+    return weight if dtype is None else widened(as_float(weight, dtype))
 
 
 def affine(x: Array, weight: Array, bias: Array | None, dtype: np.dtype[Any] | None = None) -> Array:

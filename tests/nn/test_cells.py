@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -134,3 +135,9 @@ def test_the_loss_scale_follows_overflows():
 def test_refusals(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_bfloat16_rounds_as_ml_dtypes_does():
+    x = np.float32([1.00390625, 1.01171875, -3.1415927, 1e-40, np.inf, np.nan, 65504.5])
+    rounded = nn.Identity().to_float(ml_dtypes.bfloat16)(x)
+    np.testing.assert_array_equal(rounded, x.astype(ml_dtypes.bfloat16).astype(np.float32), strict=True)
