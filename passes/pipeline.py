@@ -20,6 +20,7 @@ from msc.passes.expansion import expand_functions, expand_reductions
 from msc.passes.flattening import flatten_branches
 from msc.passes.folding import fold_constants
 from msc.passes.fusion import fuse_producers
+from msc.passes.gpu.attention import fuse_attention
 from msc.passes.gpu.nests import reshape_nests
 from msc.passes.gpu.placement import place_code
 from msc.passes.gpu.products import schedule_gpu_products
@@ -27,6 +28,7 @@ from msc.passes.gpu.scalars import keep_scalars_on_device
 from msc.passes.gpu.scans import scan_on_device
 from msc.passes.gpu.scatters import scatter_on_device
 from msc.passes.gpu.transfers import place_transfers
+from msc.passes.gpu.widenings import fuse_widenings
 from msc.passes.hoisting import hoist_invariants
 from msc.passes.index_bounds import bound_indices
 from msc.passes.inlining import inline_calls
@@ -91,6 +93,7 @@ OPTIMIZE = (
     _plain("regroups", resolve_regroups),
     _plain("promote", promote_refs),
     _plain("share", share_subexpressions),
+    Pass("gpu-widenings", fuse_widenings),
     _plain("fold", fold_constants),
     _plain("hoist", hoist_invariants),
     _plain("version-loops", version_loops),
@@ -130,7 +133,8 @@ LOWER = (
     Pass("tile-time", tile_time_loops),
     Pass("winograd", use_winograd),
     Pass("products", schedule_products),
-    _plain("gpu-products", schedule_gpu_products),
+    Pass("gpu-products", schedule_gpu_products),
+    _plain("gpu-attention", fuse_attention),
     _plain("transpose-tables", transpose_tables),
     _plain("small-factors", lay_out_small_factors),
     _plain("tie-tables", tie_tables),

@@ -68,6 +68,8 @@ class _Promoter(Rewriter):
     def visit(self, op: Op) -> Operands:
         if op.primitive is memory.LOAD and (part := self._complex_part(op)) is not None:
             return [part]
+        if op.primitive is memory.LOAD and (number := self._viewed_number(op)) is not None:
+            return [number]
         if op.primitive is memory.FREEZE and op.operands[0] in self._frozen:
             return [self._frozen[op.operands[0]]]
         if op.primitive is memory.REINTERPRET:
@@ -99,6 +101,15 @@ class _Promoter(Rewriter):
             return None
         (number,) = self.visit(Op(memory.LOAD, (source, position), (Value(dtype),)))
         return self.builder.apply("imag" if which else "real", number)
+
+    def _viewed_number(self, load: Op) -> Operand | None:
+        """`x.view(T)[i]` as the bits of `x[i]`, so that what makes `x` can be fused, as the widening of bfloat16 is."""
+        source, wanted = self._reinterpreted.get(load.operands[0]), load.result.type
+        if source is None or source not in self._frozen or not isinstance(own := element_of(source), DType):
+            return None
+        if not isinstance(wanted, DType) or own.bytes != wanted.bytes or not {own.kind, wanted.kind} <= set("iuf"):
+            return None
+        return self.builder.bitcast(self.visit(Op(memory.LOAD, (source, load.index(1)), (Value(own),)))[0], wanted)
 
     def _forget(self, op: Op) -> None:
         self._contents = {ref: held for ref, held in self._contents.items() if not self._aliasing.may_write(op, ref)}

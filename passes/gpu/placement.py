@@ -70,24 +70,22 @@ class _Judge:
                 yield from (inner for region in op.regions for inner in self._outermost(region))
 
     def _is_sequential(self, loop: Op) -> bool:
-        """Whether a loop has no array work to give the device, or its arrays would cross over in each round.
+        """Whether a loop has no array work to give the device, or walks through elements itself.
 
-        Products repay the crossing.
+        Products repay the walk, and the crossing of its arrays in each round.
         """
         if loop.primitive not in control.LOOPS or self.is_kernel(loop):
             return False
-        parts = list(self._outermost(loop.body))
-        work = [op for op in parts if not self.is_sequential(op) and _is_array_work(op, loop)]
-        if any(map(find_contraction, work)):
-            return False
-        walked = {
-            access.array
-            for op in parts
-            if self.is_sequential(op)
-            for access in accesses(op)
-            if not access.index.values <= loop.uses
-        }
-        return not work or any(self._aliasing.may_write(op, array) for op in work for array in walked)
+        work = [op for op in self._outermost(loop.body) if not self.is_sequential(op) and _is_array_work(op, loop)]
+        return not work or (not any(map(find_contraction, work)) and self._walks(loop))
+
+    def _walks(self, loop: Op) -> bool:
+        for access in accesses(loop):
+            around = [op for op, _ in access.around]
+            is_inner = sum(op.primitive in control.LOOPS for op in around) > 1
+            if is_inner and not access.index.values <= loop.uses and not any(map(self.is_kernel, around)):
+                return True
+        return False
 
     def _tiny_work(self, body: Block) -> set[Op]:
         """The foralls that fill tiny arrays from others, none of which a kernel writes."""

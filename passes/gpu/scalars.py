@@ -13,6 +13,7 @@ from msc.compiler.ir.nodes import Block, Module, Op, Operand, in_order, values_o
 from msc.compiler.ir.types import DType, Ref
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import arrays, control, memory
+from msc.compiler.primitives.rules import element_of
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.cost import op_work
@@ -67,7 +68,12 @@ class _Keeper(HostRewriter):
         self._aliasing, self._written = aliasing, written
         self._kept: dict[Value, Op] = {}  # the numbers that the host doesn't have yet, and how to get each
         self._for_kernels: set[Value] = set()
+        self._cells: set[Operand] = set()
         self._stable: set[Op] = set()  # loads whose element stays as it is for as long as it is needed
+
+    def _holds_kept(self, array: Operand) -> bool:
+        """Whether its elements may stay on the device. A single one may, as the mean in a layer norm of one row."""
+        return self._is_on_device(array) or array in self._cells
 
     def _is_on_device(self, array: Operand) -> bool:
         is_numeric = isinstance(array.type, Ref) and isinstance(array.type.element, DType)
@@ -76,12 +82,14 @@ class _Keeper(HostRewriter):
     def _host_needs(self, op: Op) -> Iterable[Value]:
         if (op.primitive in arrays.PARALLEL and "rare" not in op.attributes) or _guards_a_kernel(op):
             return _sizes(op)
-        if op.primitive is memory.STORE and self._is_on_device(op.operands[0]):
+        if op.primitive is memory.STORE and self._holds_kept(op.operands[0]):
             return set(values_of(op.operands[:2]))
         return op.uses
 
     def _plan(self, block: Block) -> None:
         """Finds who needs each number first, and last, at the end of any chain of arithmetic."""
+        allocs = (op for op in block.ops if op.primitive is memory.ALLOC and isinstance(element_of(op.result), DType))
+        self._cells.update(op.result for op in allocs if product(op.sizes) == 1)
         first = dict.fromkeys(values_of(block.yields), (len(block.ops), False))
         last = dict.fromkeys(first, len(block.ops))
         for position, op in reversed(list(enumerate(block.ops))):
@@ -126,7 +134,7 @@ class _Keeper(HostRewriter):
             return None
         if op.primitive is arrays.REDUCE:
             return self._into_cell(op.result, self._total(self._with_chains(op)))
-        if not self._is_on_device(op.operands[0]):
+        if not self._holds_kept(op.operands[0]):
             return None
         return op if op in self._stable else self._into_cell(op.result, lambda: self.forked().copy(op)[0])
 

@@ -2,7 +2,7 @@
 
 "point" gives each point a thread, with the axis of contiguous accesses last so that they coalesce. "group" gives each
 point a warp or a block, whose threads share the loops and reductions directly inside it.
-A product is always cut into tiles.
+A product is cut into tiles, unless it is in a "band", which gives each point a block.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ def choose_threads(block: Block) -> Block:
 
 def _op(op: Op) -> Op:
     if op.primitive is arrays.CONTRACT:
-        return replace(op, attributes={"threads": "tile"})
+        return replace(op, attributes={**op.attributes, "threads": "tile"})
     if op.primitive is not arrays.FORALL:
         is_parallel = op.primitive in arrays.PARALLEL
         return op if is_parallel or not op.regions else replace(op, regions=tuple(map(choose_threads, op.regions)))
@@ -26,9 +26,9 @@ def _op(op: Op) -> Op:
         return replace(with_last_axis(op, axis), attributes={"threads": "point"})
     if not any(inner.primitive in (arrays.FORALL, arrays.REDUCE, memory.ALLOC) for inner in op.body.walk()):
         return replace(op, attributes={"threads": "point"})
-    return replace(
-        op, regions=(replace(op.body, ops=tuple(map(_coalesced, op.body.ops))),), attributes={"threads": "group"}
-    )
+    threads = "band" if any(inner.primitive is arrays.CONTRACT for inner in op.body.ops) else "group"
+    body = replace(op.body, ops=tuple(map(_coalesced, op.body.ops)))
+    return replace(op, regions=(body,), attributes={"threads": threads})
 
 
 def _coalesced(op: Op) -> Op:

@@ -147,7 +147,7 @@ class Products(Rewriter):
         self.bind(each.found.sum.results, [total])
         self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
 
-    def contract(self, each: Product, left: Element, right: Element, **attributes: int) -> None:
+    def contract(self, each: Product, left: Element, right: Element, **attributes: int | str) -> None:
         batch, rows, columns, depth = extents = self.extents(each)
         factors = self.trace([batch, rows, depth], left), self.trace([batch, depth, columns], right)
         builder = self.builder

@@ -31,8 +31,10 @@ def transpose_tables(module: Module) -> Module:
     aliasing = Aliasing(module)
 
     def transposed(function: Function) -> Function:
+        if function.gpu:
+            return function
         tables = {op: found for op in function.body.walk() if (found := list(_tables(op, aliasing)))}
-        return _Transposer(tables).function(function) if tables and not function.gpu else function
+        return _Transposer(tables).function(function) if tables else function
 
     return map_functions(module, transposed, [arrays.REDUCE])
 

@@ -2,6 +2,7 @@
 #include "cuda/emulator/memory.c"
 #include "cuda/emulator/stand_in.c"
 #include "cuda/emulator/streams.c"
+#include "cuda/emulator/tensor_cores.c"
 #include "cuda/emulator/threads.c"
 
 #define KERNEL(name) static void name(void **arguments)

@@ -1,11 +1,11 @@
-"""What a kernel asks of the GPU itself: where its thread stands, shared memory, barriers and shuffles."""
+"""What a kernel asks of the GPU itself: where its thread stands, shared memory, barriers, shuffles and so on."""
 
 from collections.abc import Sequence
 
-from msc.compiler.codegen.code import I32, Code, Reg, Unit
+from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, struct_type
 from msc.compiler.codegen.elements import store_elements
 from msc.compiler.codegen.scalars import cast, scalar_function
-from msc.compiler.ir.types import I64, DType
+from msc.compiler.ir.types import F32, I64, DType
 
 WARP = 32
 _ATOMICS = {"add": "add", "minimum": "umin", "maximum": "umax"} | {
@@ -16,12 +16,15 @@ _ATOMICS = {"add": "add", "minimum": "umin", "maximum": "umax"} | {
 class Device:
     """A grid is a row of blocks, and a block has two axes."""
 
+    resident_blocks = 0  # that must fit on a multiprocessor; left to itself, ptxas may spill to fit one more
+
     def __init__(self, unit: Unit, params: Sequence[DType | None]) -> None:
         self.code = Code(unit, params, aligned_vectors=True)
 
     def define(self, symbol: str, threads: int) -> None:
         self.code.leave()
         attributes = f"gpu.kernel, nvvm.kernel, nvvm.maxntid = array<i32: {threads}, 1, 1>"
+        attributes += f", nvvm.minctasm = {self.resident_blocks} : i32" if self.resident_blocks else ""
         self.code.define(symbol, linkage="external", attributes=attributes)
 
     def position(self, name: str) -> Reg:
@@ -50,6 +53,18 @@ class Device:
         assert value.dtype is not None
         operation = _ATOMICS[name].removeprefix("u" * (value.dtype.kind == "i"))
         self.code.raw(f"llvm.atomicrmw {operation} {pointer}, {value} monotonic : !llvm.ptr, {value.type}")
+
+    def mma(self, kind: str, left: Regs, right: Regs, sums: Regs) -> Regs:
+        """A warp's product of 16 rows and 8 columns, from each lane's fragments: four words, two words, four f32s."""
+        code, word = self.code, "vector<2xf16>" if kind == "f16" else "i32"
+        a, b = (", ".join(code.raw(f"llvm.bitcast {reg} : i32 to {word}") for reg in regs) for regs in (left, right))
+        attributes = [
+            *("layoutA = #nvvm.mma_layout<row>", "layoutB = #nvvm.mma_layout<col>"),
+            *(f"multiplicand{side}PtxType = #nvvm.mma_type<{kind}>" for side in "AB"),
+            f"shape = #nvvm.shape<m = 16, n = 8, k = {8 if kind == 'tf32' else 16}>",
+        ]
+        operation = f"nvvm.mma.sync A[{a}] B[{b}] C[{', '.join(map(str, sums))}] {{{', '.join(attributes)}}}"
+        return code.unpack(code.raw(f"{operation} : ({word}, {word}, f32) -> {struct_type(['f32'] * 4)}"), [F32] * 4)
 
     def _shuffle_word(self, word: Reg, distance: int) -> Reg:
         everyone, offset, last = (self.code.constant(number, I32) for number in (-1, distance, WARP - 1))

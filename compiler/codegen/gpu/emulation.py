@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from msc.compiler.codegen.code import I32, Code, Reg, Unit
+from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit
 from msc.compiler.codegen.gpu.device import Device
 from msc.compiler.codegen.gpu.launches import DeviceUnit
 from msc.compiler.codegen.scalars import cast, scalar_function
-from msc.compiler.ir.types import BOOL, I64, U8, DType
+from msc.compiler.ir.types import BOOL, F32, I64, U8, DType
 
 _POSITIONS = ("tid.x", "tid.y", "ntid.x", "ntid.y", "ctaid.x", "nctaid.x")
+_FORMATS = ("f16", "bf16", "tf32")
 
 
 class _ReportingCode(Code):
@@ -38,6 +39,7 @@ class EmulatedDevice(Device):
     def __init__(self, unit: Unit, params: Sequence[DType | None]) -> None:
         self.code = _ReportingCode(unit, params, aligned_vectors=True)
         self._sites = count()
+        self._fragments: Reg | None = None
         self.threads = 0
 
     def define(self, symbol: str, threads: int) -> None:
@@ -77,6 +79,15 @@ class EmulatedDevice(Device):
         if name != "replace":
             value = scalar_function(code, name, [Code.load(code, real, value.dtype), value], value.dtype or I64)
         Code.store(code, real, value)
+
+    def mma(self, kind: str, left: Regs, right: Regs, sums: Regs) -> Regs:
+        code, words = self.code, [*left, *right, *sums]
+        self._fragments = self._fragments or code.stack(4 * len(words))
+        slots = [code.offset(self._fragments, 4 * position) for position in range(len(words))]
+        for slot, word in zip(slots, words, strict=True):
+            Code.store(code, slot, word)
+        code.runtime("emulated_mma", [self._site(), code.constant(_FORMATS.index(kind)), self._fragments])
+        return [Code.load(code, slot, F32) for slot in slots[-len(sums) :]]
 
     def _shuffle_word(self, word: Reg, distance: int) -> Reg:
         arguments = [self._site(), word, self.code.constant(distance)]

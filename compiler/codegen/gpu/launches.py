@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, register_type
 from msc.compiler.codegen.computation import Computation
 from msc.compiler.codegen.elements import store_elements
+from msc.compiler.codegen.gpu.bands import BandThread, reserved_bytes
 from msc.compiler.codegen.gpu.device import WARP, Device
-from msc.compiler.codegen.gpu.threads import BLOCK, EXCHANGE_BYTES, GroupThread, Thread, scratch_layout
-from msc.compiler.codegen.gpu.tiles import TileThread, Tiling, element_type, tilings
+from msc.compiler.codegen.gpu.threads import BAND, BLOCK, EXCHANGE_BYTES, GroupThread, Thread, scratch_layout
+from msc.compiler.codegen.gpu.tiles import Tiling, element_type
+from msc.compiler.codegen.gpu.tilings import FEW_ROWS, few_rows_tiling, tilings
 from msc.compiler.codegen.scalars import cast
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index, IndexLike, product
@@ -21,7 +23,7 @@ SLOT_BYTES = 16  # of each argument, as runtime/c/cuda/abi.h has it
 _MAX_BLOCKS = 1 << 16  # threads loop over the points that are left
 _FEW_POINTS = 1 << 13  # with fewer, sharing out each one's reduction gains more than coalescing does
 _BUSY_THREADS = 1 << 17
-_SHARED_BYTES = 32 << 10
+_SHARED_BYTES, _BAND_SHARED_BYTES = 32 << 10, 48 << 10
 _SPILL_BYTES = 256 << 20
 
 
@@ -69,7 +71,9 @@ class Stub(Computation):
                 code, slot, Reg(code.runtime("device_address", [argument], "i64"), I64) if is_array else argument
             )
         if self._loop.primitive is arrays.CONTRACT:
-            code.leave(self._product(tilings(self._loop)))
+            code.leave(self._product())
+        elif self._loop.attributes["threads"] == "band":
+            code.leave(self._bands())
         elif self._loop.attributes["threads"] == "group":
             code.leave(self._groups())
         elif any(
@@ -109,10 +113,10 @@ class Stub(Computation):
         """A group grows while its loops have work for more threads and the GPU has room for them."""
 
         def emit(device: Device, spill: Reg, arguments: Regs) -> None:
-            GroupThread(device, self._function, arguments).run_groups(spill)
+            GroupThread(device, self._function, arguments).run_groups(spill, EXCHANGE_BYTES)
 
         loop, members = self._loop, Index.of(WARP)
-        points, scratch = product(loop.sizes), self.name(self.index(scratch_layout(loop)[1]))
+        points = product(loop.sizes)
         inner = (
             product(trips(size, loop.uses) for size in op.sizes)
             for op in loop.body.walk()
@@ -124,31 +128,56 @@ class Stub(Computation):
                 points * wider, _BUSY_THREADS, wider, self._choose(16 * wider, longest, wider, members)
             )
             members = self._choose(2 * wider, longest, has_room, members)
-        groups = self._choose(members, WARP, 4, 1)
-        spill = self._choose(groups * scratch, _SHARED_BYTES, 0, groups * scratch)
+        kernel, groups = self._devices.define(self._function, BLOCK, emit), self._choose(members, WARP, 4, 1)
+        return self._with_scratch(kernel, (members, groups), EXCHANGE_BYTES, _SHARED_BYTES)
+
+    def _bands(self) -> Reg:
+        reserved = reserved_bytes(self._loop)
+
+        def emit(device: Device, spill: Reg, arguments: Regs) -> None:
+            BandThread(device, self._function, arguments).run_groups(spill, reserved)
+
+        kernel = self._devices.define(self._function, BAND, emit)
+        return self._with_scratch(kernel, (BAND, 1), reserved, _BAND_SHARED_BYTES - reserved)
+
+    def _with_scratch(self, kernel: int, threads: tuple[IndexLike, IndexLike], reserved: int, room: int) -> Reg:
+        """Launches groups whose temporaries lie in shared memory if there is room, and otherwise in device memory."""
+        groups = threads[1]
+        scratch = self.name(self.index(scratch_layout(self._loop)[1] * groups))
+        spill = self._choose(scratch, room, 0, scratch)
         most = self._choose(
             spill, 0, _MAX_BLOCKS, forms.maximum(1, forms.minimum(forms.floordiv(_SPILL_BYTES, spill), 1024))
         )
-        blocks = self.name(self.index(forms.minimum(forms.ceildiv(points, groups), most)))
-        kernel = self._devices.define(self._function, BLOCK, emit)
-        return self._launch(
-            kernel, blocks, (members, groups), EXCHANGE_BYTES + groups * scratch - spill, blocks * spill
-        )
+        blocks = self.name(self.index(forms.minimum(forms.ceildiv(product(self._loop.sizes), groups), most)))
+        return self._launch(kernel, blocks, threads, reserved + scratch - spill, blocks * spill)
 
-    def _product(self, choices: Sequence[Tiling]) -> Reg:
-        tiling, blocks = choices[0], product(choices[0].grid(self._loop))
+    def _product(self) -> Reg:
+        code, thin, choices = self.code, few_rows_tiling(self._loop), tilings(self._loop)
+        if thin is None or not choices:
+            return self._tiles(thin) if thin else self._largest(choices)
+        is_few = code.compare("sle", self.index(self._loop.index(1)), code.constant(FEW_ROWS))
+        return code.branch(is_few, lambda: [self._tiles(thin)], lambda: [self._largest(choices)])[0]
+
+    def _largest(self, choices: Sequence[Tiling]) -> Reg:
+        """Launches the first tiling whose tiles are half full and keep the GPU busy."""
+        code, (tiling, *others) = self.code, choices
+        if not others:
+            return self._tiles(tiling)
+        rows, blocks = self._loop.index(1), product(tiling.grid(self._loop))
+        if blocks.constant is not None:
+            is_right = rows.constant_term >= tiling.rows // 2 and blocks.constant >= tiling.min_blocks
+            return self._tiles(tiling) if is_right else self._largest(others)
+        is_full = code.compare("sle", code.constant(tiling.rows // 2), self.index(rows))
+        is_busy = code.compare("sle", code.constant(tiling.min_blocks), self.index(blocks))
+        suits = self.apply("bitwise_and", is_full, is_busy)
+        return code.branch(suits, lambda: [self._tiles(tiling)], lambda: [self._largest(others)])[0]
+
+    def _tiles(self, tiling: Tiling) -> Reg:
+        grid = tiling.grid(self._loop)
 
         def emit(device: Device, _: Reg, arguments: Regs) -> None:
-            TileThread(device, self._function, arguments).run_tile(tiling)
+            thread = Thread(device, self._function, arguments)
+            tiling.run(thread, self._loop, device.shared_memory(), thread.coordinates(thread.at("ctaid.x"), grid))
 
-        def launch() -> Regs:
-            kernel = self._devices.define(self._function, tiling.threads, emit)
-            return [self._launch(kernel, blocks, (tiling.threads, 1), tiling.shared_bytes(element_type(self._loop)))]
-
-        if len(choices) == 1:
-            return launch()[0]
-        is_full = self.code.compare("sle", self.code.constant(tiling.rows // 2), self.index(self._loop.index(1)))
-        is_busy = self.code.compare("sle", self.code.constant(tiling.min_blocks), self.index(blocks))
-        return self.code.branch(
-            self.apply("bitwise_and", is_full, is_busy), launch, lambda: [self._product(choices[1:])]
-        )[0]
+        kernel = self._devices.define(self._function, tiling.threads, emit)
+        return self._launch(kernel, product(grid), (tiling.threads, 1), tiling.shared_bytes(element_type(self._loop)))

@@ -1,6 +1,7 @@
 """A parallel loop as a GPU kernel: a thread for each point, or a group of threads for each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from msc.compiler.codegen.code import Reg, Regs
 from msc.compiler.codegen.computation import buffer_bytes
@@ -13,7 +14,7 @@ from msc.compiler.ir.nodes import Block, Function, Op
 from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import arrays, memory
 
-BLOCK = 256
+BLOCK, BAND = 256, 128  # threads
 EXCHANGE_BYTES = 8 * BLOCK // WARP  # the start of shared memory, where the warps of a group meet
 
 
@@ -71,15 +72,30 @@ class Thread(Loops):
         self.stride_over(self.loop.sizes, first, step, [], lambda point, _: self.run(self.loop.body, point))
 
 
-def scratch_layout(loop: Op) -> tuple[dict[Op, tuple[Index, Index]], Index]:
-    """For each temporary of a group, its offset and what each thread adds to that; and the bytes of them all."""
-    shared_out = {inner for op in loop.body.walk() if op.primitive in arrays.PARALLEL for inner in op.walk()}
+def is_for_warps(op: Op) -> bool:
+    """Whether a loop in a band has loops of its own, which the lanes of a warp then share."""
+    nested = (arrays.FORALL, arrays.REDUCE, memory.ALLOC)
+    return op.primitive is arrays.FORALL and any(inner.primitive in nested for inner in op.body.walk())
+
+
+def scratch_layout(loop: Op) -> tuple[dict[Op, tuple[Index, Index, int]], Index]:
+    """For each temporary of a group, its offset, its size and how many threads share a copy; and the bytes of all."""
+    is_band = loop.attributes["threads"] == "band"
+    threads = BAND if is_band else BLOCK
     layout, total = {}, ZERO
-    for op in loop.walk():
-        if op.primitive is memory.ALLOC:
-            size = forms.ceildiv(buffer_bytes(op), 16) * 16
-            layout[op] = total, size if op in shared_out else ZERO
-            total += size * (BLOCK if op in shared_out else 1)
+
+    def place(block: Block, sharers: int) -> None:
+        nonlocal total
+        for op in block.ops:
+            if op.primitive is memory.ALLOC:
+                size = forms.ceildiv(buffer_bytes(op), 16) * 16
+                layout[op] = total, size, sharers
+                total += size * (threads // sharers)
+            is_rows = is_band and block is loop.body and is_for_warps(op)
+            for region in op.regions:
+                place(region, WARP if is_rows else 1 if op.primitive in arrays.PARALLEL else sharers)
+
+    place(loop.body, threads)
     return layout, total
 
 
@@ -92,18 +108,19 @@ class GroupThread(Thread):
     def __init__(self, device: Device, function: Function, arguments: Regs) -> None:
         self._is_alone = True
         super().__init__(device, function, arguments)
-        self._member, self._members = self.at("tid.x"), self.at("ntid.x")
-        self._is_block = self.code.compare("ugt", self.index(self._members), self.code.constant(WARP))
+        self.member, self.members = self.at("tid.x"), self.at("ntid.x")
+        self.is_block = self.code.compare("ugt", self.index(self.members), self.code.constant(WARP))
 
-    def run_groups(self, spill: Reg) -> None:
-        """Temporaries lie in shared memory, unless the launch provides global memory to `spill` to."""
+    def run_groups(self, spill: Reg, reserved: int) -> None:
+        """Temporaries lie in shared memory after the `reserved` bytes, unless the launch has memory to `spill` to."""
         code, own = self.code, self.at("tid.y")
         group = self.at("ctaid.x") * self.at("ntid.y") + own
         layout, total = scratch_layout(self.loop)
-        in_shared = code.offset(self.device.shared_memory(), self.index(EXCHANGE_BYTES + own * total))
+        in_shared = code.offset(self.device.shared_memory(), self.index(reserved + own * total))
         scratch = code.select(code.is_null(spill), in_shared, code.offset(spill, self.index(group * total)))
-        for alloc, (offset, each) in layout.items():
-            self.data[alloc.result] = code.offset(scratch, self.index(offset + each * self._member))
+        for alloc, (offset, size, sharers) in layout.items():
+            copy = forms.floordiv(self.member, sharers)
+            self.data[alloc.result] = code.offset(scratch, self.index(offset + size * copy))
 
         def point(at: Regs, _: Regs) -> None:
             self.run(self.loop.body, at)
@@ -118,13 +135,18 @@ class GroupThread(Thread):
             return []
         if self._is_alone or op.primitive not in (arrays.FORALL, arrays.REDUCE, *memory.WRITES):
             return super().emit(op)
+        with self.alone():
+            return [self._reduce(op)] if op.primitive is arrays.REDUCE else self._write(op)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """While each thread runs what it meets by itself."""
         self._is_alone = True
-        results = [self._reduce(op)] if op.primitive is arrays.REDUCE else self._write(op)
+        yield
         self._is_alone = False
-        return results
 
     def _barrier(self) -> None:
-        with self.code.when(self._is_block):
+        with self.code.when(self.is_block):
             self.device.block_barrier()
         self.device.warp_barrier()
 
@@ -132,9 +154,9 @@ class GroupThread(Thread):
         """Others may still be reading what this overwrites, and go on to read what it writes."""
         self._barrier()
         if op.primitive is arrays.FORALL:
-            self.stride_over(op.sizes, self._member, self._members, [], lambda at, _: self.run(op.body, at))
+            self.stride_over(op.sizes, self.member, self.members, [], lambda at, _: self.run(op.body, at))
         else:
-            with self.code.when(self.code.compare("eq", self.index(self._member), self.code.constant(0))):
+            with self.code.when(self.code.compare("eq", self.index(self.member), self.code.constant(0))):
                 self.emit(op)
         self._barrier()
         return []
@@ -144,15 +166,15 @@ class GroupThread(Thread):
         code, reducer = self.code, op.attributes["op"]
         (total,) = self.stride_over(
             op.sizes,
-            self._member,
-            self._members,
+            self.member,
+            self.members,
             self.identity(op),
             lambda at, so_far: self.accumulate(op, at, so_far),
         )
         for distance in (16, 8, 4, 2, 1):
             other = self.device.shuffle(total, distance)
             is_low = code.compare(
-                "eq", self.index(forms.mod(forms.floordiv(self._member, distance), 2)), code.constant(0)
+                "eq", self.index(forms.mod(forms.floordiv(self.member, distance), 2)), code.constant(0)
             )
             pair = (
                 (total, other)
@@ -168,13 +190,13 @@ class GroupThread(Thread):
             def add_warp(warp: Reg, so_far: Regs) -> Regs:
                 return [self.apply(reducer, so_far[0], load_elements(code, slot(self.name(warp)), total.dtype))]
 
-            with code.when(code.compare("eq", self.index(forms.mod(self._member, WARP)), code.constant(0))):
-                store_elements(code, slot(forms.floordiv(self._member, WARP)), total)
+            with code.when(code.compare("eq", self.index(forms.mod(self.member, WARP)), code.constant(0))):
+                store_elements(code, slot(forms.floordiv(self.member, WARP)), total)
             self.device.block_barrier()
             whole = code.count(
-                code.constant(0), self.index(forms.floordiv(self._members, WARP)), 1, self.identity(op), add_warp
+                code.constant(0), self.index(forms.floordiv(self.members, WARP)), 1, self.identity(op), add_warp
             )
             self.device.block_barrier()
             return whole
 
-        return code.branch(self._is_block, across_warps, lambda: [total])[0]
+        return code.branch(self.is_block, across_warps, lambda: [total])[0]

@@ -1,7 +1,8 @@
-"""A matrix product as a GPU kernel: each block computes one tile of the result, through shared memory."""
+"""What all kernels of matrix products share: a block computes one tile of the result, and finishes it together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from msc.compiler.codegen.code import Reg, Regs, mlir_type
 from msc.compiler.codegen.computation import Vector
@@ -13,59 +14,10 @@ from msc.compiler.ir.types import DType
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import memory
 from msc.compiler.primitives.scalar_functions import ScalarFunction
+from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import indices_in
 
-_QUAD = 4  # elements in one wide access; also the padding that spreads a tile's rows over the banks
-
-
-@dataclass(frozen=True)
-class Tiling:
-    """A block takes `depth` terms at a time. Its threads form `slices` teams, each of which adds up some of them."""
-
-    rows: int
-    columns: int
-    depth: int
-    thread_rows: int
-    thread_columns: int
-    slices: int
-    min_blocks: int  # with fewer, a smaller tile keeps more of the GPU busy
-
-    @property
-    def team(self) -> int:
-        return self.rows // self.thread_rows * (self.columns // self.thread_columns)
-
-    @property
-    def threads(self) -> int:
-        return self.team * self.slices
-
-    def shared_bytes(self, dtype: DType) -> int:
-        factors = self.depth * (self.rows + self.columns + 2 * _QUAD)
-        return dtype.bytes * max(factors, self.slices * self.rows * (self.columns + _QUAD))
-
-    def grid(self, product: Op) -> list[Index]:
-        batch, rows, columns, _ = product.sizes
-        return [batch, forms.ceildiv(rows, self.rows), forms.ceildiv(columns, self.columns)]
-
-
-_TILINGS = (
-    Tiling(128, 64, 16, 8, 8, 1, min_blocks=256),
-    Tiling(64, 32, 32, 8, 4, 2, min_blocks=256),
-    Tiling(32, 32, 128, 8, 4, 8, min_blocks=120),
-    Tiling(16, 32, 128, 4, 4, 16, min_blocks=90),
-    Tiling(16, 16, 128, 4, 4, 16, min_blocks=0),
-)
-
-
-def tilings(product: Op) -> list[Tiling]:
-    """Those that may suit a product, largest first. The launch picks one by the sizes."""
-    _, rows, columns, depth = (size.constant or 1 << 30 for size in product.sizes)
-    found = []
-    for each in _TILINGS:
-        while each.depth >= 2 * depth and each.slices > 1 and each.threads > 64:
-            each = replace(each, depth=each.depth // 2, slices=each.slices // 2)
-        if not each.min_blocks or (each.rows < 2 * rows and each.columns < 2 * columns):
-            found.append(each)
-    return found
+QUAD = 4  # elements in one wide access; also the padding that spreads a tile's rows over the banks
 
 
 def element_type(product: Op) -> DType:
@@ -74,8 +26,8 @@ def element_type(product: Op) -> DType:
     return dtype
 
 
-def _quads_are_aligned(block: Block, index: Value, size: Index) -> bool:
-    """Whether four points from any multiple of four on make every access one aligned vector, or one scalar."""
+def are_aligned(block: Block, index: Value, size: Index, lanes: int = QUAD) -> bool:
+    """Whether so many points, from any multiple of that on, make every access one aligned vector, or one scalar."""
     simple = all(
         op.primitive in (memory.LOAD, memory.STORE) or isinstance(op.primitive, ScalarFunction) for op in block.ops
     )
@@ -84,165 +36,144 @@ def _quads_are_aligned(block: Block, index: Value, size: Index) -> bool:
         stride = position.stride(index)
         if not varying.isdisjoint(position.values) or stride not in (0, 1):
             return False
-        if stride == 1 and forms.mod(position - index, _QUAD) != 0:
+        if stride == 1 and forms.mod(position - index, lanes) != 0:
             return False
-    return simple and index in block.uses.union(*(op.uses for op in block.ops)) and forms.mod(size, _QUAD) == 0
+    return simple and index in block.uses.union(*(op.uses for op in block.ops)) and forms.mod(size, lanes) == 0
 
 
 @dataclass(frozen=True)
-class _Factor:
-    """How the threads fetch one factor's tile, which shared memory holds with the sum's index slowest."""
+class Factor:
+    """One side of a product: 0 is the left. Its own index is the row or the column."""
 
-    region: Block
-    own_axis: int  # the region's parameter that is a row or a column
-    start: Index
-    size: Index
-    span: int
-    offset: int
-    along_depth: bool
-    lanes: int
+    product: Op
+    side: int
 
     @property
-    def pitch(self) -> int:
-        return self.span + _QUAD
+    def region(self) -> Block:
+        return self.product.regions[self.side]
+
+    @property
+    def size(self) -> Index:
+        return self.product.index(1 + self.side)
+
+    def index(self, along_depth: bool) -> Value:
+        return self.region.params[2 - self.side if along_depth else 1 + self.side]
+
+    @property
+    def along_depth(self) -> bool:
+        """Whether neighbours in the sum are neighbours in memory. In a convolution's windows, most of them may be."""
+        term, own, positions = self.index(True), self.index(False), list(map(usual, indices_in(self.region)))
+        return any(at.stride(term) == 1 or (at.split(term)[0] == 1 != at.split(own)[0]) for at in positions)
+
+    def is_wide(self, along_depth: bool, lanes: int = QUAD) -> bool:
+        size = self.product.index(3) if along_depth else self.size
+        return are_aligned(self.region, self.index(along_depth), size, lanes)
 
 
-class TileThread(Thread):
-    def run_tile(self, tiling: Tiling) -> None:
-        self._tiling, self._dtype, self._thread = tiling, element_type(self.loop), self.at("tid.x")
-        self._batch, row_tile, column_tile = map(
-            self.name, self.coordinates(self.at("ctaid.x"), tiling.grid(self.loop))
-        )
-        left = self._factor(0, row_tile * tiling.rows, tiling.rows, 0)
-        right = self._factor(1, column_tile * tiling.columns, tiling.columns, tiling.depth * left.pitch)
-        self._finish(self._sums(left, right), left.start, right.start)
+@dataclass(frozen=True, kw_only=True)
+class Tiling(ABC):
+    """A way to compute a tile. It leaves `slices` partial sums for each element in shared memory."""
 
-    def _factor(self, side: int, start: Index, span: int, offset: int) -> _Factor:
-        region, size, depth = self.loop.regions[side], self.loop.index(1 + side), self.loop.index(3)
-        own, term = region.params[1 + side], region.params[2 - side]
-        along_depth = any(position.stride(term) == 1 for position in indices_in(region))
-        is_wide = _quads_are_aligned(region, *((term, depth) if along_depth else (own, size)))
-        lanes = _QUAD if is_wide and span * self._tiling.depth >= _QUAD * self._tiling.threads else 1
-        return _Factor(region, 1 + side, start, size, span, offset, along_depth, lanes)
+    rows: int
+    columns: int
+    threads: int
+    slices: int = 1
+    min_blocks: int = 0  # with fewer, a smaller tile keeps more of the GPU busy
 
-    def _shared(self, position: Index) -> Reg:
-        return self.code.offset(self.device.shared_memory(), self.index(position), mlir_type(self._dtype))
+    def grid(self, product: Op) -> list[Index]:
+        batch, rows, columns, _ = product.sizes
+        return [batch, forms.ceildiv(rows, self.rows), forms.ceildiv(columns, self.columns)]
 
-    def _places(self, factor: _Factor) -> list[tuple[Index, Index]]:
-        """The (row or column, term) of each piece of a tile that this thread fetches."""
-        places = []
-        for first in range(0, factor.span * self._tiling.depth // factor.lanes, self._tiling.threads):
-            piece = self._thread + first
-            if factor.along_depth:  # a few neighbours read along the sum; more would collide when they store
-                run = 4 if factor.lanes > 1 else 8
-                term = forms.mod(piece, run) + run * forms.floordiv(piece, run * factor.span)
-                places.append((forms.mod(forms.floordiv(piece, run), factor.span), term * factor.lanes))
-            else:
-                run = factor.span // factor.lanes
-                places.append((forms.mod(piece, run) * factor.lanes, forms.floordiv(piece, run)))
-        return places
+    def shared_bytes(self, dtype: DType) -> int:
+        return dtype.bytes * self.slices * self.rows * (self.columns + QUAD)
 
-    def _fetch(self, factor: _Factor, first_term: Index) -> list[Reg]:
-        """A row past the end repeats the last one, and is never stored. A term past the end is 0."""
-        code, depth, fetched = self.code, self.loop.index(3), list[Reg]()
-        vector_axis = 3 - factor.own_axis if factor.along_depth else factor.own_axis
-        for own, term in self._places(factor):
-            own = forms.minimum(factor.start + own, factor.size - (1 if factor.along_depth else factor.lanes))
-            pair = [self.index(own), self.index(first_term + term)]
-            arguments = [self.index(self._batch), *(pair if factor.own_axis == 1 else pair[::-1])]
+    @abstractmethod
+    def add_up(self, tile: "Tile") -> None: ...
 
-            def value(arguments: Regs = arguments) -> Regs:
-                with self.on(Vector(factor.region.params[vector_axis], factor.lanes) if factor.lanes > 1 else None):
-                    return [self.widen(self.run(factor.region, arguments)[0])]
+    def run(self, thread: Thread, product: Op, shared: Reg, at: Regs) -> None:
+        """Computes the tile at a point of the grid."""
+        if self.threads == 128:
+            thread.device.resident_blocks = 2 if "cores" in product.attributes else 3
+        batch, row, column = map(thread.name, at)
+        tile = Tile(self, thread, product, shared, batch, (row * self.rows, column * self.columns))
+        self.add_up(tile)
+        thread.device.block_barrier()
+        tile.finish()
 
-            if forms.mod(depth, self._tiling.depth) == 0 and depth.constant:
-                fetched += value()
-            else:
-                inside = code.compare("slt", pair[1], self.index(depth))
-                fetched += code.branch(inside, value, lambda: [code.constant(0, self._dtype, factor.lanes)])
-        return fetched
 
-    def _publish(self, factor: _Factor, fetched: Regs) -> None:
-        for (own, term), value in zip(self._places(factor), fetched, strict=True):
-            place = factor.offset + term * factor.pitch + own
-            if factor.along_depth and value.lanes > 1:
-                for lane in range(value.lanes):
-                    self.code.store(self._shared(place + lane * factor.pitch), self.code.shuffle(value, value, [lane]))
-            else:
-                self.code.store(self._shared(place), value)
+class Tile:
+    """One thread's part in one tile, whose first row and column are `starts`."""
 
-    def _quads(self) -> tuple[Index, list[Index], list[Index]]:
-        """This thread's team, and the first row and column of each of its groups of four."""
-        tiling = self._tiling
-        across, down = tiling.columns // tiling.thread_columns, tiling.rows // tiling.thread_rows
-        x, y = forms.mod(self._thread, across), forms.mod(forms.floordiv(self._thread, across), down)
-        rows = [_QUAD * y + start for start in range(0, tiling.rows, _QUAD * down)]
-        columns = [_QUAD * x + start for start in range(0, tiling.columns, _QUAD * across)]
-        return forms.floordiv(self._thread, tiling.team) if tiling.slices > 1 else ZERO, rows, columns
+    def __init__(
+        self, tiling: Tiling, thread: Thread, product: Op, shared: Reg, batch: Index, starts: tuple[Index, Index]
+    ) -> None:
+        self._tiling, self._shared, self._batch, self._starts = tiling, shared, batch, starts
+        self.thread, self.code, self.number = thread, thread.code, thread.at("tid.x")
+        self.product, self.depth, self.dtype = product, product.index(3), element_type(product)
+        self.factors = Factor(product, 0), Factor(product, 1)
 
-    def _sums(self, left: _Factor, right: _Factor) -> Regs:
-        """The next tiles are on their way into registers while the current ones are multiplied."""
-        code, tiling, depth = self.code, self._tiling, self.loop.index(3)
-        team, rows, columns = self._quads()
-        count, split = _QUAD * len(rows) * len(columns), len(self._places(left))
+    def shared(self, position: Index, dtype: DType | None = None) -> Reg:
+        return self.code.offset(self._shared, self.thread.index(position), mlir_type(dtype or self.dtype))
 
-        def step(first: Reg, state: Regs) -> Regs:
-            sums, fetched = list(state[:count]), state[count:]
-            self._publish(left, fetched[:split])
-            self._publish(right, fetched[split:])
-            self.device.block_barrier()
-            following = self.name(first) + tiling.depth
-            is_more = code.compare("slt", self.index(following), self.index(depth))
-            fetched = code.branch(
-                is_more, lambda: self._fetch(left, following) + self._fetch(right, following), lambda: fetched
-            )
-            for term in (team + start for start in range(0, tiling.depth, tiling.slices)):
-                sums = self._add_term(sums, self._read(left, term, rows), self._read(right, term, columns))
-            self.device.block_barrier()
-            return [*sums, *fetched]
+    def has_term(self, term: Index) -> Reg:
+        return self.code.compare("slt", self.thread.index(term), self.thread.index(self.depth))
 
-        initial = [code.constant(0, self._dtype, _QUAD)] * count + self._fetch(left, ZERO) + self._fetch(right, ZERO)
-        return code.count(code.constant(0), self.index(depth), tiling.depth, initial, step)[:count]
+    def read(self, factor: Factor, own: Index, term: Index, lanes: int = 1, along_depth: bool = True) -> Reg:
+        """Elements of a factor. A row or column past the end repeats the last one, and is never stored."""
+        thread = self.thread
+        own = forms.minimum(self._starts[factor.side] + own, factor.size - (1 if along_depth else lanes))
+        arguments = thread.operands((self._batch, term, own) if factor.side else (self._batch, own, term))
+        with thread.on(Vector(factor.index(along_depth), lanes) if lanes > 1 else None):
+            return thread.widen(thread.run(factor.region, arguments)[0])
 
-    def _read(self, factor: _Factor, term: Index, starts: Sequence[Index]) -> list[Reg]:
-        return [
-            self.code.load(self._shared(factor.offset + term * factor.pitch + at), self._dtype, _QUAD) for at in starts
-        ]
+    def in_steps(
+        self,
+        step: int,
+        sums: Regs,
+        fetch: Callable[[Index], Regs],
+        publish: Callable[[Index, Regs], None],
+        multiply: Callable[[Regs], Regs],
+    ) -> Regs:
+        """Goes along the sum. The next terms are on their way into registers while those in shared memory are used."""
+        code, count, barrier = self.code, len(sums), self.thread.device.block_barrier
 
-    def _add_term(self, sums: Regs, rows: Regs, columns: Regs) -> list[Reg]:
-        factors = (self.code.shuffle(quad, quad, [lane] * _QUAD) for quad in rows for lane in range(_QUAD))
-        pairs = [(factor, column) for factor in factors for column in columns]
-        return [self.apply("fma", *pair, total) for pair, total in zip(pairs, sums, strict=True)]
+        def run(first: Reg, state: Regs) -> Regs:
+            start, fetched = self.thread.name(first), state[count:]
+            publish(start, fetched)
+            barrier()
+            following = code.branch(self.has_term(start + step), lambda: fetch(start + step), lambda: fetched)
+            added = multiply(state[:count])
+            barrier()
+            return [*added, *following]
 
-    def _finish(self, sums: Regs, top: Index, start: Index) -> None:
-        """The teams' sums meet in shared memory, from where all threads finish the tile in coalesced rows."""
-        code, tiling, finish = self.code, self._tiling, self.loop.regions[2]
-        (team, rows, columns), pitch = self._quads(), tiling.columns + _QUAD
-        places = [
-            (team * tiling.rows + row + lane) * pitch + column
-            for row in rows
-            for lane in range(_QUAD)
-            for column in columns
-        ]
-        for place, total in zip(places, sums, strict=True):
-            code.store(self._shared(place), total)
-        self.device.block_barrier()
-        is_wide = _quads_are_aligned(finish, finish.params[2], self.loop.index(2))
-        lanes = _QUAD if is_wide and tiling.rows * tiling.columns >= _QUAD * tiling.threads else 1
+        def run_all() -> Regs:
+            return code.count(code.constant(0), self.thread.index(self.depth), step, [*sums, *fetch(ZERO)], run)[:count]
+
+        return code.branch(self.has_term(ZERO), run_all, lambda: sums)
+
+    def _place(self, part: Index | int, row: Index, column: Index) -> Reg:
+        return self.shared((row + part * self._tiling.rows) * (self._tiling.columns + QUAD) + column)
+
+    def put(self, part: Index, row: Index, column: Index, sums: Reg) -> None:
+        """Hands in partial sums, once the factors are no longer needed in shared memory."""
+        self.code.store(self._place(part, row, column), sums)
+
+    def finish(self) -> None:
+        """All threads finish the tile, in coalesced rows."""
+        code, thread, tiling, finish = self.code, self.thread, self._tiling, self.product.regions[2]
+        is_wide = are_aligned(finish, finish.params[2], self.product.index(2))
+        lanes = QUAD if is_wide and tiling.rows * tiling.columns >= QUAD * tiling.threads else 1
 
         def finish_piece(at: Regs, _: Regs) -> None:
-            row, column = self.name(at[0]), self.name(at[1]) * lanes
-            point = [self.index(self._batch), self.index(top + row), self.index(start + column)]
-            inside = [code.compare("slt", point[axis], self.index(self.loop.index(axis))) for axis in (1, 2)]
-            with code.when(self.apply("bitwise_and", *inside)):
-                parts = [
-                    code.load(self._shared((each * tiling.rows + row) * pitch + column), self._dtype, lanes)
-                    for each in range(tiling.slices)
-                ]
+            row, column = thread.name(at[0]), thread.name(at[1]) * lanes
+            point = thread.operands((self._batch, self._starts[0] + row, self._starts[1] + column))
+            inside = [code.compare("slt", point[axis], thread.index(self.product.index(axis))) for axis in (1, 2)]
+            with code.when(thread.apply("bitwise_and", *inside)):
+                parts = [code.load(self._place(part, row, column), self.dtype, lanes) for part in range(tiling.slices)]
                 while len(parts) > 1:
-                    parts = [self.apply("add", a, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-                with self.on(Vector(finish.params[2], lanes) if lanes > 1 else None):
-                    self.run(finish, [*point, parts[0]])
+                    parts = [thread.apply("add", a, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+                with thread.on(Vector(finish.params[2], lanes) if lanes > 1 else None):
+                    thread.run(finish, [*point, parts[0]])
 
         pieces = [Index.of(tiling.rows), Index.of(tiling.columns // lanes)]
-        self.stride_over(pieces, self._thread, Index.of(tiling.threads), [], finish_piece)
+        thread.stride_over(pieces, self.number, Index.of(tiling.threads), [], finish_piece)

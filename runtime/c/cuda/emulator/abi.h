@@ -19,6 +19,16 @@ void msc_rt_emulated_block_barrier(int64_t site);
 void msc_rt_emulated_warp_barrier(int64_t site);
 int32_t msc_rt_emulated_shuffle(int64_t site, int32_t word, int64_t distance);
 
+/* A lane's registers in `mma.sync`: m16n8k16 for the types of 16 bits, and m16n8k8 for TF32. `c` is updated. */
+typedef struct msc_fragments {
+    uint32_t a[4], b[2];
+    float c[4];
+} msc_fragments;
+
+typedef enum msc_mma_format { MSC_MMA_F16, MSC_MMA_BF16, MSC_MMA_TF32 } msc_mma_format;
+
+void msc_rt_emulated_mma(int64_t site, int64_t format, msc_fragments *);
+
 typedef struct msc_kernel {
     void (*run)(void **arguments); /* one thread; NULL if there is no such kernel */
     int64_t max_threads, parameter_count;

@@ -34,6 +34,9 @@ cu_result emu_run(const emu_launch *);
 _Noreturn void emu_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool emu_is_on_own_stack(const void *, int64_t bytes);
 
+/* Tensor cores. */
+void emu_mma(msc_mma_format, msc_fragments *const lanes[EMU_WARP]);
+
 /* The running thread, and when each thing that orders its accesses after those of others last happened. */
 typedef struct emu_clock {
     uint64_t now, launch_began, block_began, block_met, warp_met[EMU_MAX_THREADS / EMU_WARP];

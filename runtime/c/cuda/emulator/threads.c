@@ -10,13 +10,14 @@
 /* Room for the 512 KB that a real thread may have. The odd size keeps the stacks' tops in different cache sets. */
 enum { STACK_BYTES = (576 << 10) + 320 };
 
-typedef enum stop { AT_START, AT_BLOCK_BARRIER, AT_WARP_BARRIER, AT_SHUFFLE, AT_END } stop;
+typedef enum stop { AT_START, AT_BLOCK_BARRIER, AT_WARP_BARRIER, AT_SHUFFLE, AT_MMA, AT_END } stop;
 
 typedef struct fiber {
     void *stack_pointer;
     stop stop;
     int64_t site, distance;
     int32_t given, received;
+    msc_mma_format format;
 } fiber;
 
 emu_clock emu_time;
@@ -29,6 +30,7 @@ static struct {
     char *stacks;
     void *scheduler;
     fiber fibers[EMU_MAX_THREADS];
+    msc_fragments *fragments[EMU_MAX_THREADS];
 } grid;
 
 /* Saves the registers that a callee must keep, and goes on where another stack left off. `swapcontext` would make a
@@ -109,9 +111,16 @@ int32_t msc_rt_emulated_shuffle(int64_t site, int32_t word, int64_t distance) {
     return own->received;
 }
 
+void msc_rt_emulated_mma(int64_t site, int64_t format, msc_fragments *fragments) {
+    grid.fibers[emu_time.thread].format = format;
+    grid.fragments[emu_time.thread] = fragments;
+    stop_at(AT_MMA, site);
+}
+
 /* Whether the threads of a range have all stopped at one place. */
 static bool have_met(int first, int end) {
-    static const char *const places[] = {"its start", "a block barrier", "a warp barrier", "a shuffle", "its end"};
+    static const char *const places[] = {"its start", "a block barrier", "a warp barrier",
+                                         "a shuffle", "an mma",          "its end"};
     const fiber *leader = &grid.fibers[first];
     for (int thread = first + 1; thread < end; thread++) {
         const fiber *each = &grid.fibers[thread];
@@ -135,6 +144,7 @@ static bool run_warp(int first, int end) {
         if (lanes->stop == AT_BLOCK_BARRIER || lanes->stop == AT_END) return true;
         if (end - first < EMU_WARP) return blame(first, "waits for a whole warp, and is in part of one"), false;
         if (lanes->stop == AT_WARP_BARRIER) emu_time.warp_met[first / EMU_WARP] = ++emu_time.now;
+        if (lanes->stop == AT_MMA) emu_mma(lanes->format, &grid.fragments[first]);
         for (int lane = 0; lanes->stop == AT_SHUFFLE && lane < EMU_WARP; lane++) {
             lanes[lane].received = lanes[(lane ^ lanes[lane].distance) % EMU_WARP].given;
         }
