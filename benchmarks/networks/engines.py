@@ -57,8 +57,8 @@ def with_torch(setting: Setting, compiled: bool = False) -> Exports:
             module = importlib.import_module("benchmarks.networks.ports").PORTS[name].make()
 
         def run(*arrays: np.ndarray) -> Arrays:
-            with torch.inference_mode():
-                return [result.numpy() for result in module(*map(torch.from_numpy, arrays))]
+            with torch.inference_mode():  # A compiled package takes its arguments to be contiguous, unchecked.
+                return [result.contiguous().numpy() for result in module(*map(torch.from_numpy, arrays))]
 
         return run
 

@@ -64,7 +64,7 @@ def write_blockwise_int8(path: Path, source: Path) -> None:
 
 def write_compiled(path: Path, graph: str, arrays: Sequence[np.ndarray]) -> None:
     """TorchInductor ahead of time: frozen weights, a C++ wrapper, and static shapes but for a cache's length."""
-    port, tensors = PORTS[graph], [torch.from_numpy(array).clone() for array in arrays]
+    port, tensors = PORTS[graph], [torch.from_numpy(array.copy()) for array in arrays]
     shapes, past = torch.export.ShapesCollection(), torch.export.Dim("past", max=1023)
     for at in port.cache_arguments:
         if tensors[at].numel():

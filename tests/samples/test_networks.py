@@ -19,7 +19,8 @@ def reference(name):
 
 def built(name, **flags):
     @pytest.fixture(scope="class", name="network")
-    def fixture(self, tmp_path_factory):
+    @classmethod
+    def fixture(cls, tmp_path_factory):
         folder = tmp_path_factory.mktemp(name) / name
         yield msc.load(msc.build(SAMPLES / f"{name}.py", folder, cache=False, **flags))
         shutil.rmtree(folder)  # pytest would keep hundreds of megabytes for three runs.
