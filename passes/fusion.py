@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from msc.compiler.ir.index import Atom, Form, Index
+from msc.compiler.ir.index import Atom, Form, Index, product
 from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import Ref, Tensor
@@ -26,6 +26,8 @@ _MAX_BODIES = (32, 128, 400)
 _CHEAP = 5  # a cost that may be paid once for each of a few uses
 _CHEAP_ON_THREADS = 40  # on scalars, it costs about as much as a round trip to shared memory
 _FEW_USES = 3
+_LONG = 32
+_NEAR = 8  # the builds that a reduction may move past, keeping the larger arrays that it reads alive
 
 
 def fuse_producers(module: Module) -> Module:
@@ -46,6 +48,7 @@ class _Producer:
     made: Op
     readers: tuple[Op, ...]
     depth: int
+    number: int
 
 
 class _Fuser(Rewriter):
@@ -62,6 +65,7 @@ class _Fuser(Rewriter):
         self._open: list[Op] = []
         self._fused_readers: list[Op] = []
         self._has_product: set[Scope] = set()
+        self._builds = 0
 
     def function(self, function: Function) -> Function:
         self._producers = {}
@@ -87,7 +91,8 @@ class _Fuser(Rewriter):
         if op.primitive is arrays.BUILD:
             made = self.builder.scope.ops[-1]
             readers = [op, *self._fused_readers[first:]] if made.effects & Effect.READ else []
-            self._producers[op.result] = _Producer(made, tuple(dict.fromkeys(readers)), len(self._around))
+            self._builds += 1
+            self._producers[op.result] = _Producer(made, tuple(dict.fromkeys(readers)), len(self._around), self._builds)
         return results
 
     def _copy_open(self, op: Op) -> Operands:
@@ -193,6 +198,8 @@ class _Fuser(Rewriter):
             return uses == 1 and self._takes_epilogue(around, position)
         if any(find_contraction(op) is not None for op, _ in around[:-1]):
             return False
+        if self._builds - producer.number > _NEAR and any(map(_is_long_reduction, body.ops)):
+            return False
         return uses == 1 or (uses <= _FEW_USES and weight <= _CHEAP and loads <= 2)
 
     def _takes_epilogue(self, around: list[tuple[Op, Scope]], position: Index) -> bool:
@@ -202,6 +209,10 @@ class _Fuser(Rewriter):
         consumer, scope = around[0]
         is_affine = all(position.stride(index) is not None for index in scope.params)
         return is_affine and scope not in self._has_product and find_contraction(consumer) is None
+
+
+def _is_long_reduction(op: Op) -> bool:
+    return op.primitive is arrays.REDUCE and (product(op.sizes).constant or _LONG) >= _LONG
 
 
 def _is_small(read: Access, loop: Op) -> bool:

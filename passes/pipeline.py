@@ -42,6 +42,7 @@ from msc.passes.neighbours import merge_neighbours
 from msc.passes.options import Options
 from msc.passes.parallelizing import parallelize_loops
 from msc.passes.promotion import promote_refs
+from msc.passes.recycling import recycle_buffers
 from msc.passes.regrouping import resolve_regroups
 from msc.passes.row_fusion import fuse_rows
 from msc.passes.scatters import privatize_scatters
@@ -151,6 +152,7 @@ LOWER = (
     _plain("gpu-scalars", keep_scalars_on_device),
     _plain("split-reductions", split_reductions),
     _plain("bufferize-packed", bufferize),
+    _plain("recycle", recycle_buffers),
     Pass("vectorize", choose_vectors),
     _plain("outline", outline_kernels),
     _plain("expand-functions", expand_functions),

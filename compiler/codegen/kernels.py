@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from msc.compiler.codegen import squares
 from msc.compiler.codegen.code import I32, Code, Reg, Regs, Unit, mlir_type, register_type, struct_type
 from msc.compiler.codegen.computation import buffer_bytes
 from msc.compiler.codegen.fuel import Fuel, may_be_long
@@ -67,12 +69,15 @@ class _Kernel(Loops):
         pieces_first = "strip" in loop.attributes
         if piece == 1:
             return _Tasks(loop.sizes, forms.ceildiv(work, 8), lambda at: self.run(loop.body, at))
+        row: Callable[[Op, Regs, Index, Index], None] = self.row
+        if "squares" in loop.attributes:
+            outer, work, row = squares.bands(loop), work * lanes, partial(squares.run_band, self)
         if length.constant is not None and length.constant <= piece:
-            return _Tasks(outer, forms.ceildiv(work * length, lanes), lambda at: self.row(loop, at, ZERO, length))
+            return _Tasks(outer, forms.ceildiv(work * length, lanes), lambda at: row(loop, at, ZERO, length))
 
         def run(at: Regs) -> None:
             start = self.name(at[0 if pieces_first else -1]) * piece
-            self.row(loop, at[1:] if pieces_first else at[:-1], start, forms.minimum(start + piece, length))
+            row(loop, at[1:] if pieces_first else at[:-1], start, forms.minimum(start + piece, length))
 
         pieces = forms.ceildiv(length, piece)
         sizes = [pieces, *outer] if pieces_first else [*outer, pieces]

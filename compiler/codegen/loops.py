@@ -6,6 +6,7 @@ A long f32 sum goes in runs that are added up in f64, so that its error does not
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
+from msc.compiler.codegen import squares
 from msc.compiler.codegen.code import I32, Reg, Regs
 from msc.compiler.codegen.computation import Computation, Vector
 from msc.compiler.codegen.fuel import STRETCH, Fuel, may_be_long, rounds_to_pay
@@ -41,6 +42,9 @@ class Loops(Computation):
         match op.primitive:
             case arrays.FORALL if self.vector is not None:
                 self.each(op.sizes, lambda at: self.run(op.body, at))
+                return []
+            case arrays.FORALL if "squares" in op.attributes:
+                self.each(squares.bands(op), lambda at: squares.run_band(self, op, at, ZERO, op.sizes[-1]))
                 return []
             case arrays.FORALL:
                 self.each(op.sizes[:-1], lambda outer: self.row(op, outer, ZERO, op.sizes[-1]))

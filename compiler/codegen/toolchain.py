@@ -25,6 +25,7 @@ _LINE_TABLES = ("ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOn
 _OPTIMIZE = (
     *("-passes=default<O3>", "-vectorize-loops=false", "-vectorize-slp=false"),
     *("-unroll-runtime=false", "-unroll-allow-partial=false"),
+    "-disable-loop-idiom-memcpy",  # a call for each row of a product's tile costs more than the copy
 )
 
 

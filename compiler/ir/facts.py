@@ -301,13 +301,25 @@ class Facts:
                 whole, rest = first.divide(last)
                 if self._proves(rest) and self._proves(last - rest - 1):
                     return whole if atom.form is Form.DIV else rest
-                return whole + forms.floordiv(rest, last) if whole != 0 and atom.form is Form.DIV else None
+                if whole != 0 and atom.form is Form.DIV:
+                    return whole + forms.floordiv(rest, last)
+                return self._in_blocks(atom)
             case Form.WRAP:
                 return first if self._proves(first) else first + last if self._proves(-first - 1) else None
             case Form.JOIN:
                 return next((arg for arg in atom.args if self.equal(arg, 1) is False), None)
             case Form.VARIES:
                 return None if (is_one := self.equal(first, 1)) is None else Index.of(not is_one)
+        return None
+
+    def _in_blocks(self, atom: Atom) -> Index | None:
+        """`(16 * block + lane) // 32` is `block // 2`, which leaves a position contiguous along the lanes."""
+        dividend, divisor = atom.args[0], atom.args[1].constant or 1
+        for width in sorted({c for _, c in dividend.terms if 1 < c < divisor and divisor % c == 0}):
+            block, lane = dividend.divide(Index.of(width))
+            if lane != 0 and self._proves(lane) and self._proves(width - lane - 1):
+                outer = forms.CONSTRUCTORS[atom.form](block, Index.of(divisor // width))
+                return outer if atom.form is Form.DIV else outer * width + lane
         return None
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from msc.compiler.ir.index import Atom, product
 from msc.compiler.ir.nodes import Block, Op, values_of
-from msc.compiler.ir.types import I64, is_counted
+from msc.compiler.ir.types import I64, DType, is_counted
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays, control
+from msc.compiler.primitives import arrays, control, memory
 from msc.passes.analysis.cost import weight
 from msc.passes.analysis.positions import usual
 from msc.passes.analysis.survey import Access, Range, accesses, ranges
@@ -127,6 +127,21 @@ def best_axis(loop: Op) -> int | None:
         access.index.values <= loop.uses.union(loop.body.params) for access in among
     )
     return axis if is_worth_it else None
+
+
+def crosswise_loads(loop: Op) -> list[Op]:
+    """The loads of a loop without branches that jump along its last axis, and are contiguous along the one before."""
+    *_, row, column = loop.body.params
+    known = loop.uses.union(loop.body.params)
+    if any(op.regions for op in loop.body.ops):
+        return []
+    return [
+        op
+        for op in loop.body.ops
+        if op.primitive is memory.LOAD and op.uses <= known and op.index(1).stride(row) == 1
+        if usual(op.index(1)).stride(column) not in (0, 1, *SHUFFLED)
+        if isinstance(op.result.type, DType) and op.result.type.kind in "iuf"
+    ]
 
 
 def with_last_axis(loop: Op, axis: int) -> Op:

@@ -5,7 +5,8 @@ lie. The right one is packed in panels as wide as a register tile, and narrow we
 Constant folding then lays out weights at build time. A GPU's layouts are in passes/gpu/products.py.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from msc.compiler.builder import as_index
@@ -13,7 +14,7 @@ from msc.compiler.ir import forms
 from msc.compiler.ir.index import ONE, ZERO, Index, product, row_major
 from msc.compiler.ir.nodes import Block, Module, Op, Operand
 from msc.compiler.ir.types import SIZE, DType, Tensor
-from msc.compiler.ir.values import FALSE, Value
+from msc.compiler.ir.values import FALSE, TRUE, Value
 from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.contraction import Contraction, Factor, find_contraction
 from msc.passes.analysis.narrow import find_narrow
@@ -30,6 +31,7 @@ _MIN_WORK = 1024
 _MIN_SYMMETRIC = 32
 _FEW_ROWS = 2
 _MIN_RUN, MAX_RUNS = 8, 128
+_MIN_LAYER = 1024  # each layer of the sum reads and writes the whole result
 _MIN_SLAB_ROWS = 192  # each slab reads the whole of the right factor
 
 
@@ -54,6 +56,7 @@ class Product:
     columns: Sequence[Range]
     depth: Sequence[Range]
     scale: Block | None = None  # of the sum, taken out of the right factor
+    is_first: Operand = TRUE  # or else the result holds the sum of earlier layers
 
     @staticmethod
     def of(loop: Op) -> "Product | None":
@@ -144,8 +147,15 @@ class Products(Rewriter):
         self._bind_axes((each.batch, each.rows, each.columns), [batch, row, column])
         if each.scale is not None:
             total = self.builder.apply("multiply", total, self.inline(each.scale, [])[0])
+        if each.is_first != TRUE:
+            (total,) = self.builder.branch(each.is_first, lambda: [total], lambda: [self._continued(each, total)])
         self.bind(each.found.sum.results, [total])
         self.emit_all(op for op in each.loop.body.ops if op is not each.found.sum)
+
+    def _continued(self, each: Product, total: Operand) -> Operand:
+        store = each.loop.body.ops[-1]
+        so_far = self.builder.load(self.operand(store.operands[0]), self.index(store.index(1)))
+        return self.builder.apply("add", so_far, total)
 
     def contract(self, each: Product, left: Element, right: Element, **attributes: int | str) -> None:
         batch, rows, columns, depth = extents = self.extents(each)
@@ -174,11 +184,40 @@ class _CpuProducts(Products):
         is_few: Operand = FALSE  # rows that wouldn't repay packing the right factor, as in a step of generation
         if not self.has_weights(each) and rows not in (columns, depth):
             is_few = self.builder.apply("less_equal", rows, _FEW_ROWS if rows.constant is None else 0)
-        return self.builder.branch(is_few, lambda: self.plainly().copy(op), lambda: self._multiply(each))
+        return self.builder.branch(is_few, lambda: self.plainly().copy(op), lambda: self._in_layers(each))
 
     def _product(self, op: Op) -> Product | None:
         each = (found := Product.of(op)) and _in_memory_order(self._turned(found))
         return each if each is not None and self.pays(each) else None
+
+    def _in_layers(self, each: Product) -> Operands:
+        """A deep sum, as over a batch for a weight's gradient, is packed and added a part at a time."""
+        batch, rows, columns, depth = self.extents(each)
+        builder, ops = self.builder, each.loop.body.ops
+        is_only_stored = len(ops) == 2 and ops[1].primitive is memory.STORE and ops[1].operands[2] is ops[0].result
+        if not is_only_stored or self.has_weights(each) or builder.facts.in_parallel_region:
+            return self._multiply(each)
+        if builder.facts.less(depth, 2 * _MIN_LAYER) or self._run(each) is not None:
+            return self._multiply(each)
+        (index, size), *inner = each.depth
+        terms = forms.maximum(1, self.index(product(extent for _, extent in inner)))
+        fitting = forms.floordiv(self._machine.l2_bytes // each.dtype.bytes, forms.maximum(1, batch * (rows + columns)))
+        count = builder.named(forms.ceildiv(forms.maximum(_MIN_LAYER, fitting), terms))
+
+        def add_layer(number: Index) -> Operands:
+            with self._part(index, size, number * count, count) as part:
+                self._multiply(replace(each, depth=[part, *inner], is_first=builder.apply("equal", number, 0)))
+            return []
+
+        return builder.loop(forms.maximum(1, forms.ceildiv(self.index(size), count)), [], add_layer)
+
+    @contextmanager
+    def _part(self, index: Value, size: Index, start: Index, count: Index) -> Iterator[Range]:
+        """Meanwhile, the index counts from `start`."""
+        self._starts[index], own = self.builder.named(start), Value(SIZE)
+        self.bind([own], [self.builder.named(forms.minimum(count, self.index(size) - self._starts[index]))])
+        yield index, Index.of(own)
+        del self._starts[index]
 
     def _multiply(self, each: Product) -> Operands:
         batch, rows, _, depth = self.extents(each)
@@ -265,17 +304,13 @@ class _CpuProducts(Products):
         count = self.builder.named(forms.maximum(1, fitting, forms.ceildiv(_MIN_SLAB_ROWS, inner_rows)))
 
         def run(number: Index) -> Operands:
-            start, own = self.builder.named(number * count), Value(SIZE)
-            self.bind([own], [self.builder.named(forms.minimum(count, self.index(size) - start))])
-            self._starts[index] = start
-            multiply(replace(each, rows=[(index, Index.of(own)), *inner]))
-            del self._starts[index]
+            with self._part(index, size, number * count, count) as part:
+                multiply(replace(each, rows=[part, *inner]))
             return []
 
         self.builder.loop(forms.ceildiv(self.index(size), count), [], run)
 
     def bind(self, old: Iterable[Value], new: Iterable[Operand]) -> None:
-        """Within a slab, the first index of the rows counts from the slab's start."""
         for value, operand in zip(old, new, strict=True):
             super().bind([value], [as_index(operand) + self._starts[value] if value in self._starts else operand])
 

@@ -5,6 +5,7 @@ The choice is recorded as `lanes`, the number of points in a step, and `tail`, h
 shorter than a vector: its last step starts early. A reduction also gets `unroll` independent totals, and a light loop
 that is repeated takes that many vectors in a step.
 A loop that transposes goes down one `strip` of columns after another, so that the lines it gathers from stay in cache.
+A light one gathers nothing: it loads `squares`, as many rows of its last axis but one as it has lanes, and turns them.
 """
 
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from msc.passes.schedule.axes import (
     SHUFFLED,
     best_axis,
     constant_stride,
+    crosswise_loads,
     dependents,
     has_long_loop,
     is_flat,
@@ -65,13 +67,25 @@ class _Scheduler:
                 lanes = self.machine.vector_bytes // max(_widths(op))
                 return replace(op, attributes=_schedule(op, finish.params[2], lanes))
         elif op.primitive in (arrays.FORALL, arrays.REDUCE) and (axis := best_axis(op)) is not None:
-            loop = _vectorized(op, axis, self.machine)
+            loop = self._in_squares(_vectorized(op, axis, self.machine))
             more: dict[str, Any] = {"overlap": True} if self._may_repeat(loop) else {}
             if is_repeated and (unroll := _unrolling(loop)) > 1:
                 more["unroll"] = unroll
             return replace(loop, attributes={**loop.attributes, **more})
         is_repeated |= op.primitive in control.LOOPS
         return replace(op, regions=tuple(self.block(each, is_repeated) for each in op.regions)) if op.regions else op
+
+    def _in_squares(self, loop: Op) -> Op:
+        lanes, (*outer, last) = loop.attributes["lanes"], range(len(loop.operands))
+        if loop.primitive is not arrays.FORALL or not 4 <= lanes <= 16 or weight(loop.body) > _LIGHT:
+            return loop
+        for axis in reversed(outer):
+            turned = with_last_axis(with_last_axis(loop, axis), last - 1)
+            loads = crosswise_loads(turned)
+            is_safe = not any(self.aliasing.may_write(loop, load.operands[0]) for load in loads)
+            if loads and is_safe and loop.sizes[axis].constant not in range(lanes):
+                return replace(turned, attributes={**loop.attributes, "strip": _STRIP, "squares": True})
+        return loop
 
     def _may_repeat(self, loop: Op) -> bool:
         """Whether running a point twice does no harm, and a remainder is likely."""

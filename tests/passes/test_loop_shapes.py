@@ -145,7 +145,7 @@ def test_a_complex_product_copies_only_its_right_factor(compiled):
 
 def test_a_computed_left_factor_is_made_in_slabs(compiled):
     module = compiled("f32[m, k], f32[k, n]", "def f(a, b): return a[:, ::-1] @ b").kernels
-    assert [counts(op.walk())["alloc"] for op in loops(module, "for")] == [1]
+    assert [counts(op.walk())["alloc"] for op in loops(module, "for")] == [2, 1]  # layers of the sum, then slabs
 
 
 def test_reading_a_list_counts_no_references(compiled):

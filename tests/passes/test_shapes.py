@@ -258,3 +258,34 @@ def test_rows_that_nothing_reads_are_not_computed(compiled):
     """
     products = loops(compiled("f32[8, 100, 64]", source).optimized, "build")
     assert max(math.prod(op.sizes).constant for op in products) == 8 * 64
+
+
+def test_an_array_takes_the_memory_of_one_that_dies_making_it(compiled):
+    source = """
+    def f(x):
+        y = np.exp(x)
+        for _ in (1, 2, 3):
+            y = np.tanh(y - y.mean(axis=0))
+        return y
+    """
+    sizes = [math.prod(op.sizes).constant for op in buffers(compiled("f32[200, 300]", source).kernels)]
+    assert sizes.count(200 * 300) == 1
+
+
+def test_a_sum_is_not_put_off_while_its_terms_take_memory(compiled):
+    source = """
+    def f(x):
+        y = np.exp(x)
+        totals = y.sum(axis=0)
+        for _ in (1,) * 9:
+            y = np.tanh(y - y.mean(axis=0))
+        return totals * y[0]
+    """
+    last = loops(compiled("f32[200, 300]", source).optimized, "build")[-1]
+    assert sum(op.primitive.name == "reduce" for op in last.walk()) <= 1
+
+
+def test_a_deep_sum_is_packed_in_layers_and_transposed_in_squares(compiled):
+    module = compiled("f32[100000, 64], f32[100000, 32]", "def f(a, b):\n    return a.T @ b").kernels
+    assert any("squares" in op.attributes for op in module.walk())
+    assert not any((math.prod(op.sizes).constant or 0) >= 100000 * 32 for op in buffers(module))
