@@ -257,8 +257,11 @@ def test_a_pullback_keeps_its_tape_and_the_users_classes(compilations):
         assert type(of_point) is Point and of_point.x == pytest.approx(np.sin(1) * gain)
         np.testing.assert_allclose(of_x, np.cos([0, 1]) * scale * gain)
     assert (WEIGHTS[2] - runs, compilations()) == (2, 1)
-    with pytest.raises(ModelError, match="can't be compiled again"):
-        msc.vmap(first)(np.eye(2))
+    of_points, of_xs = msc.vmap(first)(np.eye(2))
+    np.testing.assert_allclose(of_points.x, np.sin([0, 1]) * gain)
+    np.testing.assert_allclose(of_xs, np.diag(np.cos([0, 1])) * 2 * gain)
+    with pytest.raises(ModelError, match="derivative"):
+        msc.grad(lambda cotangent: first(cotangent)[1].sum())(np.ones(2))
 
 
 @msc.constexpr

@@ -16,8 +16,8 @@ _MOVING_NAMES = """broadcast_to concatenate copy diagonal empty_like expand_dims
     reshape roll squeeze stack swapaxes take tile transpose tril triu vstack zeros_like"""
 _MOVING = frozenset(getattr(np, name) for name in _MOVING_NAMES.split())
 _CHOOSING = frozenset({np.max, np.min, np.argmax, np.argmin, np.sort, np.where, np.dot})
-_MAKING = frozenset[object]({np.array, np.asarray, np.empty, np.zeros, np.ones, np.full})
-_CONVERTING = frozenset[object]({np.float32, np.float64})
+_MAKING: tuple[object, ...] = (np.array, np.asarray, np.empty, np.zeros, np.ones, np.full)
+_CONVERTING = (np.float32, np.float64)
 _WIDEN = "convert the array with `.astype(np.float32)` first"
 
 

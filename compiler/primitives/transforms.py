@@ -83,8 +83,14 @@ STOP_GRADIENT = Primitive(
     "stop_gradient", lambda op: require_signature(op, [op.result.type], [op.result.type]), evaluate=lambda op, x: x
 )
 
-# omitted_rule(): a call here has a rule that the IR leaves out, so the derivative of its steps would be wrong.
-OMITTED_RULE = Primitive("omitted_rule", lambda op: require_signature(op, [], []), Effect.IO, lambda op: None)
+# omitted_rule() {kept}: a call here has a rule that the IR leaves out, so the derivative of its steps would be wrong.
+# It may stand in a parallel region, and so has no effect until it is `kept` at the head of an entry.
+OMITTED_RULE = Primitive(
+    "omitted_rule",
+    lambda op: require_signature(op, [], []),
+    lambda op: Effect.IO if op.attributes.get("kept") else Effect.NONE,
+    lambda op: None,
+)
 
 # ruled(inputs, outputs) {inputs, orders} {|inputs, outputs, coefficients or cotangents| rule}...: the outputs, which
 # were computed from the inputs with their gradients stopped. The rule for the order gives the derivative instead.

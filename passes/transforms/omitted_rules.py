@@ -33,4 +33,4 @@ def with_omitted_rules(module: Module, original: Module) -> Module:
 
 
 def _first(function: Function) -> Op:
-    return next(op for op in function.body.walk() if op.primitive is OMITTED_RULE)
+    return replace(next(op for op in function.body.walk() if op.primitive is OMITTED_RULE), attributes={"kept": True})

@@ -103,7 +103,7 @@ def test_bfloat16_crosses_and_rounds_as_ml_dtypes_does(model, compilation):
 
 
 def test_what_bfloat16_lacks_is_refused(tmp_path):
-    (path := tmp_path / "model.py").write_text("def f(x): return x.var()\ndef g(x): return np.cumsum(x)")
+    (path := tmp_path / "model.py").write_text("import numpy as np\nf = lambda x: x.var()\ng = lambda x: np.cumsum(x)")
     for name in "fg":
         with pytest.raises(ModelError, match=r"convert the array with `.astype\(np.float32\)`"):
             analyse(path, [f"{name}(bf16[n])"])

@@ -137,7 +137,10 @@ def nan_to_num(x: Like, copy: bool = True, nan: Like = 0.0, posinf: Like = None,
 def root(squares: Like) -> Like:
     """The square root of a sum of squares. At the tip of that cone the slopes cancel, as those of `abs` do."""
     return with_rules(
-        np.sqrt, squares, jvp=lambda _, y, dx: np.where(y == 0, 0, dx[0] / (2 * np.where(y == 0, 1, y)))[()]
+        np.sqrt,
+        squares,
+        jvp=lambda _, y, dx: np.where(y == 0, 0, dx[0] / (2 * np.where(y == 0, 1, y)))[()],
+        by_steps=True,
     )
 
 

@@ -54,7 +54,7 @@ def _transformed_rows(rows: Array) -> Like:
         rows,
         jvp=lambda _, __, changes: _transformed_rows(*changes),
         vjp=lambda _, __, cotangent: (_transformed_rows(cotangent),),
-        for_speed=True,
+        by_steps=True,
     )
 
 

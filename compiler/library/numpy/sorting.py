@@ -138,7 +138,7 @@ def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: boo
     _check_kind(kind)  # every kind and both values of `stable` allow a stable sort
     a, k = on_axis(a, axis)
     return with_rules(
-        lambda x: _sorted(x, k), a, jvp=lambda x, _, dx: np.take_along_axis(dx[0], argsort(x[0], k), k), for_speed=True
+        lambda x: _sorted(x, k), a, jvp=lambda x, _, dx: np.take_along_axis(dx[0], argsort(x[0], k), k), by_steps=True
     )
 
 

@@ -19,7 +19,7 @@ def with_rules(
     jvp: Rule = None,
     vjp: Rule = None,
     vmap: Rule = None,
-    for_speed: bool = False,
+    by_steps: bool = False,
 ) -> Any:
     """`body(*arguments)`, which must not write to them.
 
@@ -29,7 +29,7 @@ def with_rules(
 
     What is not floating has None for its derivative. Either derivative rule is enough, the other being its transpose.
     A rule may call the function that it belongs to.
-    Rules are `for_speed` if differentiating the steps of `body` would give the same.
+    `by_steps` says that where the rules are lost, as in stored IR, differentiating the steps of `body` will do.
     """
 
     def push(primals: Tree, result: Tree, tangents: Tree) -> Tree:
@@ -59,7 +59,7 @@ def with_rules(
         reverse,
         vmap,
         (jvp is None, vjp is None),
-        has_rule and not for_speed,
+        has_rule and not by_steps,
     )
 
 

@@ -89,7 +89,7 @@ def _solve_backward(given: tuple[Array, Array], x: Array, cotangent: Array) -> t
 
 def _solve(a: Array, b: Array) -> Like:
     """For stacks of one shape and dtype."""
-    return with_rules(_solutions, a, b, jvp=_solve_forward, vjp=_solve_backward, for_speed=True)
+    return with_rules(_solutions, a, b, jvp=_solve_forward, vjp=_solve_backward, by_steps=True)
 
 
 @implements("numpy.linalg.solve")
@@ -114,7 +114,7 @@ def inv(a: Like) -> Like:
         square_matrices(a),
         jvp=lambda _, x, changes: -x @ changes[0] @ x,
         vjp=lambda _, x, cotangent: (-x.mT @ cotangent @ x.mT,),
-        for_speed=True,
+        by_steps=True,
     )
     return handed_back(inverse, a, result_dtype(a))
 
@@ -133,7 +133,7 @@ def slogdet(a: Like) -> SlogdetResult:
         _log_determinants,
         square_matrices(a),
         jvp=lambda x, y, dx: tangents.of_slogdet(x[0], y[0], dx[0]),
-        for_speed=True,
+        by_steps=True,
     )
     return SlogdetResult(handed_back(sign, a, result_dtype(a)), handed_back(logarithm, a, real_result_dtype(a)))
 
@@ -191,7 +191,7 @@ def _lower_factors(a: Array) -> Like:
 @implements("numpy.linalg.cholesky")
 def cholesky(a: Like, /, *, upper: bool = False) -> Like:
     hermitian = from_lower_triangle(adjoint(square_matrices(a)) if upper else square_matrices(a))
-    lower = with_rules(_lower_factors, hermitian, jvp=lambda _, y, dx: tangents.of_cholesky(y, dx[0]), for_speed=True)
+    lower = with_rules(_lower_factors, hermitian, jvp=lambda _, y, dx: tangents.of_cholesky(y, dx[0]), by_steps=True)
     return handed_back(adjoint(lower) if upper else lower, a, result_dtype(a))
 
 
