@@ -79,3 +79,10 @@ def test_a_tree_of_calls_that_doubles_forty_times_stays_small(tmp_path, body):
     calls = "".join(f"def g{k}(x):\n return {body.format(k + 1)}\n" for k in range(40))
     compilation = compilation_of(tmp_path, f"{calls}def g40(x):\n return x * 0.5 + 1\nf = g0\n", "float")
     assert sum(1 for _ in compilation.optimized.walk()) < 8000
+
+
+@pytest.mark.parametrize("shape", [(30, 30), (4, 4, 3, 3)])
+def test_the_library_does_not_unroll_over_a_constant_shape(tmp_path, shape):
+    source = f"import numpy as np\ndef f(seed): return np.random.default_rng(seed).normal(size={shape})"
+    (path := tmp_path / "model.py").write_text(source)
+    assert len(list(Compilation(path, Settings(("f(int)",))).typed.walk())) < 4000

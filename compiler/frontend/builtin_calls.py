@@ -210,8 +210,10 @@ def new_zip(cx: Interpreter, *sources: Abstract, strict: Abstract = FALSE) -> Ab
 @_builtin(reversed)
 def new_reversed(cx: Interpreter, source: Abstract, /) -> Abstract:
     """Of a list, it starts from the length that the list has now."""
+    if isinstance(source, Union):
+        return dispatch(cx, source, lambda option: new_reversed.run(cx, option))
     is_list = classes.class_attribute(cx.type_of(source), "__reversed__") is list.__reversed__
-    return generators.builtin_iterator(cx, reversed, cx.run(len, source) if is_list else NONE, source)
+    return generators.builtin_iterator(cx, reversed, cx.run(list.__len__, source) if is_list else NONE, source)
 
 
 @_builtin(operator.index)

@@ -89,6 +89,19 @@ def is_mutable(item: object) -> bool:
     return not immutable and is_model_class(type(item)) and not is_frozen(type(item))
 
 
+def is_users(cls: type) -> bool:
+    """Whether it is a model's class, and not one of msc's own."""
+    return is_model_class(cls) and not (stand_in_for(cls) or cls).__module__.startswith("msc.")
+
+
+def is_other_sequence(cls: type) -> bool:
+    """Whether NumPy reads the items of its instances one by one, though they are not lists, tuples or ranges."""
+    is_indexed = all(isinstance(getattr(cls, name, None), types.FunctionType) for name in ("__len__", "__getitem__"))
+    return issubclass(cls, collections.deque) or (
+        is_indexed and is_users(cls) and not issubclass(cls, list | tuple | dict)
+    )
+
+
 def is_number(item: object) -> bool:
     return isinstance(item, NUMBERS) and not isinstance(item, enum.Enum | np.timedelta64)
 

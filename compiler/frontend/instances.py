@@ -10,7 +10,7 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msc.compiler.frontend import calls, classes, exceptions, local_classes, objects
+from msc.compiler.frontend import attributes, calls, classes, exceptions, local_classes, objects
 from msc.compiler.frontend.binding import Parameters
 from msc.compiler.frontend.scopes import own_nodes
 from msc.compiler.frontend.unions import dispatch, narrow, satisfies
@@ -147,11 +147,20 @@ def call_generated(cx: Interpreter, method: Any, args: Sequence[Abstract], kwarg
             value = Known(field.default)
         elif field.default_factory is not dataclasses.MISSING:
             value = _or_made(cx, value, Known(field.default_factory))
-        if value is not None:
+        if value is not None and _is_intercepted(cx.type_of(args[0]), field.name):
+            attributes.put(cx, args[0], field.name, value, hooks=not classes.is_frozen(owner))
+        elif value is not None:
             objects.write(cx, args[0], field.name, value)
     if hasattr(owner, "__post_init__"):
         cx.call(Known(classes.class_attribute(classes.type_of(args[0]), "__post_init__")), list(bound.values()))
     return NONE
+
+
+def _is_intercepted(cls: type, name: str) -> bool:
+    """Whether assigning the attribute runs code of the model's."""
+    member, hook = (classes.class_attribute(cls, each) for each in (name, "__setattr__"))
+    has_hook = isinstance(hook, types.FunctionType) and not classes.is_generated(hook)
+    return has_hook or (hasattr(member, "__set__") and not isinstance(member, types.MemberDescriptorType))
 
 
 def _or_made(cx: Interpreter, value: Abstract | None, factory: Abstract) -> Abstract:
@@ -182,7 +191,10 @@ def _initialised(cx: Interpreter, cls: Any, after: type | None) -> tuple[set[str
     owner = next(base for base in cls.__mro__ if vars(base).get("__init__") is method)
     if classes.is_generated(method):
         given = (f for f in dataclasses.fields(owner) if f.init or f.default_factory is not dataclasses.MISSING)
-        return {field.name for field in given}, not hasattr(owner, "__post_init__")
+        names = {field.name for field in given}
+        if any(_is_intercepted(cls, name) for name in names):
+            return set(), False
+        return names, not hasattr(owner, "__post_init__")
     scope = cx.compilation.sources.scope_of(method.__code__)
     fields: set[str] = set()
     if scope is None or not scope.parameters or scope.parameters[0] in scope.cells:

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 Body = Callable[[Abstract], None]
 SHORT = 8
+_FEW_AXES = 4
+_UNROLLED_OPS = 512
 MAX_UNROLLED = 256
 
 
@@ -222,17 +224,41 @@ def counted(cx: Interpreter, sequence: Indexed, body: Body) -> None:
             if cx.flow.running != FALSE and storage.count_of(cx, static) != size:
                 cx.move_to_heap(static)
 
-    def unrolled() -> None:
-        for at in cx.copies.unrolling(node, count or 0):
+    def unrolled(places: range) -> None:
+        for at in (places[k] for k in cx.copies.unrolling(node, len(places))):
             if cx.flow.running != FALSE:
                 branches.unless_leaving(cx, lambda: step(Index.of(at)))  # noqa: B023
 
+    def rolled(places: range) -> None:
+        def loop() -> None:
+            loops.repeat(cx, Index.of(len(places)), lambda index: step(index + places.start))
+
+        loops.or_unrolled(cx, len(places), loop, lambda: unrolled(places))
+
+    def unrolled_while_small(places: range) -> None:
+        """In the library, a loop over a constant size may hold much code, and others of its kind."""
+        scope, start = cx.builder.scope, len(cx.builder.scope.ops)
+        for at in places[:-2]:
+            unrolled(places[at : at + 1])
+            emitted = sum(1 for op in scope.ops[start:] for _ in op.walk())
+            if cx.flow.running != FALSE and emitted * len(places) > _UNROLLED_OPS * (at + 1):
+                return branches.unless_leaving(cx, lambda: rolled(places[at + 1 :]))  # noqa: B023
+        return unrolled(places[-2:])
+
     if count is None or count > MAX_UNROLLED:
         loops.repeat(cx, sequence.count, step)
-    elif count <= _always_unrolled(cx, sequence):
-        unrolled()
+    elif count > _always_unrolled(cx, sequence):
+        rolled(range(count))
+    elif not sequence.listed and is_numpy_library(cx.filename) and not _may_be_over_axes(cx, count):
+        unrolled_while_small(range(count))
     else:
-        loops.or_unrolled(cx, count, lambda: loops.repeat(cx, sequence.count, step), unrolled)
+        unrolled(range(count))
+
+
+def _may_be_over_axes(cx: Interpreter, count: int) -> bool:
+    """A generator function, such as `ndindex`, runs over elements."""
+    scope = cx.frame.scope
+    return count <= _FEW_AXES and not (scope and scope.is_generator and not scope.is_comprehension)
 
 
 def _always_unrolled(cx: Interpreter, sequence: Indexed) -> int:

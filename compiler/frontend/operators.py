@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import operator
 import types
@@ -18,9 +19,11 @@ from msc.compiler.frontend import (
     handlers,
     limits,
     local_classes,
+    mixed_operands,
     promotion,
     storage,
 )
+from msc.compiler.frontend.buffers import index_of
 from msc.compiler.frontend.classes import is_numeric
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.sources import is_foreign, is_standard
@@ -46,6 +49,7 @@ from msc.compiler.frontend.values import (
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.types import BOOL
 from msc.compiler.ir.values import FALSE, TRUE
+from msc.compiler.library.numpy import sequences
 from msc.compiler.library.python import enums, equality
 from msc.compiler.primitives import memory
 
@@ -100,6 +104,8 @@ def binary(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract:
     if isinstance(a, Known) and isinstance(b, Known) and _is_inert(a) and _is_inert(b):
         limits.check_constant(cx, op, a.value, b.value)
         return _fold(cx, op, a, b)
+    if op not in (operator.eq, operator.ne):
+        a, b = mixed_operands.as_numpy_sees(cx, op, a, b)
     if _is_arithmetic(a, b) or _is_arithmetic(b, a):
         x, y = _as_number(a), _as_number(b)
         result = split(cx, [x, y], lambda x, y: numeric.binary(cx, op, x, y), deep=True)
@@ -179,8 +185,13 @@ def inplace(cx: Interpreter, op: Operator, a: Abstract, b: Abstract) -> Abstract
                 return _no_method(cx, op, a, other)
             return NONE
 
-        split(cx, [b], update, deep=True)
+        split(cx, [b], lambda one: update(mixed_operands.as_numpy_sees(cx, op, a, one)[1]), deep=True)
         return a
+    if classes.type_of(a) in (list, collections.deque):
+        if isinstance(b, Union) and any(map(mixed_operands.is_numpy, b.options)):
+            return dispatch(cx, b, lambda option: inplace(cx, op, a, option))
+        if mixed_operands.is_numpy(b) and (op is operator.add or classes.type_of(b) is np.ndarray):
+            return binary(cx, op, a, b)  # CPython asks a number on the right before a sequence on the left
     return _try_methods(cx, [(a, f"__i{op.__name__.rstrip('_')}__", b)], lambda: binary(cx, op, a, b))
 
 
@@ -266,11 +277,30 @@ def _as_key(key: Abstract) -> Abstract:
     return _as_number(key) if items is None else make_tuple([_as_key(item) for item in items])
 
 
+def _with_key(cx: Interpreter, array: Abstract, key: Abstract, use: Callable[[Abstract], Abstract]) -> Abstract:
+    """`use(key)` for each form that it may take. A tuple whose length only a run knows has one for each length."""
+
+    def of_one_type(one: Abstract) -> Abstract:
+        if not (isinstance(one, Heap) and issubclass(one.cls, tuple)):
+            return use(_as_key(one))
+        rank = attributes.get(cx, array, "ndim")
+        assert isinstance(rank, Known)
+        count = index_of(cx, cx.run(sequences.subscript_length, one, rank))
+
+        def of_length(length: Abstract) -> Abstract:
+            assert isinstance(length, Known)
+            return _with_key(cx, array, make_tuple([getitem(cx, one, Known(at)) for at in range(length.value)]), use)
+
+        return dispatch(cx, Union(count, (NOTHING, *map(Known, range(1, max(rank.value, 1) + 1)))), of_length)
+
+    return split(cx, [key], of_one_type, deep=True)
+
+
 def getitem(cx: Interpreter, owner: Abstract, key: Abstract) -> Abstract:
     if isinstance(owner, Union):
         return dispatch(cx, owner, lambda option: getitem(cx, option, key))
     if is_numeric(owner) or (isinstance(owner, Known) and isinstance(owner.value, np.generic)):
-        return split(cx, [key], lambda option: normalised(numeric.getitem(cx, owner, _as_key(option))), deep=True)
+        return _with_key(cx, owner, key, lambda one: normalised(numeric.getitem(cx, owner, one)))
     if (found := storage.constant_item(cx, owner, key)) is not None:
         return found
     if isinstance(owner, Known) and isinstance(owner.value, enum.EnumMeta):
@@ -290,7 +320,11 @@ def setitem(cx: Interpreter, owner: Abstract, key: Abstract, value: Abstract) ->
     if isinstance(owner, Union):
         dispatch(cx, owner, lambda option: setitem(cx, option, key, value))
     elif is_numeric(owner):
-        split(cx, [key, value], lambda k, v: numeric.setitem(cx, owner, _as_key(k), _as_number(v)), deep=True)
+
+        def store(one: Abstract) -> Abstract:
+            return split(cx, [value], lambda item: numeric.setitem(cx, owner, one, _as_number(item)), deep=True)
+
+        _with_key(cx, owner, key, store)
     else:
         split(cx, [key], lambda option: cx.call(_subscript(cx, owner, "__setitem__"), [option, value]))
 

@@ -42,7 +42,7 @@ from msc.compiler.frontend.values import (
 )
 from msc.compiler.ir.index import ZERO
 from msc.compiler.ir.nodes import Operand
-from msc.compiler.library.python import builtin_functions, namespaces
+from msc.compiler.library.python import builtin_functions, namespaces, templates
 from msc.compiler.library.python.marks import Unsupported
 
 if TYPE_CHECKING:
@@ -212,8 +212,8 @@ def _with_table(
     later: Sequence[str],
 ) -> Abstract:
     match callee:
-        case Struct(types.MethodType, _, [Known(str.format), template]) if not args and not kwargs:
-            return cx.run(str.format_map, template, cx.run(dict, table))
+        case Struct(types.MethodType, _, [Known(str.format), template]):
+            return cx.run(templates.filled, template, make_tuple(args), _merged(cx, kwargs, table, later, ()))
         case Known(builtins.dict) | Struct(types.MethodType, _, [Known(dict.update), _]):
             made = cx.call(callee, args)
             cx.run(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib
+import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ from msc.compiler.frontend.signals import Restart, Unreachable
 from msc.compiler.frontend.sources import is_numpy_library
 from msc.compiler.frontend.state import RETURNED, Label
 from msc.compiler.frontend.unions import dispatch, narrow
-from msc.compiler.frontend.values import NONE, UNBOUND, Abstract, Known, Union, tuple_items
+from msc.compiler.frontend.values import NONE, NOTHING, UNBOUND, Abstract, Known, Union, tuple_items
 from msc.compiler.ir.values import FALSE, TRUE
 from msc.compiler.library.python import sequences
 
@@ -140,15 +141,33 @@ def _augmented(cx: Interpreter, node: ast.AugAssign) -> None:
         case ast.Attribute(owner, name):
             holder = expressions.evaluate(cx, owner)
             old = attributes.get(cx, holder, name)
-            if (new := updated(old)) is not old or not isinstance(holder, Known):
+            if (new := updated(old)) is not old or not _is_plain_attribute(holder, name):
                 attributes.put(cx, holder, name, new)
         case ast.Subscript(owner, index):
             holder, key = expressions.evaluate(cx, owner), expressions.evaluate(cx, index)
             cx.at(node.target)
             old = operators.getitem(cx, holder, key)
-            # A global table of arrays stays constant when one of them is updated in place.
-            if (new := updated(old)) is not old or isinstance(holder, Union) or classes.is_numeric(holder):
+            if (new := updated(old)) is not old or not _is_plain_item(holder, key):
                 operators.setitem(cx, holder, key, new)
+
+
+def _is_plain_attribute(holder: Abstract, name: str) -> bool:
+    """Whether assigning a top-level object's attribute what it holds does nothing, so the object stays constant."""
+    if not isinstance(holder, Known):
+        return False
+    member, hook = (classes.class_attribute(type(holder.value), each) for each in (name, "__setattr__"))
+    is_computed = hasattr(member, "__set__") and not isinstance(member, types.MemberDescriptorType)
+    return not is_computed and not (isinstance(hook, types.FunctionType) and not hook.__module__.startswith("msc."))
+
+
+def _is_plain_item(holder: Abstract, key: Abstract) -> bool:
+    """Likewise for an item: a table of arrays stays constant when one of them is updated in place."""
+    if isinstance(holder, Union) or not issubclass(cls := classes.type_of(holder), classes.CONTAINERS):
+        return False
+    keys = key.options if isinstance(key, Union) else [key]
+    may_be_slice = any(one is not NOTHING and classes.type_of(one) is slice for one in keys)
+    hooks = (classes.class_attribute(cls, name) for name in ("__getitem__", "__setitem__"))
+    return not may_be_slice and not any(isinstance(hook, types.FunctionType) for hook in hooks)
 
 
 def _delete(cx: Interpreter, node: ast.Delete) -> None:

@@ -9,7 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from msc.compiler.frontend.numeric.catalog import entries
+from msc.compiler.frontend.numeric.marked import resolve
+from msc.compiler.frontend.numeric.ufuncs import call_ufunc
+
 SWEEP = os.environ.get("MSC_SWEEP")
+UFUNCS = {resolve(e.name) for e in entries() if e.source is call_ufunc and e.name.startswith("numpy.")}
 DTYPES = {
     "b": ["?"],
     "i": ["i1", "i2", "i4", "i8"],

@@ -9,15 +9,13 @@ from msc import engines
 from msc.compiler.diagnostics import ModelError
 from msc.compiler.frontend.numeric.catalog import entries
 from msc.compiler.frontend.numeric.marked import resolve
-from msc.compiler.frontend.numeric.ufuncs import call_ufunc
 from msc.driver import Compilation
 from msc.importing import import_model
 from msc.outcomes import observe
 from msc.settings import Settings
 from tests.differential.cases import Case
-from tests.numeric.calls import LINES, PRELUDE, SWEEP, sample
+from tests.numeric.calls import LINES, PRELUDE, SWEEP, UFUNCS, sample
 
-UFUNCS = {resolve(e.name) for e in entries() if e.source is call_ufunc and e.name.startswith("numpy.")}
 SHORT_NAMES = {"np": "numpy", "special": "scipy.special", "math": "math", "cmath": "cmath"}
 OWNERS_OF_METHODS = ("numpy.ndarray", "numpy.ufunc", "builtins")
 

@@ -9,7 +9,7 @@ from msc.driver import Compilation
 from msc.outcomes import observe
 from msc.settings import Settings
 from tests.differential.cases import spell
-from tests.numeric.calls import LINES, PRELUDE, SWEEP, sample
+from tests.numeric.calls import LINES, PRELUDE, SWEEP, UFUNCS, Line, sample
 
 MODEL = """
 import msc
@@ -47,6 +47,34 @@ ON_BITS = ("view(", "tobytes(", "byteswap(")
 IN_CI = ("linalg.solve", "linalg.cholesky(definite(x))", "linalg.eigh", "linalg.svd(x, False)", "irfft(x)", "gammaln")
 
 
+def ufunc_lines():
+    """Each ufunc of floats, inside its domain."""
+    for ufunc in sorted(UFUNCS, key=str):
+        kinds = "".join(kind for kind, code in ("fd", "cD") if any(t.startswith(code * ufunc.nin) for t in ufunc.types))
+        shift = 1.5 if ufunc is np.arccosh else 0.5
+        arguments = ", ".join(f"{shift} + np.tanh({name}) / 3" for name in "xy"[: ufunc.nin])
+        yield Line(kinds, "1", "", (f"np.{ufunc.__name__}({arguments})",))
+
+
+OTHERS = Line(
+    "f",
+    "1",
+    "",
+    (
+        "np.bincount(np.arange(len(x)) % 2, x)",
+        "np.diagflat(x)",
+        "np.kaiser(5, x[0])",
+        "x.item(1) ** 2",
+        "[a * a for _, a in np.ndenumerate(x)]",
+        "np.fromfunction(lambda i: i * x[0], (3,))",
+        "np.unique_counts(x).values",
+        "np.intersect1d(x, x[1:])",
+        "np.ldexp(x, 2)",
+    ),
+)
+"""What `calls.txt` has only for integers."""
+
+
 def built(folder, source, signature):
     path = folder / "model.py"
     path.write_text(PRELUDE + source)
@@ -68,7 +96,7 @@ def faults(folder, expression, python, x, y, dx, dy):
     exec(PRELUDE + source, plain)
     values = observe(plain["outputs"], (x, y, 1)).result
     if values is None or not np.isfinite(values).all():
-        return
+        pytest.skip("NumPy gives no finite values here")
     try:
         f = built(folder, source, f"f({', '.join(map(spell, (x, y, 1, dx, dy)))})")
     except ModelError as refusal:
@@ -103,7 +131,9 @@ def chosen(line):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("line", "expression", "dtype"), [each for line in LINES for each in chosen(line)])
+@pytest.mark.parametrize(
+    ("line", "expression", "dtype"), [each for line in (*LINES, *ufunc_lines(), OTHERS) for each in chosen(line)]
+)
 def test_call(tmp_path, line, expression, dtype):
     rng = line.generator()
     rank = rng.choice(list(line.ranks))

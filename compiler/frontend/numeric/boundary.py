@@ -1,5 +1,6 @@
 """What every call from a model into NumPy goes through: keywords with one meaning, and the dtypes of lists."""
 
+import collections
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -95,6 +96,11 @@ def with_list_dtypes(cx: Context, values: Sequence[Abstract], call: Call) -> Abs
     return _in_each_case(cx, [] if is_trusted(cx) else list(dict.fromkeys(_run_time_lists(cx, values))), values, call)
 
 
+def _listed(cx: Context, value: Abstract) -> Abstract:
+    is_deque = not isinstance(value, Union) and issubclass(cx.type_of(value), collections.deque)
+    return cx.call(Known(list), [value]) if is_deque else value
+
+
 def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
     """The call of `real`, which compiles as `meaning`."""
     works_in_place = getattr(meaning, "__annotations__", {}).get("return", ...) is None  # so it needs the very list
@@ -106,6 +112,6 @@ def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
             return cx.call(Known(meaning), values[: len(args)], dict(zip(named, values[len(args) :])))
 
         values = [*args, *named.values()]
-        return call(*values) if works_in_place else with_list_dtypes(cx, values, call)
+        return call(*values) if works_in_place else with_list_dtypes(cx, [_listed(cx, each) for each in values], call)
 
     return UnsplitIntrinsic(run)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from msc.compiler.frontend.classes import is_other_sequence
 from msc.compiler.frontend.context import Context
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import (
@@ -49,6 +50,8 @@ def as_array(cx: Context, value: Abstract, dtype: DType | None = None) -> Array:
     if not issubclass(cx.type_of(value), list | tuple | range):
         if hasattr(cx.type_of(value), "__array__") and not isinstance(value, Known):
             return as_array(cx, cx.call(Known(cx.type_of(value).__array__), [value]))  # type: ignore[attr-defined]
+        if is_other_sequence(cx.type_of(value)):
+            return as_array(cx, cx.call(Known(list), [value]), dtype)
         cx.error(f"can't make an array of numbers from a '{cx.type_of(value).__name__}'")
     if (data := _constant_data(cx, value)) is not None:
         return _from_constants(cx, data, dtype)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from msc.compiler.library.numpy.intrinsics import Array, DType, Like, Shape, require
+from msc.compiler.library.python.marks import Unsupported
 
 _RAGGED = "setting an array element with a sequence. The requested array has an inhomogeneous shape"
 
@@ -23,6 +24,14 @@ def _holds(dtype: DType | None, sequence: Like) -> bool:
 def first_that_holds(sequence: Like, dtypes: tuple[DType | None, ...]) -> int:
     """The position of the first dtype that holds every item, or else their count. None is for an empty sequence."""
     return 0 if len(dtypes) == 0 or _holds(dtypes[0], sequence) else 1 + first_that_holds(sequence, dtypes[1:])
+
+
+def subscript_length(key: Like, ndim: int) -> int:
+    if not 0 < len(key) <= ndim:
+        if not key or any(item is None or item is ... for item in key):
+            raise Unsupported("a subscript whose length is known only at run time needs from 1 to `ndim` items")
+        raise IndexError(f"too many indices for array: array is {ndim}-dimensional, but {len(key)} were indexed")
+    return len(key)
 
 
 def first_as_array(sequence: Like) -> Array:

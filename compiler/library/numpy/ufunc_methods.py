@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from msc.compiler.frontend.reflection import each_option, is_known
 from msc.compiler.library.numpy.arguments import (
     along,
     deliver,
@@ -175,16 +176,23 @@ def _apply_at(ufunc: np.ufunc, a: Array, place: Shape, operand: Like) -> None:
 def at(ufunc: np.ufunc, a: Array, indices: Like, b: Like = None, /) -> None:
     require(is_writeable(a), ValueError, "output array is read-only")
     key = indices if isinstance(indices, tuple) else (indices,)
-    if [part for part in key if isinstance(part, slice) or part is ... or np.asarray(part).dtype.kind == "b"]:
-        places = np.unravel_index(np.arange(a.size).reshape(a.shape)[key], a.shape)
-    else:
-        places = np.broadcast_arrays(*key)
-        for axis in range(len(key)):
-            if places[axis].dtype.kind not in "iu":
-                raise IndexError("arrays used as indices must be of integer (or boolean) type")
-            n = a.shape[axis]
-            inside = np.all((places[axis] >= -n) & (places[axis] < n))
-            require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
+    if not is_known(len(key)) or [
+        part for part in key if isinstance(part, slice) or part is ... or np.asarray(part).dtype.kind == "b"
+    ]:
+        picked = np.arange(a.size).reshape(a.shape)[key]
+        each_option(lambda flat: _at_places(ufunc, a, np.unravel_index(flat, a.shape), b), picked)
+        return
+    places = np.broadcast_arrays(*key)
+    for axis in range(len(key)):
+        if places[axis].dtype.kind not in "iu":
+            raise IndexError("arrays used as indices must be of integer (or boolean) type")
+        n = a.shape[axis]
+        inside = np.all((places[axis] >= -n) & (places[axis] < n))
+        require(inside, IndexError, "index is out of bounds for axis {} with size {}", axis, n)
+    _at_places(ufunc, a, places, b)
+
+
+def _at_places(ufunc: np.ufunc, a: Array, places: Like, b: Like) -> None:
     operand = None if b is None else np.broadcast_to(b, (*places[0].shape, *a.shape[len(places) :]))
     for index in np.ndindex(places[0].shape):
         place = tuple([_from_start(int(peek(places[axis], *index)), a.shape[axis]) for axis in range(len(places))])

@@ -49,9 +49,32 @@ def all_of(items: Any, /) -> bool:
 def total(items: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str | bytes):
         raise TypeError("sum() can't sum strings or bytes [use ''.join(seq) instead]")
+    if sys.version_info >= (3, 12):
+        return _compensated(items, start)
     for item in items:
         start = start + item
     return start
+
+
+def _compensated(items: Any, total: Any) -> Any:
+    """From Python 3.12 on, `sum` adds back what rounding has taken from Python's own floats."""
+    lost = 0.0
+    for item in items:
+        lost += each_option(_rounding_error, total, item)
+        total = total + item
+    return each_option(_restored, total, lost)
+
+
+def _rounding_error(a: Any, b: Any) -> float:
+    if type(a) is float and type(b) is float:
+        return (a - (a + b)) + b if abs(a) >= abs(b) else (b - (a + b)) + a
+    return 0.0
+
+
+def _restored(total: Any, lost: float) -> Any:
+    if type(total) is float:
+        return total + lost if lost and math.isfinite(lost) else total
+    return total
 
 
 @replaces(*[vars(math)[name] for name in vars(math).keys() & {"sumprod"}])  # new in Python 3.12

@@ -120,7 +120,7 @@ def _filled_as_read(text: str, arguments: _Arguments, in_spec: bool) -> str:
     return "".join(parts)
 
 
-def _filled(text: str, args: Any, kwargs: Any) -> Any:
+def filled(text: str, args: Any, kwargs: Any) -> Any:
     if is_known(text):
         return concatenate("", *_parts(_template(text), args, kwargs, False))
     return _filled_as_read(text, _Arguments(args, kwargs), False)
@@ -128,9 +128,9 @@ def _filled(text: str, args: Any, kwargs: Any) -> Any:
 
 @replaces(str.format)
 def fill_template(text: str, /, *args: Any, **kwargs: Any) -> Any:
-    return _filled(text, args, kwargs)
+    return filled(text, args, kwargs)
 
 
 @replaces(str.format_map)
 def fill_from_table(text: str, table: Any, /) -> Any:
-    return _filled(text, (), table)
+    return filled(text, (), table)

@@ -64,7 +64,18 @@ def queues_and_counters(values):
     return list(queue + queue), queue < queue * 2, counts < counts + counts, dict(-counts), counts | {0: 0}
 
 
+def past_what_has_no_order(n):
+    either = [1, 2] if n else "ab"
+    return min([(i % 2, i, complex(i, 1)) for i in range(n + 2)]), list(reversed(either))
+
+
+def keywords_beside_positions(keys):
+    return "{}:{a:3d}{z}".format(keys, z=1, **dict.fromkeys(keys, 7))
+
+
 CASES = [
+    *[(past_what_has_no_order, n) for n in (0, 1)],
+    (keywords_beside_positions, "ab"),
     (found_by_identity, 3),
     (sort_floats, [2.5, NAN, -0.125, 1.0, 7.0, -3.0] if sys.version_info < (3, 13) else [2.5, NAN]),
     (sort_floats, [float(k * 37 % 101 - 50) for k in range(150)]),
