@@ -23,6 +23,8 @@ def remove_dead_code(module: Module) -> Module:
 
 def _where(items: Sequence[T], mask: Sequence[bool]) -> tuple[T, ...]:
     """Filters the last len(mask) items, and keeps those before them."""
+    if all(mask):
+        return tuple(items)
     fixed = len(items) - len(mask)
     return (*items[:fixed], *(item for item, keep in zip(items[fixed:], mask, strict=True) if keep))
 
@@ -34,6 +36,7 @@ class _Liveness:
         self._module = module
         self._order = reachable(call_graph(module), module.roots)
         self._live: set[Value] = set()
+        self._complete: set[Op] = set()  # needed, and all that it needs is marked
         self._live_results: set[tuple[str, int]] = set()
         ops = list(module.walk())
         self._unread: set[Operand] = {op.result for op in ops if op.primitive is memory.ALLOC}
@@ -93,24 +96,30 @@ class _Liveness:
     def _mark(self, block: Block, yields: Sequence[bool]) -> None:
         self._use(_where(block.yields, yields))
         for op in reversed(block.ops):
-            if self._is_needed(op):
-                if op.primitive is control.CALL:
-                    name = op.attributes["function"]
-                    self._live_results.update((name, n) for n, result in enumerate(op.results) if result in self._live)
-                for region in op.regions:
-                    self._mark(region, self._masks(op)[1])
-                self._use(_where(op.operands, self._masks(op)[0]))
+            if op in self._complete or not self._is_needed(op):
+                continue
+            if not op.regions and op.primitive is not control.CALL:
+                self._complete.add(op)
+                self._use(op.operands)
+                continue
+            if op.primitive is control.CALL:
+                name = op.attributes["function"]
+                self._live_results.update((name, n) for n, result in enumerate(op.results) if result in self._live)
+            for region in op.regions:
+                self._mark(region, self._masks(op)[1])
+            self._use(_where(op.operands, self._masks(op)[0]))
 
     def _use(self, operands: Sequence[Operand]) -> None:
         self._live.update(values_of(operands))
 
     def function(self, function: Function) -> Function:
         results = self._result_mask(function.name)
-        body = self._sweep(function.body, self._param_mask(function.name), results)
+        if (body := self._sweep(function.body, self._param_mask(function.name), results)) is function.body:
+            return function
         return replace(function, body=body, results=_where(function.results, results))
 
     def _sweep(self, block: Block, params: Sequence[bool], yields: Sequence[bool]) -> Block:
-        ops = tuple(self._sweep_op(op) for op in block.ops if self._is_needed(op))
+        ops = tuple(self._sweep_op(op) for op in block.ops if op in self._complete or self._is_needed(op))
         if ops == block.ops and all(params) and all(yields):
             return block
         return Block(_where(block.params, params), ops, _where(block.yields, yields))

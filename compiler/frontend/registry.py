@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msc.compiler.library.python
@@ -23,7 +24,8 @@ def _entries(member: Any) -> Iterator[tuple[Any, Any]]:
                 yield getattr(vars(cls)[name], "__func__", vars(cls)[name]), method
 
 
-def replacements() -> dict[int, Any]:
+@functools.cache
+def replacements() -> Mapping[int, Any]:
     """By the `id` of the original, which need not be hashable and lives as long as its module."""
     library = msc.compiler.library.python
     names = [f"{library.__name__}.{module.name}" for module in pkgutil.iter_modules(library.__path__)]

@@ -68,7 +68,8 @@ class Sources:
         key = code.co_filename, code
         if key not in self._scopes:
             node = self._find(code)
-            self._scopes[key] = None if node is None else Scope(node, code.co_filename)
+            make = _library_scope if is_library(code.co_filename) else Scope
+            self._scopes[key] = None if node is None else make(node, code.co_filename)
         return self._scopes[key]
 
     def vouch_for(self, code: CodeType) -> None:
@@ -82,7 +83,8 @@ class Sources:
         if not is_library(code.co_filename) and code not in self._recompiled:
             _load_source(code)
         if code.co_filename not in self._definitions:
-            self._definitions[code.co_filename] = _definitions_by_line(code.co_filename)
+            read = _library_definitions if is_library(code.co_filename) else _definitions_by_line
+            self._definitions[code.co_filename] = read(code.co_filename)
         on_line = self._definitions[code.co_filename].get(code.co_firstlineno, [])
         candidates = [node for node in on_line if getattr(node, "name", "<lambda>") == code.co_name]
         if len(candidates) > 1:
@@ -145,6 +147,11 @@ def _definitions_by_line(filename: str) -> dict[int, list[ast.FunctionDef | ast.
         for node in reversed(classes):
             _mangle_private_names(node)
     return found
+
+
+# The library's files don't change while msc runs, so all compilations share what is read from them.
+_library_definitions = functools.cache(_definitions_by_line)
+_library_scope = functools.cache(Scope)
 
 
 def _statements_and_lambdas(tree: ast.AST, has_lambdas: bool) -> list[ast.AST]:

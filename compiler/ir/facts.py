@@ -256,7 +256,7 @@ class Facts:
 
     def simplify(self, index: Index) -> Index:
         """`index` with known equalities applied and the atoms that are decided here resolved."""
-        if not self._equal and index.values.issuperset(index.factors):
+        if index.constant is not None or (not self._equal and index.values.issuperset(index.factors)):
             return index
         simpler = index.map_factors(self._simplify_factor)
         flags = [factor for factor in simpler.factors if isinstance(factor, Atom) and factor.form is Form.VARIES]

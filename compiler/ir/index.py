@@ -127,7 +127,11 @@ class Index:
     def values(self) -> frozenset[Value]:
         """Every SSA value mentioned, inside atoms too."""
         if self._values is None:
-            self._values = frozenset().union(*(f.values if isinstance(f, Atom) else (f,) for f in self.factors))
+            found: set[Value] = set()
+            for monomial, _ in self.terms:
+                for factor in monomial:
+                    found |= factor.values if isinstance(factor, Atom) else {factor}
+            self._values = frozenset(found)
         return self._values
 
     @property

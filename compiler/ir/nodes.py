@@ -26,6 +26,17 @@ class Effect(enum.Flag):
     OBSERVABLE = WRITE | RAISE | IO
     ANY = READ | WRITE | ALLOCATE | RAISE | IO
 
+    # Every pass asks these of every operation, and Flag's own take several times as long.
+
+    def __and__(self, other: Effect) -> Effect:
+        return _EFFECTS[self._value_ & other._value_]
+
+    def __or__(self, other: Effect) -> Effect:
+        return _EFFECTS[self._value_ | other._value_]
+
+
+_EFFECTS = tuple(map(Effect, range(Effect.ANY.value + 1)))
+
 
 class InvalidIR(Exception):
     """The IR breaks one of its rules."""
@@ -91,8 +102,13 @@ class Op:
         """The operands of an op that takes only sizes."""
         return tuple(map(self.index, range(len(self.operands))))
 
-    @cached_property
+    @property
     def effects(self) -> Effect:
+        own = self.primitive.effects
+        return own if type(own) is Effect and not self.regions else self._gathered_effects
+
+    @cached_property
+    def _gathered_effects(self) -> Effect:
         own = self.primitive.effects
         total = own if isinstance(own, Effect) else own(self)
         for region in self.regions:
@@ -121,8 +137,8 @@ class Block:
     @cached_property
     def effects(self) -> Effect:
         total = Effect.NONE
-        for effects in {op.effects for op in self.ops}:
-            total |= effects
+        for op in self.ops:
+            total |= op.effects
         return total
 
     @cached_property
