@@ -1,6 +1,7 @@
 """Makes a command start sooner. For a small model, importing the compiler is most of the build."""
 
 import atexit
+import contextlib
 import gc
 import hashlib
 import marshal
@@ -12,9 +13,10 @@ from importlib.util import MAGIC_NUMBER, source_hash
 from pathlib import Path
 from types import CodeType
 
-from msc.runtime.cache import cache_folder, read_entry, write_entry
+from msc.runtime.cache import cache_folder, evict, read_entry, write_entry
 
 _PACKAGES = ("msc.", "numpy.", "mlir.")
+_KEPT_ENTRIES, _KEPT_BYTES = 4096, 128 << 20
 
 
 def prepare_process() -> None:
@@ -53,4 +55,11 @@ class _Loader(SourceFileLoader):
         else:
             code = self.source_to_code(source, self.path)
             write_entry(self._entry, version + marshal.dumps(code))
+            atexit.unregister(_trim)  # so that it runs once
+            atexit.register(_trim, self._entry.parent)
         return code
+
+
+def _trim(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        evict(folder, _KEPT_ENTRIES, _KEPT_BYTES)

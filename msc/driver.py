@@ -140,7 +140,7 @@ class Compilation:
         # Weights are not in the MLIR, so a retrained model finds its code here too.
         recipe = Path(toolchain.__file__).read_text(encoding="utf-8")
         versions = [version_of(name) for name in toolchain.DISTRIBUTIONS]
-        return cached(repr((self.mlir, self.options.machine, recipe, versions)), compile_object)
+        return cached(repr((self.mlir, self.options.machine, recipe, versions)), compile_object, "code")
 
     @cached_property
     def exports(self) -> tuple[ExportSpec, ...]:

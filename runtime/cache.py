@@ -49,11 +49,11 @@ def write_entry(entry: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
 
 
-def cached(key: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives for `key`."""
+def cached(key: str, make: Callable[[], bytes], shelf: str = "runtime") -> bytes:
+    """What `make` gives for `key`. Each shelf has bounds of its own, so that one's entries never push out another's."""
     if (folder := cache_folder()) is None:
         return make()
-    entry = folder / "runtime" / hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
+    entry = folder / shelf / hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
     if (content := read_entry(entry)) is None:
         write_entry(entry, content := make())
         with contextlib.suppress(OSError):

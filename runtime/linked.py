@@ -105,7 +105,7 @@ def open_links(paths: Sequence[Path]) -> ctypes.CDLL:
     whole = (
         ["-Wl,-all_load", *inputs]
         if target.endswith("macos")
-        else ["-Wl,--whole-archive", *inputs, "-Wl,--no-whole-archive"]
+        else ["-Wl,--whole-archive", *inputs, "-Wl,--no-whole-archive,-z,defs"]
     )
     try:
         code = run_zig(target, ["-shared", *whole], inputs, "links.so")

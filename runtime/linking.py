@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ from typing import Final
 from msc.runtime.cache import cache_folder, cached, version_of
 from msc.runtime.sources import C_FOLDER, extension_sources, library_sources, runtime_digest
 from msc.runtime.targets import ZIG_TARGETS
+from msc.runtime.tools import zig
 
 EXTENSION_NAME: Final = "_native.abi3.so"
 
@@ -34,25 +35,18 @@ def run_zig(target: str, arguments: Sequence[str], inputs: Mapping[str, bytes], 
     """Runs `zig cc` in an empty folder that holds `inputs`, so that no path of this machine gets into `output`."""
     if target not in ZIG_TARGETS:
         raise LinkError(f"cannot link for {target}; the targets are {', '.join(ZIG_TARGETS)}")
-    command = [
-        _zig_binary(),
-        "cc",
-        "-target",
-        ZIG_TARGETS[target],
-        *_C_FLAGS,
-        f"-I{C_FOLDER}",
-        *arguments,
-        "-o",
-        output,
-    ]
+    command = [zig(), "cc", "-target", ZIG_TARGETS[target], *_C_FLAGS, f"-I{C_FOLDER}", *arguments, "-o", output]
     with tempfile.TemporaryDirectory(prefix="msc-link-") as name:
         folder = Path(name)
         for file, content in inputs.items():
             (folder / file).write_bytes(content)
         shared = cache_folder()
         done = _run(command, folder, (shared or folder) / "zig")
-        if done.returncode and shared and not re.search(r"undefined (hidden )?symbol", done.stderr):
-            done = _run(command, folder, folder / "zig")  # in case zig's own cache is damaged
+        if done.returncode and shared:
+            # zig trusts its own cache, so only an attempt without it shows whether that is damaged.
+            done = _run(command, folder, folder / "zig")
+            if not done.returncode:
+                shutil.rmtree(shared / "zig", ignore_errors=True)
         if done.returncode:
             raise LinkError(f"zig cc failed for {target}:\n{done.stderr.strip()}")
         return (folder / output).read_bytes()
@@ -105,15 +99,11 @@ def _compile_once(target: str, sources: Sequence[Path], flags: Sequence[str], ou
     return cached(key, lambda: run_zig(target, arguments, {"unit.c": unit.encode()}, output))
 
 
-def _zig_binary() -> str:
-    spec = importlib.util.find_spec("ziglang")
-    if spec is None or spec.origin is None:
-        raise LinkError("the ziglang package, which msc links with, is not installed")
-    return str(Path(spec.origin).with_name("zig"))
-
-
 def _run(command: Sequence[str], folder: Path, shared_cache: Path) -> subprocess.CompletedProcess[str]:
-    caches = {"ZIG_GLOBAL_CACHE_DIR": str(shared_cache), "ZIG_LOCAL_CACHE_DIR": str(folder / "local")}
-    return subprocess.run(
-        command, cwd=folder, env=os.environ | caches, capture_output=True, text=True, errors="replace", check=False
-    )
+    """Few links need the compiler's built-in functions, and compiling those would be half of a target's first build."""
+    environment = os.environ | {"ZIG_GLOBAL_CACHE_DIR": str(shared_cache), "ZIG_LOCAL_CACHE_DIR": str(folder / "local")}
+    for words in ([*command, "-rtlib=none"], command):
+        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
+        if not re.search(r"undefined (hidden )?symbol: __", done.stderr):
+            break
+    return done

@@ -72,7 +72,7 @@ def read_manifest(directory: Path | str) -> Manifest:
             exports=tuple(map(export_from_json, data["exports"])),
             globals=tuple(StoredGlobal(**entry) for entry in data["parameters"]),
             sources=data["sources"],
-            files={name: StoredFile(**entry) for name, entry in data["files"].items()},
+            files={_plain(name): StoredFile(**entry) for name, entry in data["files"].items()},
             callbacks=tuple(map(export_from_json, data.get("callbacks", ()))),
             parameters=tuple(
                 StoredParameter(entry["name"], entry["dtype"], tuple(entry["shape"]))
@@ -83,6 +83,12 @@ def read_manifest(directory: Path | str) -> Manifest:
         raise ArtifactError(str(fault)) from None
     except (LookupError, TypeError, ValueError, AttributeError) as fault:
         raise ArtifactError(f"the manifest of {directory} is not one that msc wrote: {fault!r}") from None
+
+
+def _plain(name: str) -> str:
+    if Path(name).name != name or name in ("", ".."):
+        raise ValueError(f"it lists {name!r}, which is not a file of that folder")
+    return name
 
 
 def check_files(directory: Path | str) -> None:

@@ -45,8 +45,16 @@ def _check_platform(directory: str, target: str) -> None:
         raise ImportError(f"{directory} was built for {target}, and this machine is {here}")
 
 
+def _check_whole(library: str, size: int) -> None:
+    """The dynamic loader crashes on a truncated file."""
+    if not os.path.isfile(library) or os.path.getsize(library) < size:
+        raise ImportError(f"{library} is missing or truncated")
+
+
 class _Library:
     def __init__(self, directory: str, manifest: Json, module_name: str) -> None:
+        for name in ("_native.abi3.so", manifest["library"]):
+            _check_whole(os.path.join(directory, name), manifest["files"][name]["size"])
         self._native = importlib.import_module("._native", __package__)
         self._manifest, self._module_name = manifest, module_name
         self._classes = Classes(module_name)
@@ -59,9 +67,6 @@ class _Library:
         manifest, classes = self._manifest, self._classes
         name, build_id = manifest["library"], manifest["build_id"]
         library = os.path.join(directory, name)
-        # The dynamic loader crashes on a truncated file.
-        if not os.path.isfile(library) or os.path.getsize(library) < manifest["files"][name]["size"]:
-            raise ImportError(f"{library} is missing or truncated")
 
         def make_exception(*texts: bytes) -> BaseException:
             original = callbacks.original(texts)

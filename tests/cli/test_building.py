@@ -48,7 +48,7 @@ def test_build_from_python_and_strip(write, tmp_path):
 
 def test_the_cache_serves_the_same_code_with_new_weights(command, write, monkeypatch):
     entries = {}  # The real cache would remember the last run of this test.
-    monkeypatch.setattr("msc.driver.cached", lambda key, make: entries.get(key) or entries.setdefault(key, make()))
+    monkeypatch.setattr("msc.driver.cached", lambda key, make, _: entries.get(key) or entries.setdefault(key, make()))
     compiled, to_object = [], toolchain.to_object
     monkeypatch.setattr(toolchain, "to_object", lambda *given: compiled.append(1) or to_object(*given))
 

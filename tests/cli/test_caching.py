@@ -107,16 +107,29 @@ def test_concurrent_builds_in_any_folder_give_the_same_bytes(project, tmp_path):
 
 
 def test_bytecode_is_kept_in_the_cache_if_python_may_not_write_it(tmp_path):
-    """The prefix hides any bytecode that lies beside the source."""
-    settings = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPYCACHEPREFIX": str(tmp_path), "MSC_CACHE_DIR": str(tmp_path)}
-    for _ in range(2):
-        command = [sys.executable, "-m", "msc", "inspect", tmp_path]
-        done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
-        assert done.returncode == 2 and "Traceback" not in done.stderr
-        entries = list((tmp_path / "bytecode").iterdir())
-        assert entries
-        for entry in entries:
-            entry.write_bytes(entry.read_bytes()[:-5])
+    (tmp_path / "mlir").mkdir()  # stands for the packages whose bytecode is kept
+    (tmp_path / "mlir" / "__init__.py").touch()
+    code = """if True:
+        import contextlib, msc.cli.main, msc.cli.starting
+        msc.cli.starting._KEPT_ENTRIES = 9
+        with contextlib.suppress(SystemExit):
+            msc.cli.main.run_process()
+        import mlir.part
+    """
+
+    def run(number):
+        (tmp_path / "mlir" / "part.py").write_text(f"print({number})")
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "MSC_CACHE_DIR": str(tmp_path)}
+        words = [sys.executable, "-c", code, "--version"]
+        assert subprocess.check_output(words, cwd=tmp_path, env=environment, text=True).endswith(f"\n{number}\n")
+        return list((tmp_path / "bytecode").iterdir())
+
+    assert run(1)
+    for entry in run(2):
+        entry.write_bytes(entry.read_bytes()[:-5])
+    for stale in range(20):
+        (tmp_path / "bytecode" / str(stale)).touch()
+    assert len(run(2)) == 9
 
 
 def test_the_cache_is_bounded_in_bytes(tmp_path):

@@ -16,7 +16,9 @@ from safetensors.numpy import load_file
 
 from msc.runtime import cache
 from msc.runtime.artifact import ArtifactError, is_artifact, write_artifact
-from msc.runtime.linking import LinkError
+from msc.runtime.linked import open_links
+from msc.runtime.linking import LinkError, run_zig
+from msc.runtime.loader._format import digest_of
 from msc.runtime.loading import load
 from msc.runtime.manifest import check_files, read_manifest
 from msc.runtime.program import Global
@@ -148,6 +150,7 @@ def edit_manifest(**changes):
         ("weights.safetensors", lambda data: data.replace(b"table", b"cable"), "header does not match"),
         ("weights.safetensors", None, "No such file"),
         ("libfake.so", lambda data: data[:5000], "truncated"),
+        ("_native.abi3.so", lambda data: data[:5000], "truncated"),
         ("libfake.so", lambda data: bytes(len(data)), "libfake.so"),
         ("manifest.json", lambda data: data[:100], "not valid JSON"),
         ("manifest.json", lambda data: b"[]", "no format_version"),
@@ -165,6 +168,14 @@ def test_a_damaged_file_is_refused_with_the_reason(folder, name, damage, reason)
     with pytest.raises(ArtifactError):
         check_files(folder)
     assert is_artifact(folder)
+
+
+def test_a_manifest_names_only_files_of_its_own_folder(folder):
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    manifest["files"]["../copy/fake.h"] = manifest["files"]["fake.h"]
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"manifest_sha256": digest_of(manifest)}))
+    with pytest.raises(ArtifactError, match="not a file of that folder"):
+        check_files(folder)
 
 
 def test_files_of_another_build_are_refused(folder, tmp_path):
@@ -211,3 +222,22 @@ def test_the_cache_survives_damage_and_stays_bounded(tmp_path, monkeypatch):
     assert len(os.listdir(tmp_path / "runtime")) == cache.KEPT_ENTRIES
     monkeypatch.setenv("MSC_CACHE_DIR", str(entry.parent / os.listdir(entry.parent)[0] / "below a file"))
     assert cache.cached("key", lambda: b"uncached") == b"uncached"
+
+
+@pytest.mark.skipif(not HOST.endswith("linux"), reason="zig makes stand-ins for glibc")
+def test_the_linkers_own_cache_is_made_again_if_it_is_damaged(tmp_path, monkeypatch):
+    def link():
+        source = {"f.c": b'int puts(const char *); int f(void) { return puts("f"); }'}
+        return run_zig(HOST, ["-shared", "-s", "-fvisibility=default", "-Wl,-z,defs", *source], source, "f.so")
+
+    monkeypatch.setenv("MSC_CACHE_DIR", str(tmp_path))
+    whole = link()
+    assert not list(tmp_path.rglob("*compiler_rt*")), "they take seconds to compile, and nothing here needs them"
+    (stand_in,) = tmp_path.rglob("libc.so.6")
+    stand_in.write_bytes(b"")
+    assert link() == whole and not stand_in.exists()
+
+
+def test_code_that_needs_the_compilers_own_functions_gets_them(tmp_path):
+    (tmp_path / "wide.c").write_text("int third(int n) { return ((__int128)n << 80) / ((__int128)n / 3 << 80); }")
+    assert open_links([tmp_path / "wide.c"]).third(9) == 3
