@@ -10,7 +10,9 @@ demo: .venv/installed-msc
 	$(BIN)/msc verify samples/poisson.py --artifact dist/poisson
 	$(BIN)/msc bench samples/poisson.py --artifact dist/poisson
 
+# Under PYTHONDONTWRITEBYTECODE, every process that the tests start would otherwise compile msc anew.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q cli compiler msc passes runtime
 	$(BIN)/pytest --numprocesses auto
 
 lint: .venv/installed-dev

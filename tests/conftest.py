@@ -1,6 +1,14 @@
 """What every test shares."""
 
+import gc
+
 import pytest
+
+
+def pytest_collection_finish():
+    """Collecting leaves a large heap that never dies, and the compiler makes little cyclic garbage."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,8 @@ def test_a_wheel_installs_and_is_the_same_each_time(command, write):
     assert wheel.name.startswith("my_model-1.2rc1-cp311-abi3-")
     assert msc.build(path, "again", format="wheel").read_bytes() == wheel.read_bytes()
     with zipfile.ZipFile(wheel) as archive:
+        metadata = archive.read("my_model-1.2rc1.dist-info/METADATA").decode()
+        assert re.findall(r"Requires-Dist: (\w+)", metadata) == ["numpy"]
         *rows, last = csv.reader(archive.read("my_model-1.2rc1.dist-info/RECORD").decode().splitlines())
         assert [row[0] for row in [*rows, last]] == archive.namelist()
         for name, digest, _ in rows:

@@ -49,11 +49,13 @@ def test_native_output_comes_before_the_result(artifact):
         (["scale", "[[1]]", "1"], "x"),
         (["scale", "f64.npy", "1"], "float64"),
         (["scale", "absent.npy", "1"], "absent.npy"),
+        (["scale", "objects.npy", "1"], "not a .npy file of numbers"),
         (["pick", "[1]", "[0.5]"], "pick"),
     ],
 )
 def test_wrong_arguments(command, artifact, words, expected):
     np.save("f64.npy", np.ones(2))
+    np.save("objects.npy", np.ones(2, object))
     assert expected in command("run", artifact, *words, status=2).stderr
 
 

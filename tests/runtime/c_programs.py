@@ -9,7 +9,8 @@ from msc.compiler.codegen import toolchain
 from msc.runtime.bindings.header import write_header
 from msc.runtime.bindings.interface import design_interface
 from msc.runtime.bindings.tables import write_tables
-from msc.runtime.sources import C_FOLDER, library_sources
+from msc.runtime.cache import cached
+from msc.runtime.sources import C_FOLDER, library_sources, runtime_digest
 from msc.runtime.weights import plan_weights
 
 STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")
@@ -18,7 +19,7 @@ STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")
 def run(*command, cwd=None):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def run_example(folder, stem):
@@ -28,18 +29,25 @@ def run_example(folder, stem):
 
 def run_sanitized(folder, sanitizer, program, main, *models):
     """Runs the C file `main` with the whole runtime under a sanitizer. `models` are the files of the model's code."""
-    flags = ("-O1", "-g", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-pthread")
-    (folder / "probe.c").write_text("int main(void) { _Float16 half = 0; return half; }")
-    if subprocess.run(f"cc {' '.join(flags)} probe.c && ./a.out", shell=True, cwd=folder).returncode:
-        pytest.skip("this machine's compiler or kernel cannot run the sanitizer")
+    flags = ("-g1", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-pthread")
+    flags += ("-D_GNU_SOURCE", "-DMSC_RUNTIME_ID=0", "-I.", f"-I{C_FOLDER}")
+
+    def compile_runtime():
+        (folder / "probe.c").write_text("int main(void) { _Float16 half = 0; return half; }")
+        if any(subprocess.run(step, cwd=folder).returncode for step in (["cc", *flags, "probe.c"], ["./a.out"])):
+            pytest.skip("this machine's compiler or kernel cannot run the sanitizer")
+        (folder / "runtime.c").write_text("".join(f'#include "{source}"\n' for source in library_sources()))
+        run("cc", *flags, "-c", "runtime.c", cwd=folder)
+        return (folder / "runtime.o").read_bytes()
+
+    key = repr((runtime_digest(), flags, run("cc", "--version")))
+    (folder / "runtime.o").write_bytes(cached(key, compile_runtime, "tests"))
     interface, weights = design_interface(program), plan_weights(program.globals)
     for name in (f"{program.name}.h", "interface.h"):
         (folder / name).write_text(write_header(interface))
     (folder / "tables.c").write_text(write_tables(program, interface, weights, [range(len(program.globals))], "id"))
-    (folder / "runtime.c").write_text("".join(f'#include "{source}"\n' for source in library_sources()))
     (folder / "weights.safetensors").write_bytes(b"".join(weights.chunks()))
-    settings = ("-D_GNU_SOURCE", "-DMSC_RUNTIME_ID=0", "-I.", f"-I{C_FOLDER}")
-    run("cc", *flags, *settings, "runtime.c", "tables.c", *models, main, "-ldl", "-lm", cwd=folder)
+    run("cc", *flags, "runtime.o", "tables.c", *models, main, "-ldl", "-lm", cwd=folder)
     return run("env", "MSC_NUM_THREADS=4", folder / "a.out", cwd=folder)
 
 
@@ -54,5 +62,6 @@ def instrumented(compilation, sanitizer, folder):
     assert "san_report_load" in checked or "san_read" in checked
     # GCC's library for the thread sanitizer intercepts these under their own names.
     checked = re.sub(r"@__tsan_(mem\w+)", r"@\1", checked)
-    (folder / "model.o").write_bytes(toolchain.to_object(checked, compilation.options.machine))
+    flags = ["-O0", "-relocation-model=pic", "-filetype=obj"]  # the checks are in already, and only need to run
+    (folder / "model.o").write_bytes(toolchain.run_tool("llc", flags, checked))
     return folder / "model.o"

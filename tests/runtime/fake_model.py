@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from msc.runtime import schema
+from msc.runtime.cache import cached
 from msc.runtime.linking import run_zig
 from msc.runtime.program import Global, Program
 from msc.runtime.schema import ExportSpec, Parameter
 from msc.runtime.signatures import parse_types
+from msc.runtime.sources import runtime_digest
 
 SOURCE = Path(__file__).with_name("fake_model.c")
 HOST = f"{platform.machine().replace('arm64', 'aarch64')}-{'macos' if sys.platform == 'darwin' else 'linux'}"
@@ -74,7 +76,9 @@ STATEFUL = (export("count", {}, "(int, int)"), export("exchange", {"x": "f64[?]"
 
 @functools.cache
 def _object_code(target):
-    return run_zig(target, ["-c", SOURCE.name], {SOURCE.name: SOURCE.read_bytes()}, "fake.o")
+    source = {SOURCE.name: SOURCE.read_bytes()}
+    key = repr((source, target, runtime_digest()))
+    return cached(key, lambda: run_zig(target, ["-c", *source], source, "fake.o"), "tests")
 
 
 def stateless_program(target=HOST, **changes):

@@ -1,6 +1,7 @@
 """The header, the example and the library, as a C or C++ programmer meets them."""
 
 import os
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -123,6 +124,15 @@ def test_a_client_in_rust(stateless_folder, tmp_path):
     assert run(tmp_path / "client") == "[2.0, 4.0, 6.0]\n"
 
 
+@pytest.fixture(scope="module")
+def quota_reader(tmp_path_factory):
+    main = 'int main(void) { printf("%lld", (long long)msc_cgroup_quota("membership", ".")); }'
+    folder = tmp_path_factory.mktemp("quota")
+    (folder / "main.c").write_text(f'#include "thread_count.c"\n{main}')
+    run("cc", "-D_GNU_SOURCE", f"-I{C_FOLDER}", "main.c", cwd=folder)
+    return folder / "a.out"
+
+
 @pytest.mark.parametrize(
     ("membership", "files", "expected"),
     [
@@ -136,13 +146,11 @@ def test_a_client_in_rust(stateless_folder, tmp_path):
         ("junk\n2:cpu:/\n", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 2**63 - 1),
     ],
 )
-def test_the_cgroup_quota(tmp_path, membership, files, expected):
-    main = 'int main(void) { printf("%lld", (long long)msc_cgroup_quota("membership", ".")); }'
-    for name, text in {**files, "membership": membership, "main.c": f'#include "thread_count.c"\n{main}'}.items():
+def test_the_cgroup_quota(quota_reader, tmp_path, membership, files, expected):
+    for name, text in {**files, "membership": membership}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    run("cc", "-D_GNU_SOURCE", f"-I{C_FOLDER}", "main.c", cwd=tmp_path)
-    assert int(run(tmp_path / "a.out", cwd=tmp_path)) == expected
+    assert int(run(quota_reader, cwd=tmp_path)) == expected
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")
@@ -163,6 +171,10 @@ def test_every_target_links_a_small_library(tmp_path, target):
     else:
         assert (library[:4], library[18]) == (b"\x7fELF", 62 if target.startswith("x86") else 183)
         assert len(library) < 100_000
+        both = library + (tmp_path / "_native.abi3.so").read_bytes()
+        assert max(map(int, re.findall(rb"GLIBC_2\.(\d+)", both)), default=0) in (
+            [0] if "musl" in target else range(18)
+        )
     if target.removesuffix("-musl") != HOST:
         with pytest.raises(ImportError, match=f"was built for {target}"):
             load(tmp_path)

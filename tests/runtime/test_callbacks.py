@@ -110,8 +110,9 @@ def test_methods_partials_and_closures_of_closures(model, hosted):
 def test_a_parameter_without_a_type_takes_numbers_and_what_the_export_takes(model, hosted):
     shift = model.shifter(X, 2)
     assert (shift(1), shift(0.5), shift(X).tolist()) == (3, 2.5, [3, 4, 5])
-    (warning,) = hosted.analysis.warnings
-    assert warning.message.endswith("has no type, so it takes only `int | float | f64[?]`")
+    untyped, *kept = hosted.analysis.warnings
+    assert untyped.message.endswith("has no type, so it takes only `int | float | f64[?]`")
+    assert ["is kept after the call as a copy" in warning.message for warning in kept] == [True, True]
 
 
 def test_a_pullback_holds_its_arrays(library):

@@ -32,7 +32,7 @@ def needs(*programs):
 
 @pytest.fixture(scope="module")
 def compilation():
-    return Compilation(MODEL, Settings())
+    return Compilation(MODEL, Settings(cpu="x86-64-v3,x86-64-v4"))
 
 
 @pytest.fixture(scope="module")
@@ -47,12 +47,16 @@ def expected(compilation):
     return [f"{name}: {call(*arguments.get(name, [1]))}" for name, call in compilation.analysis.functions.items()]
 
 
-def build_example(compilation, folder, **settings):
-    other = Compilation(MODEL, Settings(**settings), analysis=compilation.analysis)
-    other.write(folder)
+def build_example(compilation, folder, target):
+    return link_example(
+        Compilation(MODEL, Settings(target=target), analysis=compilation.analysis).write(folder), target
+    )
+
+
+def link_example(folder, target):
     inputs = {name: (folder / name).read_bytes() for name in ("example.c", "workout.h", "libworkout.so")}
     flags = ["-dynamic", "example.c", "-L.", "-lworkout", "-Wl,-rpath,$ORIGIN"]
-    (folder / "example").write_bytes(run_zig(other.options.machine.target, flags, inputs, "example"))
+    (folder / "example").write_bytes(run_zig(target, flags, inputs, "example"))
     (folder / "example").chmod(0o755)
     return folder / "example"
 
@@ -73,15 +77,15 @@ def test_musl(compilation, expected, tmp_path):
 
 
 @needs("qemu-x86_64")
-def test_each_processor_gets_the_newest_level_that_it_can_run(compilation, expected, tmp_path):
-    example = build_example(compilation, tmp_path, cpu="x86-64-v3,x86-64-v4")
-    assert run("qemu-x86_64", "-cpu", "Haswell", example).splitlines() == run(example).splitlines() == expected
+def test_each_processor_gets_the_newest_level_that_it_can_run(folder, expected):
+    example = link_example(folder, "x86_64-linux")
+    assert run("sh", "-c", f"qemu-x86_64 -cpu Haswell {example} 2>/dev/null").splitlines() == expected
     refusal = run("sh", "-c", f"! qemu-x86_64 -cpu Nehalem {example}")
     assert "built for x86-64-v3, and this processor lacks " in refusal
-    assert msc.load(tmp_path).__msc__.cpu == f"x86-64-v{4 if 'avx512vl' in Path('/proc/cpuinfo').read_text() else 3}"
+    assert msc.load(folder).__msc__.cpu == f"x86-64-v{4 if 'avx512vl' in Path('/proc/cpuinfo').read_text() else 3}"
 
 
-@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+@pytest.mark.parametrize("sanitizer", ["address,undefined", "thread"])
 def test_generated_code_under_sanitizers(compilation, folder, expected, tmp_path, sanitizer):
     shutil.copy(folder / "example.c", tmp_path)
     code = instrumented(compilation, sanitizer, tmp_path)
