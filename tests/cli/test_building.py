@@ -36,6 +36,7 @@ def test_build_goes_to_dist_and_can_be_moved(command, write):
     assert "dist/plain" in output
     assert "double(x: f64[n]) -> f64[" in output
     assert Path("dist/plain/plain.ir").exists()
+    assert Path("dist/plain/libplain.so").stat().st_size < 100_000
     shutil.move("dist/plain", "moved")
     assert msc.load("moved").double(np.arange(3.0)).tolist() == [0, 2, 4]
 

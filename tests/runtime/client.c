@@ -1,5 +1,6 @@
 /* Uses the C API of the fake model as a service would. Prints "ok", or the first check that fails. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,8 +81,6 @@ static void check_containers(fake_context *context) {
 
 static int keep_text(void *user, const char *text, size_t size) { return !strncat(user, text, size); }
 
-static int has_printed(void *user) { return *(char *)user; }
-
 static void check_options(void) {
     char printed[16] = "";
     msc_options options = MSC_DEFAULT_OPTIONS;
@@ -94,13 +93,6 @@ static void check_options(void) {
     CHECK(fake_chain(context, 10, 16, 0, NULL, &error) == MSC_OK);
     fake_context_destroy(context);
 
-    options.cancelled = has_printed;
-    CHECK(fake_context_create(&options, &context, &error) == MSC_OK);
-    CHECK(fake_cover(context, 10, 1, INT64_MAX, NULL, &error) == MSC_CANCELLED);
-    printed[0] = 0;
-    CHECK(fake_cover(context, 10, 1, 100, NULL, &error) == MSC_OK);
-    fake_context_destroy(context);
-
     options.memory_limit = 100;
     CHECK(fake_context_create(&options, &context, &error) == MSC_OUT_OF_MEMORY && !context);
     options.weights_path = "no such file";
@@ -108,6 +100,32 @@ static void check_options(void) {
     options.size = 0;
     CHECK(fake_context_create(&options, &context, NULL) == MSC_INVALID_ARGUMENT);
     fake_context_destroy(NULL);
+}
+
+enum { IDLE, RUNNING, CANCEL };
+
+static int is_cancelled(void *state) {
+    return __sync_val_compare_and_swap((int *)state, IDLE, RUNNING) == CANCEL;
+}
+
+static void *cancel_once_running(void *state) {
+    while (!__sync_bool_compare_and_swap((int *)state, RUNNING, CANCEL)) sched_yield();
+    return NULL;
+}
+
+static void check_cancelling(void) {
+    int state = IDLE;
+    msc_options options = MSC_DEFAULT_OPTIONS;
+    options.threads = 2, options.cancelled = is_cancelled, options.user = &state;
+    fake_context *context;
+    CHECK(fake_context_create(&options, &context, NULL) == MSC_OK);
+    pthread_t other;
+    pthread_create(&other, NULL, cancel_once_running, &state);
+    CHECK(fake_cover(context, 10, 1, INT64_MAX, NULL, NULL) == MSC_CANCELLED);
+    pthread_join(other, NULL);
+    state = IDLE;
+    CHECK(fake_cover(context, 10, 1, 100, NULL, NULL) == MSC_OK);
+    fake_context_destroy(context);
 }
 
 static void *work(void *shared) {
@@ -148,6 +166,7 @@ int main(void) {
     check_refusals(context);
     check_containers(context);
     check_options();
+    check_cancelling();
     check_threads(context);
     msc_statistics statistics;
     fake_context_statistics(context, &statistics);
