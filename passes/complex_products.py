@@ -23,7 +23,7 @@ def split_complex_products(module: Module) -> Module:
 class _Splitter(Rewriter):
     def visit(self, op: Op) -> Operands:
         found = find_contraction(op, _COMPLEX) if op.primitive is arrays.BUILD else None
-        if found is None or op.body.ops != (found.sum,):
+        if found is None or op.body.ops != (found.sum,) or found.batch in (found.left.indices, found.right.indices):
             return self.plainly().copy(op) if op.primitive in arrays.PARALLEL else self.copy(op)
         builder, sizes = self.builder, list(map(self.index, op.sizes))
         found = found if op.body.params[-1] in found.right.indices else found.mirrored()

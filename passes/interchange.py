@@ -9,9 +9,12 @@ from msc.compiler.ir.nodes import Block, Effect, Function, Module, Op, values_of
 from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import arrays, control
 from msc.passes.analysis.aliasing import Aliasing
+from msc.passes.analysis.cost import weight
 from msc.passes.analysis.survey import accesses
 from msc.passes.rewriter import Rewriter, map_functions
 from msc.passes.schedule.axes import is_flat
+
+_REPEATED = 12  # the work of each step that may be done again at every point
 
 
 def sink_loops(module: Module) -> Module:
@@ -45,7 +48,8 @@ def _can_sink(loop: Op, aliasing: Aliasing) -> bool:
     *before, inner = loop.body.ops
     if inner.primitive is not arrays.FORALL or not loop.uses.issuperset(values_of(inner.operands)):
         return False
-    if len(before) > 8 or any(op.regions or op.effects & ~Effect.READ for op in before):
+    is_cheap = weight(Block((), tuple(before), ())) <= _REPEATED
+    if not is_cheap or any(op.regions or op.effects & ~Effect.READ for op in before):
         return False
     if not is_flat(Block((), (*before, *inner.body.ops), ())) or any(
         op.primitive is arrays.REDUCE for op in inner.walk()

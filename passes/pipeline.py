@@ -46,6 +46,7 @@ from msc.passes.recycling import recycle_buffers
 from msc.passes.regrouping import resolve_regroups
 from msc.passes.row_fusion import fuse_rows
 from msc.passes.scatters import privatize_scatters
+from msc.passes.schedule.bands import sweep_in_bands
 from msc.passes.schedule.collapsing import collapse_axes
 from msc.passes.schedule.column_sums import stream_column_sums
 from msc.passes.schedule.extremes import merge_searches
@@ -131,6 +132,7 @@ LOWER = (
     Pass("column-sums", stream_column_sums),
     _plain("merge-neighbours", merge_neighbours),
     _plain("fuse-merged-rows", fuse_rows),
+    Pass("bands", sweep_in_bands),
     Pass("tile-time", tile_time_loops),
     Pass("winograd", use_winograd),
     Pass("products", schedule_products),

@@ -27,6 +27,7 @@ from msc.passes.analysis.positions import usual
 from msc.passes.schedule.axes import SHUFFLED
 
 _SHORT_ARM = 16
+_WIDE = (DType.F32, DType.F64, DType.I32, I64)
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,12 @@ class Computation:
         index = self.vector.index if self.vector else None
         return all(v is not index and v in self.values and self.values[v].lanes == 1 for v in values_of(operands))
 
+    def _is_one_masked_load(self, access: Op) -> bool:
+        """Such a load costs less than a branch around it, and touches nothing if no lane counts."""
+        if access.primitive is not memory.LOAD or not access.uses.difference(access.operands[:1]) <= self.values.keys():
+            return False
+        return access.result.type in _WIDE and self._stride(access.index(1)) == 1
+
     def _if(self, op: Op) -> Regs:
         condition = self.operand(op.operands[0])
         uniform = [
@@ -213,7 +220,7 @@ class Computation:
             return [reg if same else self.widen(reg) for reg, same in zip(self.run(block, []), uniform, strict=True)]
 
         def masked_arm(block: Block, vector: Vector) -> list[Reg]:
-            """Masked accesses are slow, so a short arm that has some also gets a copy for when all lanes take it."""
+            """Most masked accesses are slow, so a short arm with some also gets a copy for when all lanes take it."""
             code, mask = self.code, vector.mask
             assert mask is not None
             zeros = [code.constant(0, register_type(result.type) or BOOL, vector.lanes) for result in op.results]
@@ -225,9 +232,9 @@ class Computation:
             def in_some() -> list[Reg]:
                 return code.branch(code.any(mask), lambda: under(vector), lambda: zeros)
 
-            accesses = sum(inner.primitive in (memory.LOAD, memory.STORE) for inner in block.ops)
+            accesses = [inner for inner in block.ops if inner.primitive in (memory.LOAD, memory.STORE)]
             is_short = len(block.ops) <= _SHORT_ARM and not any(inner.regions for inner in block.ops)
-            if is_short and not accesses:
+            if is_short and all(map(self._is_one_masked_load, accesses)):
                 return under(vector)
             return (
                 code.branch(code.all(mask), lambda: under(replace(vector, mask=None)), in_some)

@@ -198,3 +198,13 @@ def test_a_loop_that_changes_only_a_lists_items_reads_its_length_once(compiled):
     module = compiled("int, int", source).optimized
     updating = [op for op in (*loops(module, "for"), *loops(module, "forall")) if counts(op.walk())["multiply"]]
     assert min(counts(op.walk())["get_field"] + counts(op.walk())["check"] for op in updating) == 0
+
+
+def test_a_recurrence_along_the_columns_runs_inside_one_kernel(compiled):
+    source = """
+    def f(y):
+        for j in range(1, y.shape[1]):
+            y[:, j] += 0.7 * y[:, j - 1]
+    """
+    (kernel,) = kernels(compiled("f64[m, n]", source).kernels)
+    assert counts(kernel.body.walk())["for"] == 1
