@@ -74,7 +74,8 @@ def fits_in_a_kernel(loop: Op) -> bool:
         if op.primitive in _PRIVATE:
             if not loop.uses.issuperset(values_of(o for o in op.operands if isinstance(o, Index))):
                 return False
-            if op.primitive is memory.THAW or not isinstance(element_of(op.result), DType):
+            is_from_outside = op.primitive is memory.THAW and op.operands[0] in loop.uses  # so of an unknown size
+            if is_from_outside or not isinstance(element_of(op.result), DType):
                 return False
         elif op.primitive is memory.FREEZE and op.operands[0] not in loop.uses:
             continue

@@ -208,3 +208,16 @@ def test_a_recurrence_along_the_columns_runs_inside_one_kernel(compiled):
     """
     (kernel,) = kernels(compiled("f64[m, n]", source).kernels)
     assert counts(kernel.body.walk())["for"] == 1
+
+
+def test_rows_that_change_a_temporary_of_their_own_run_on_threads(compiled):
+    source = """
+    def f(x):
+        for i in range(len(x)):
+            totals = np.ones(x.shape[1] + 1)
+            for j in range(x.shape[1]):
+                totals[j + 1] += totals[j] * x[i, j]
+            x[i] = totals[1:]
+    """
+    (kernel,) = kernels(compiled("f64[m, n]", source).kernels)
+    assert counts(kernel.body.walk())["for"] == 1

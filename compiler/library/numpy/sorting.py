@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_axis, one_of
-from msc.compiler.library.numpy.intrinsics import Array, Like, fold, in_order_of, peek, poke, primitive, require
+from msc.compiler.library.numpy.arguments import as_tuple, lanes, on_axis, one_axis, one_of, product
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Like,
+    fold,
+    for_reading,
+    in_order_of,
+    peek,
+    poke,
+    primitive,
+    require,
+)
 from msc.compiler.library.numpy.marks import implements
+from msc.compiler.library.numpy.sorting_networks import by_network, suits_network
 from msc.compiler.library.python.marks import outlined
 from msc.compiler.library.transforms.rules import with_rules
 
@@ -17,7 +28,7 @@ def precedes(x: Like, y: Like) -> Like:
     """Whether `x` sorts strictly before `y`."""
     if x.dtype.kind == "c":
         return precedes(x.real, y.real) | (~precedes(y.real, x.real) & precedes(x.imag, y.imag))
-    return (x < y) | ((y != y) & (x == x)) if x.dtype.kind == "f" else x < y
+    return ~(x >= y) & (x == x) if x.dtype.kind == "f" else x < y
 
 
 def _sort_runs(keys: Array, riders: Array | None) -> None:
@@ -125,8 +136,23 @@ def _check_kind(kind: str | None) -> None:
     one_of("kind", kind, None, "quicksort", "mergesort", "heapsort", "stable")
 
 
-def _sorted(a: Array, axis: int) -> Array:
-    result = np.array(a)
+def _has_short_lanes(a: Array, axis: int) -> bool:
+    return a.ndim > 1 and a.dtype.kind != "c" and suits_network(a.size // max(a.shape[axis], 1), a.shape[axis])
+
+
+def _in_short_lanes(a: Array, axis: int, indirect: bool) -> Array:
+    work = np.moveaxis(a, axis, -1)
+    rows = for_reading(work).reshape(product(work.shape[:-1]), work.shape[-1])
+    return np.moveaxis(by_network(rows, precedes, indirect).reshape(work.shape), -1, axis)
+
+
+def _sorted(a: Array, axis: int, is_stable: bool) -> Array:
+    """Only a stable sort keeps the order of 0.0 and -0.0."""
+    result = np.empty_like(a)
+    if not (is_stable and a.dtype.kind == "f") and _has_short_lanes(a, axis):
+        result[...] = _in_short_lanes(a, axis, indirect=False)
+        return result
+    result[...] = a
     work = np.moveaxis(result, axis, -1)
     for index in np.ndindex(work.shape[:-1]):
         _sort_vector(work[index])
@@ -135,10 +161,14 @@ def _sorted(a: Array, axis: int) -> Array:
 
 @implements("numpy.sort")
 def sort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Like:
-    _check_kind(kind)  # every kind and both values of `stable` allow a stable sort
+    _check_kind(kind)
+    is_stable = bool(stable) or kind in ("stable", "mergesort")
     a, k = on_axis(a, axis)
     return with_rules(
-        lambda x: _sorted(x, k), a, jvp=lambda x, _, dx: np.take_along_axis(dx[0], argsort(x[0], k), k), by_steps=True
+        lambda x: _sorted(x, k, is_stable),
+        a,
+        jvp=lambda x, _, dx: np.take_along_axis(dx[0], argsort(x[0], k), k),
+        by_steps=True,
     )
 
 
@@ -159,6 +189,9 @@ def argsort(a: Like, axis: int | None = -1, kind: str | None = None, *, stable: 
     _check_kind(kind)
     a, axis = on_axis(a, axis)
     result = np.empty(a.shape, np.int64)
+    if _has_short_lanes(a, axis):
+        result[...] = _in_short_lanes(a, axis, indirect=True)
+        return result
     keys, order = lanes(a.copy(), axis), lanes(result, axis)
     order[...] = np.arange(a.shape[axis])[:, None]
     for i in range(keys.shape[0]):
