@@ -23,8 +23,16 @@ def singles(a, b):
     return a @ b
 
 
+def singles_expected(a, b):
+    """For factors that TF32 rounds to whole numbers."""
+    return np.rint(a) @ b
+
+
 @msc.export("f16[2, n, 16]")
 def attention(x):
     scores = x @ x.transpose(0, 2, 1) / 16
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return weights / weights.sum(axis=-1, keepdims=True) @ x
+
+
+EXACT = [halves, dense, singles]

@@ -1,6 +1,7 @@
 """What a call costs in launches, copies and waits, and the errors of a machine that can't run it."""
 
 import ctypes.util
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -112,6 +113,14 @@ def test_a_full_gpu_frees_its_pool_before_it_gives_up(built, monkeypatch):
     with pytest.raises(MemoryError, match="the GPU has no room for 8000000 more bytes"):
         built.squares(1_000_000)
     np.testing.assert_array_equal(built.squares(1000), model.squares(1000))
+
+
+def test_dump_ir_shows_the_transfers(tmp_path):
+    path = tmp_path / "model.py"
+    path.write_text("def f(x):\n    x += 1\n    if x[1] > 0:\n        x[0] = 2\n    return x * 2\n")
+    flags = ["--export", "f(f32[n<=900])", "--target", "cuda", "--stage", "kernels"]
+    output = CliRunner().invoke(main, ["dump-ir", str(path), *flags]).output
+    assert {"to_device", "to_host", "fetch", "send"} <= set(re.findall(r"(\w+)\(", output))
 
 
 def test_inspect_shows_the_device(emulated_folder):

@@ -105,12 +105,11 @@ class _Panel:
         return cast(code, code.op("arith.shrui", bits, code.constant(16, _U32, bits.lanes)), DType.U16)
 
     def _rounded(self, value: Reg) -> Reg:
-        """The tensor cores drop the low 13 bits of a TF32, which is then rounded to the nearest."""
-        code, lanes = self._tile.code, value.lanes
-        nudged = code.op(
-            "arith.addi", scalar_function(code, "bitcast", [value], _U32), code.constant(1 << 12, _U32, lanes)
-        )
-        return code.select(code.compare("uno", value, value), code.constant(0x7FC00000, _U32, lanes), nudged)
+        """To the nearest TF32. Its low 13 bits are cleared, as the manual doesn't say that they are ignored."""
+        code = self._tile.code
+        half, kept, nan = (code.constant(bits, _U32, value.lanes) for bits in (0x1000, 0xFFFFE000, 0x7FC00000))
+        nudged = code.op("arith.addi", scalar_function(code, "bitcast", [value], _U32), half)
+        return code.select(code.compare("uno", value, value), nan, code.op("arith.andi", nudged, kept))
 
     def _address(self, own: Index, piece: Index) -> Reg:
         return self._tile.shared(self._offset + piece * self.pitch + own * QUAD, _U32)

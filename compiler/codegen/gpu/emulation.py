@@ -46,7 +46,8 @@ class EmulatedDevice(Device):
         """`symbol` takes a pointer to each argument, as the driver does."""
         self.threads = threads
         self.code.leave()
-        self.code.define(f"{symbol}.thread")
+        # Its time goes to the emulator's checks, so optimising it would only double the time of a build.
+        self.code.define(f"{symbol}.thread", attributes="no_inline, optimize_none")
         entry = Code(self.code.unit, [None])
         arguments = [
             entry.load(entry.load(entry.offset(entry.params[0], 8 * position), None), param.dtype)

@@ -70,6 +70,12 @@ class Factor:
         return are_aligned(self.region, self.index(along_depth), size, lanes)
 
 
+def _needs_few_registers(product: Op) -> bool:
+    """Three blocks of 128 threads leave each 168: too few for long numbers, or for an address for each element."""
+    are_wide = all(each.is_wide(each.along_depth) for each in (Factor(product, 0), Factor(product, 1)))
+    return are_wide and element_type(product).bytes <= 4 and "cores" not in product.attributes
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tiling(ABC):
     """A way to compute a tile. It leaves `slices` partial sums for each element in shared memory."""
@@ -93,7 +99,7 @@ class Tiling(ABC):
     def run(self, thread: Thread, product: Op, shared: Reg, at: Regs) -> None:
         """Computes the tile at a point of the grid."""
         if self.threads == 128:
-            thread.device.resident_blocks = 2 if "cores" in product.attributes else 3
+            thread.device.resident_blocks = 3 if _needs_few_registers(product) else 2
         batch, row, column = map(thread.name, at)
         tile = Tile(self, thread, product, shared, batch, (row * self.rows, column * self.columns))
         self.add_up(tile)

@@ -29,7 +29,7 @@ static msc_status refuse_gpu(const msc_gpu *gpu, cu_result result, const char *l
 }
 
 static cu_result load_kernels(msc_gpu *gpu, char *log, size_t log_bytes) {
-    int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BYTES};
+    cu_enum options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BYTES};
     void *values[] = {log, (void *)log_bytes};
     cu_result result = gpu->driver.load_module(&gpu->module, msc_device_code, 2, options, values);
     if (!result) result = gpu->driver.create_stream(&gpu->stream, CU_STREAM_NON_BLOCKING);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 typedef int cu_result;
+typedef unsigned cu_enum;
 typedef unsigned long long cu_address;
 typedef void *cu_context, *cu_module, *cu_function, *cu_stream, *cu_graph, *cu_graph_exec;
 
@@ -32,10 +33,11 @@ enum {
     X(push_context, cuCtxPushCurrent_v2, (cu_context))                                                                \
     X(pop_context, cuCtxPopCurrent_v2, (cu_context *))                                                                \
     X(synchronize_context, cuCtxSynchronize, (void))                                                                  \
-    X(load_module, cuModuleLoadDataEx, (cu_module *, const void *image, unsigned count, int *options, void **values)) \
+    X(load_module, cuModuleLoadDataEx,                                                                                \
+      (cu_module *, const void *image, unsigned count, cu_enum *options, void **values))                              \
     X(unload_module, cuModuleUnload, (cu_module))                                                                     \
     X(function, cuModuleGetFunction, (cu_function *, cu_module, const char *name))                                    \
-    X(set_attribute, cuFuncSetAttribute, (cu_function, int attribute, int value))                                     \
+    X(set_attribute, cuFuncSetAttribute, (cu_function, cu_enum attribute, int value))                                 \
     X(allocate, cuMemAlloc_v2, (cu_address *, size_t))                                                                \
     X(release, cuMemFree_v2, (cu_address))                                                                            \
     X(allocate_pinned, cuMemAllocHost_v2, (void **, size_t))                                                          \
@@ -50,7 +52,7 @@ enum {
     X(launch, cuLaunchKernel,                                                                                         \
       (cu_function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,            \
        unsigned block_z, unsigned shared_bytes, cu_stream, void **arguments, void **extra))                           \
-    X(begin_capture, cuStreamBeginCapture_v2, (cu_stream, int mode))                                                  \
+    X(begin_capture, cuStreamBeginCapture_v2, (cu_stream, cu_enum mode))                                              \
     X(end_capture, cuStreamEndCapture, (cu_stream, cu_graph *))                                                       \
     X(instantiate, cuGraphInstantiateWithFlags, (cu_graph_exec *, cu_graph, unsigned long long flags))                \
     X(launch_graph, cuGraphLaunch, (cu_graph_exec, cu_stream))                                                        \

@@ -250,6 +250,10 @@ int32_t msc_rt_launch(msc_context *context, int64_t kernel, int64_t blocks, int6
                       int64_t shared_bytes, int64_t spill_bytes, int64_t slot_count, msc_slot *slots) {
     msc_session *session = msc_session_of(context);
     if (blocks <= 0) return 0;
+    if (blocks > INT32_MAX) {
+        msc_rt_fail(context, "RuntimeError", "", "a product needs {} blocks, more than one grid can have", &blocks);
+        return 1;
+    }
     cu_function function = find_function(session, kernel, shared_bytes);
     msc_mirror *spill = function && spill_bytes ? msc_gpu_take(session, spill_bytes) : NULL;
     if (!function || (spill_bytes && !spill)) return 1;

@@ -118,7 +118,7 @@ static cu_result cuCtxSynchronize(void) {
 }
 
 /* A module is the head of a list of the functions that have been asked for. */
-static cu_result cuModuleLoadDataEx(cu_module *module, const void *image, unsigned count, int *options, void **values) {
+static cu_result cuModuleLoadDataEx(cu_module *module, const void *image, unsigned count, cu_enum *options, void **values) {
     IN_CONTEXT;
     REQUIRE(image && (!count || (options && values)), "a module without an image, or options without values");
     if (plays("old-driver")) return CU_UNSUPPORTED_PTX_VERSION;
@@ -144,7 +144,7 @@ static cu_result cuModuleGetFunction(cu_function *found, cu_module module, const
     return 0;
 }
 
-static cu_result cuFuncSetAttribute(cu_function kernel, int attribute, int value) {
+static cu_result cuFuncSetAttribute(cu_function kernel, cu_enum attribute, int value) {
     IN_CONTEXT;
     REQUIRE(attribute == CU_MAX_DYNAMIC_SHARED_BYTES, "the unknown attribute %d", attribute);
     REQUIRE(value >= 0 && value <= EMU_MAX_SHARED_BYTES, "%d bytes of shared memory are more than some GPUs have",
@@ -265,7 +265,7 @@ static cu_result cuLaunchKernel(cu_function handle, unsigned grid_x, unsigned gr
     return emu_enqueue(stream_for(stream), &work, words);
 }
 
-static cu_result cuStreamBeginCapture_v2(cu_stream stream, int mode) {
+static cu_result cuStreamBeginCapture_v2(cu_stream stream, cu_enum mode) {
     IN_CONTEXT;
     emu_stream *captured = stream_for(stream);
     REQUIRE(captured != &stand_in.legacy && !captured->capture && mode == CU_CAPTURE_THREAD_LOCAL,
