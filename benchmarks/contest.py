@@ -18,6 +18,8 @@ from typing import Any
 
 import click
 
+from benchmarks.trial import Trial
+
 PAUSE_SECONDS = 0.3  # Longer than any peer's threads spin after a call: OpenMP's default of 0.2 s is the longest.
 WARM_UP_SECONDS = 0.04  # Wakes the threads, fills the caches, and outlasts the spinning of the previous case's pool.
 SLOW_SECONDS = 0.25  # A call this long gains nothing from a warm-up, and is timed once a round.
@@ -25,15 +27,6 @@ THREAD_VARIABLES = tuple(f"{name}_NUM_THREADS" for name in ("MSC", "OMP", "OPENB
 
 Times = dict[str, dict[Any, list[float]]]
 """For each engine and case, the seconds that a call took in each round."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One engine, ready to run one case. Only `call` is timed."""
-
-    call: Callable[[], object]
-    answer: Callable[[], object]
-    restore: Callable[[], None] = lambda: None
 
 
 Setup = Callable[[], Callable[[Any], Trial | None]]

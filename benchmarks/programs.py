@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.contest import Trial
+from benchmarks.trial import Trial
 
 FOLDER = Path(__file__).parent
 CACHE = FOLDER.parent / "build" / "benchmarks"

@@ -6,11 +6,8 @@
 Results are checked against the plain source's first. The engines then take turns, and a figure is a median.
 """
 
-import argparse
-import importlib
 import os
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,10 +16,13 @@ from typing import Any
 import numpy as np
 
 import msc
-from benchmarks.contest import Trial
+from benchmarks.gpu import harness
 from benchmarks.programs import Answer, Program, as_arrays, programs
+from benchmarks.trial import Trial
 
 ROUNDS = 9
+PEERS = ("cupy", "jax")
+KERNELS = [program for program in programs() if program.suite == "kernels"]
 # The source of these takes thousands of tiny steps, each a launch for CuPy. JAX has ports of them.
 STEPWISE = {"conv2d", "gram_schmidt", "spmv", "viterbi"}
 # These are one long chain of scalar steps in every port, and no work for a GPU. msc runs them on the host.
@@ -81,8 +81,8 @@ def timed(trial: Trial) -> float:
     return time.perf_counter() - start
 
 
-def contest(program: Program, peers: list[str]) -> dict[str, float]:
-    ours = getattr(importlib.import_module(program.name), program.name)
+def contest(program: Program, folder: Path, peers: list[str]) -> dict[str, float]:
+    ours = getattr(harness.load(folder / program.name), program.name)
     setups = {"msc": lambda program: on_cupy_arrays(program, ours), "cupy": with_cupy, "jax": with_jax}
     trials = {}
     for name in ("msc", *(peer for peer in peers if peer != "cupy" or program.name not in STEPWISE)):
@@ -99,27 +99,22 @@ def contest(program: Program, peers: list[str]) -> dict[str, float]:
     return dict(zip(trials, np.median(rounds, axis=0)))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--build", action="store_true")
-    parser.add_argument("--peers", nargs="*", choices=("cupy", "jax"), default=["cupy", "jax"])
-    options = parser.parse_args()
-    sys.path.insert(0, str(options.folder))
-    ratios = []
-    for program in (each for each in programs() if each.suite == "kernels"):
-        if options.build:
-            msc.build(program.path, options.folder / program.name, target="cuda")
-            continue
-        times = contest(program, [] if program.name in SEQUENTIAL else options.peers)
-        line = f"{program}: " + ", ".join(f"{name} {seconds * 1e3:.3f} ms" for name, seconds in times.items())
-        if (own := times.pop("msc", None)) and times:
-            ratios.append(min(times.values()) / own)
-            line += f"; fastest peer / msc = {ratios[-1]:.2f}"
-        print(line, flush=True)
+def build(folder: Path, target: str) -> None:
+    for program in KERNELS:
+        msc.build(program.path, folder / program.name, target=target, strip=True)
+
+
+def run(folder: Path, peers: list[str]) -> bool:
+    ratios, is_right = [], True
+    for program in KERNELS:
+        times = contest(program, folder, [] if program.name in SEQUENTIAL else peers)
+        is_right &= "msc" in times
+        if ratio := harness.report(program.name, times):
+            ratios.append(ratio)
     if ratios:
         print(f"geometric mean of {len(ratios)}: {statistics.geometric_mean(ratios):.2f}")
+    return is_right
 
 
 if __name__ == "__main__":
-    main()
+    harness.command(__doc__, build, run, PEERS)

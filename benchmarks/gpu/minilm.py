@@ -1,33 +1,29 @@
 """Times MiniLM on a GPU beside PyTorch and JAX, in f32 without TF32, from NumPy arrays in to a NumPy array out.
 
-    msc build benchmarks/gpu/encoder.py --target cuda --export 'embed(i64[b, n<=512], i64[b, n])' -o dist/encoder
-    python -m benchmarks.gpu.minilm dist/encoder
+    python -m benchmarks.gpu.minilm --build dist/minilm    # anywhere
+    python -m benchmarks.gpu.minilm dist/minilm            # where the GPU is
 
 Results are checked against NumPy's first. The engines then take turns; a figure is the median of the rounds' medians.
 """
 
-import argparse
 import functools
-import importlib
 import os
-import statistics
-import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gpu import encoder
+import msc
+from benchmarks.gpu import encoder, harness
 
 Embed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 SHAPES = ((1, 16), (1, 128), (64, 128))
-ROUNDS, SECONDS, TOLERANCE = 5, 0.1, 1e-4
+TOLERANCE = 1e-4
 
 
-def with_msc(artifact: Path) -> Embed:
-    sys.path.insert(0, str(artifact.resolve().parent))
-    return importlib.import_module(artifact.name).embed
+def build(folder: Path, target: str) -> None:
+    exports = ["embed(i64[b, n<=512], i64[b, n])"]
+    msc.build(encoder.__file__, folder / "encoder", exports=exports, target=target, strip=True)
 
 
 def with_torch(compiled: bool, captured: bool) -> Embed:
@@ -97,34 +93,16 @@ def inputs(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     return ids, (np.arange(length) < length - np.arange(batch)[:, None]).astype(np.int64)
 
 
-def median_call(embed: Embed, arguments: tuple[np.ndarray, np.ndarray]) -> float:
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < SECONDS:
-        start = time.perf_counter()
-        embed(*arguments)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def run(folder: Path, peers: list[str]) -> bool:
+    engines = {"msc": harness.load(folder / "encoder").embed} | {name: PEERS[name]() for name in peers}
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("artifact", type=Path)
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    options = parser.parse_args()
-    engines = {"msc": with_msc(options.artifact)} | {name: PEERS[name]() for name in options.peers}
-    for shape in SHAPES:
+    def race(shape: tuple[int, int]) -> bool:
         arguments = inputs(shape)
-        expected = encoder.embed(*arguments)
-        for name, embed in engines.items():
-            if not (error := max(np.abs(embed(*arguments) - expected).max() for _ in range(4))) <= TOLERANCE:
-                sys.exit(f"{name} at {shape} is off by {error:.1e}")
-        rounds = [[median_call(embed, arguments) for embed in engines.values()] for _ in range(ROUNDS)]
-        ours, *theirs = times = np.median(rounds, axis=0)
-        figures = ", ".join(f"{name} {seconds * 1e3:.3f} ms" for name, seconds in zip(engines, times))
-        print(
-            f"{shape[0]}x{shape[1]}: {figures}" + (f"; fastest peer / msc = {min(theirs) / ours:.2f}" if theirs else "")
-        )
+        calls = {name: functools.partial(embed, *arguments) for name, embed in engines.items()}
+        return harness.race(f"{shape[0]}x{shape[1]}", calls, encoder.embed(*arguments), TOLERANCE)
+
+    return all(list(map(race, SHAPES)))
 
 
 if __name__ == "__main__":
-    main()
+    harness.command(__doc__, build, run, PEERS)

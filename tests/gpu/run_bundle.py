@@ -1,18 +1,22 @@
-"""The `run.py` of a bundle: compares each program whose name has one of the given words, or all, with CPython."""
+"""The `run.py` of a bundle: compares the tests with CPython, and then runs the benchmarks."""
 
+import argparse
 import functools
 import importlib.util
+import pickle
 import runpy
+import subprocess
 import sys
 import textwrap
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tests.differential.cases import Case, cases_in
 from tests.differential.child import Child
 
 BUNDLE = Path(__file__).resolve().parent
+ARTIFACTS = BUNDLE / "artifacts"
 HANG_SECONDS = 120  # The driver compiles a program's PTX during its first case.
 
 
@@ -28,13 +32,15 @@ def read_cases(path: Path) -> tuple[Case, ...]:
     return cases_in(vars(program))
 
 
-def verdicts(name: str) -> Iterator[bool]:
-    try:
-        cases = read_cases(BUNDLE / "programs" / f"{name}.py")
-    except ModuleNotFoundError as error:
-        print(f"{name}: skipped, as it needs {error.name}")
-        return
-    load = functools.partial(runpy.run_path, str(BUNDLE / "artifacts" / name / "__init__.py"))
+def recorded_cases(path: Path) -> list[Case]:
+    return [
+        Case(name, number, arguments, lambda *_, answer=answer: answer, exact, may_overflow=False)
+        for number, (name, arguments, answer, exact) in enumerate(pickle.loads(path.read_bytes()))
+    ]
+
+
+def verdicts(name: str, cases: Sequence[Case]) -> Iterator[bool]:
+    load = functools.partial(runpy.run_path, str(ARTIFACTS / name / "__init__.py"))
     child, shown = Child(cases, load, describe), []
     for case in cases:
         differences = child.differences(case, HANG_SECONDS)
@@ -48,15 +54,47 @@ def verdicts(name: str) -> Iterator[bool]:
     child.stop()
 
 
-def main(words: list[str]) -> int:
-    results = []
-    for name in (BUNDLE / "programs.txt").read_text().split():
-        if not words or any(word in name for word in words):
-            results += (own := list(verdicts(name)))
-            print(f"{name}: {sum(own)} of {len(own)}", flush=True)
-    print(f"{sum(results)} of {len(results)} cases agree with CPython")
-    return 0 if results and all(results) else 1
+def run_tests(name: str) -> bool | None:
+    try:
+        if name.startswith("models/"):
+            cases = recorded_cases(ARTIFACTS / f"{name}.pickle")
+        else:
+            cases = read_cases(BUNDLE / "tests" / f"{name}.py")
+    except ModuleNotFoundError as error:
+        print(f"{name}: skipped, as it needs {error.name}")
+        return None
+    results = list(verdicts(name, cases))
+    print(f"{name}: {sum(results)} of {len(results)} cases agree with CPython", flush=True)
+    return all(results)
+
+
+def run_benchmark(name: str, with_peers: bool) -> bool:
+    print(f"{name}:", flush=True)
+    command = [sys.executable, "-m", f"benchmarks.gpu.{Path(name).name}", ARTIFACTS / name]
+    return subprocess.run(command if with_peers else [*command, "--peers"], cwd=BUNDLE).returncode == 0
+
+
+def run_part(name: str, with_peers: bool) -> bool | None:
+    """None if it is skipped."""
+    if not (ARTIFACTS / name).exists():
+        print(f"{name}: was not built")
+        return False
+    return run_benchmark(name, with_peers) if name.startswith("benchmarks/") else run_tests(name)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the parts whose names have one of these")
+    parser.add_argument("--no-peers", action="store_true", help="time msc alone")
+    options = parser.parse_args()
+    names = (BUNDLE / "parts.txt").read_text().split()
+    chosen = [name for name in names if any(word in name for word in options.words or [""])]
+    results = {name: run_part(name, not options.no_peers) for name in chosen}
+    for outcome, word in ((True, "passed"), (None, "skipped"), (False, "failed")):
+        found = [name for name, result in results.items() if result is outcome]
+        print(f"{len(found)} {word}" + (f": {', '.join(found)}" if found and not outcome else ""))
+    return 0 if True in results.values() and False not in results.values() else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())
