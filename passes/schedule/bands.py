@@ -95,6 +95,11 @@ class _Bander(Rewriter):
     def visit(self, op: Op) -> Operands:
         if op not in self._loops:
             return self.copy(op)
+        has_steps = self.builder.apply("less", 0, self.index(op.index(0)))  # or else its sizes may mean nothing
+        self.builder.when(has_steps, lambda: self._in_bands(op))
+        return []
+
+    def _in_bands(self, op: Op) -> None:
         builder, (rows, *rest) = self.builder, map(self.index, _nests(op)[0].sizes)
         self.emit_all(inner for inner in op.body.ops if inner.primitive is memory.ALLOC)
         height = builder.named(forms.ceildiv(_ROWS, forms.maximum(1, product(rest))))
@@ -103,4 +108,3 @@ class _Bander(Rewriter):
             _emit_band(self, op, number * height, builder.named(forms.minimum(height, rows - number * height)))
 
         builder.forall([forms.ceildiv(rows, height)], band)
-        return []

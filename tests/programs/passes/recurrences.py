@@ -19,6 +19,13 @@ def eliminated(a, b):
         b[:, :, k] = (b[:, :, k] + a[:, :, k]) * scale
 
 
+def inner_part(x):
+    for j in range(1, len(x) - 1):
+        scale = np.exp(-x[1:-1, j - 1]) / (2 + np.tanh(x[1:-1, j]))
+        x[1:-1, j] *= scale
+        x[1:-1, j + 1] -= scale
+
+
 def diagonal_flow(x):
     for j in range(1, x.shape[1]):
         x[1:, j] += x[:-1, j - 1]
@@ -41,6 +48,7 @@ def complex_row(x, m):
 CASES = [
     *[(f, RNG.random(n)) for f in (filtered, diagonal_flow) for n in ((0, 3), (3, 1), (21, 13))],
     *[(eliminated, RNG.random(n), RNG.random(n)) for n in ((11, 3, 5), (2, 9, 4), (3, 0, 2))],
+    *[(inner_part, RNG.random((n, n))) for n in (0, 1, 11)],
     (through_a_reversed_temporary, RNG.random((21, 5))),
     (ring_means, RNG.random(77), RNG.random(77), 5),
     (complex_row, RNG.random(19) + 1j, RNG.random((19, 19)) * (1 - 2j)),
