@@ -49,6 +49,7 @@ def _sections(manifest: Manifest) -> Iterator[tuple[str, list[str]]]:
     yield "exports", list(map(str, manifest.exports))
     yield "callbacks", list(map(str, manifest.callbacks))
     yield "parameters", [f"{each.name}: {each.dtype}{list(each.shape)}" for each in manifest.parameters]
+    yield "ranks", [f"{rank}: {decimal(size)} of weights" for rank, size in enumerate(manifest.weight_bytes)]
     arrays = sorted(manifest.globals, key=lambda array: array.bytes, reverse=True)
     lines = [
         f"{decimal(array.bytes):>10}  {array.name}: {array.dtype}[{array.size}]{', writable' * array.writable}"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from msc.compiler.library.transforms.batching import vmap
     from msc.compiler.library.transforms.derivatives import grad, jet, jvp, value_and_grad, vjp
     from msc.compiler.library.transforms.jacobians import hessian, jacfwd, jacrev
+    from msc.compiler.library.transforms.sharding import shard
     from msc.parameters import Parameter, ParameterTuple
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "load",
     "nn",
     "primitive",
+    "shard",
     "sparse",
     "stop_gradient",
     "value_and_grad",
@@ -54,6 +56,7 @@ _HOMES = {
     **dict.fromkeys(("grad", "value_and_grad", "jvp", "vjp", "jet"), "msc.compiler.library.transforms.derivatives"),
     **dict.fromkeys(("jacfwd", "jacrev", "hessian"), "msc.compiler.library.transforms.jacobians"),
     "vmap": "msc.compiler.library.transforms.batching",
+    "shard": "msc.compiler.library.transforms.sharding",
     **dict.fromkeys(("Parameter", "ParameterTuple"), "msc.parameters"),
 }
 

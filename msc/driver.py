@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING, TypeVar
 import msc
 from msc import build_cache
 from msc.build_cache import Report
-from msc.compiler.diagnostics import CompilerFault
+from msc.compiler.diagnostics import CompilerFault, Diagnostic
 from msc.compiler.frontend.analysis import Analysis, Model, analyse, load_model
 from msc.compiler.frontend.deep_stack import with_deep_stack
 from msc.compiler.ir.nodes import Module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.ir.types import is_counted
 from msc.compiler.ir.verifier import verify
+from msc.compiler.primitives.collectives import ranks_of
 from msc.compiler.primitives.host_calls import callbacks_in, linked_in
 from msc.faults import blaming
 from msc.passes.analysis.aliasing import Aliasing
@@ -157,9 +158,15 @@ class Compilation:
         return Snapshot((None, tuple(self.analysis.functions.values()), {}), {}, Generality.ARRAYS, opened=None).links
 
     @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        from msc.passes.sharding.reports import forced_gathers
+
+        return *self.analysis.warnings, *forced_gathers(self.optimized)
+
+    @property
     def report(self) -> Report:
         """Asked for after `deliver`, it needs no analysis if that didn't."""
-        return self._fetched or Report(self.exports, self.analysis.warnings)
+        return self._fetched or Report(self.exports, self.warnings)
 
     def deliver(self, directory: Path | None = None) -> Path:
         """Does what `msc build` does: by default into dist/MODEL, or for a wheel into dist. Returns what it made."""
@@ -207,7 +214,7 @@ class Compilation:
         fetch = partial(self._timed, "cache", partial(entry.fetch, directory))
         self._fetched = fetch()
         if self._fetched is None:
-            entry.store(self._link, self.analysis.warnings)
+            entry.store(self._link, self.warnings)
             self._fetched = fetch()
         return directory if self._fetched else self._link(directory)
 
@@ -246,6 +253,7 @@ class Compilation:
         return self._step(each.name, partial(run_passes, module, (each,), self.options, verifying), module)
 
     def _program(self) -> Program:
+        from msc.passes.sharding.reports import weight_bytes
         from msc.stored_ir import ir_arrays, ir_text
 
         machine, objects, module = self.options.machine, (self.object_code,), self.kernels
@@ -278,6 +286,8 @@ class Compilation:
             options={"strict": self.settings.strict, "fast_math": self.settings.fast_math, **narrow},
             compiler_version=msc.__version__,
             keep_symbols=self.settings.debug,
+            ranks=ranks_of(module),
+            weight_bytes=weight_bytes(module),
             static=self.settings.format == "static",
             device=self.settings.target if machine.gpu else None,
         )

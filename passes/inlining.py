@@ -28,7 +28,7 @@ class _Inliner(Rewriter):
         return self.copy(op)
 
 
-def inline_calls(module: Module) -> Module:
+def inline_calls(module: Module, everything: bool = False) -> Module:
     graph = call_graph(module)
     recursive = {name for cycle in cycles(graph) for name in cycle}
     order = reachable(graph, module.roots)
@@ -38,7 +38,8 @@ def inline_calls(module: Module) -> Module:
     for name in order:
         function = module.functions[name]
         done[name] = replace(_Inliner(inlined).function(function), recursive=function.recursive and name in recursive)
-        if not done[name].recursive and (calls[name] == 1 or _is_worth_copying(done[name], calls[name] - 1)):
+        is_wanted = everything or calls[name] == 1 or _is_worth_copying(done[name], calls[name] - 1)
+        if is_wanted and not done[name].recursive:
             inlined[name] = done[name]
     return replace(module, functions=done)
 

@@ -61,6 +61,8 @@ from msc.passes.schedule.tied_tables import tie_tables
 from msc.passes.schedule.time_tiling import tile_time_loops
 from msc.passes.schedule.transposing import transpose_tables
 from msc.passes.schedule.vectors import choose_vectors
+from msc.passes.sharding.expansion import expand_collectives
+from msc.passes.sharding.partition import partition
 from msc.passes.sharing import share_subexpressions
 from msc.passes.shrinking import shrink_builds
 from msc.passes.siblings import merge_siblings
@@ -96,6 +98,7 @@ OPTIMIZE = (
     _plain("promote", promote_refs),
     _plain("share", share_subexpressions),
     Pass("gpu-widenings", fuse_widenings),
+    Pass("partition", partition),
     _plain("fold", fold_constants),
     _plain("hoist", hoist_invariants),
     _plain("version-loops", version_loops),
@@ -122,6 +125,7 @@ OPTIMIZE = (
 )
 
 LOWER = (
+    _plain("expand-collectives", expand_collectives),
     _plain("expand-reductions", expand_reductions),
     _plain("bufferize", bufferize),
     Pass("channels-last", move_channels_last),

@@ -8,7 +8,7 @@ from msc.compiler.ir.nodes import Block, Effect, Module, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import DType, Ref, Tensor
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import arrays, memory
+from msc.compiler.primitives import arrays, collectives, memory
 from msc.compiler.primitives.rules import element_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.rewriter import Operands, Rewriter, map_functions
@@ -74,7 +74,7 @@ class _Promoter(Rewriter):
             return [self._frozen[op.operands[0]]]
         if op.primitive is memory.REINTERPRET:
             self._reinterpreted[op.result] = op.operands[0]
-        if op.primitive in (memory.LOAD, memory.LENGTH):
+        if op.primitive in (memory.LOAD, memory.LENGTH, collectives.SPLIT):
             tensor = self._frozen.get(op.operands[0]) or self._contents.get(op.operands[0])
             if tensor is not None:
                 return self.copy(replace(op, operands=(tensor, *op.operands[1:])))

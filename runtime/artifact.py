@@ -183,6 +183,7 @@ def _manifest(
             for global_, offset in zip(weights.globals, weights.offsets)
         ],
         "sources": dict(sorted(program.sources.items())),
+        **({"ranks": [{"weight_bytes": each} for each in program.weight_bytes]} if program.ranks > 1 else {}),
     }
     # The library carries this too, so it must cover all that goes into the library.
     features = [level.cpu_features for level in program.levels]

@@ -60,6 +60,7 @@ class Manifest:
     files: Mapping[str, StoredFile]
     callbacks: tuple[ExportSpec, ...] = ()
     parameters: tuple[StoredParameter, ...] = ()
+    weight_bytes: tuple[int, ...] = ()  # for each rank of a model that uses `msc.shard`
 
 
 def read_manifest(directory: Path | str) -> Manifest:
@@ -74,6 +75,7 @@ def read_manifest(directory: Path | str) -> Manifest:
             sources=data["sources"],
             files={_plain(name): StoredFile(**entry) for name, entry in data["files"].items()},
             callbacks=tuple(map(export_from_json, data.get("callbacks", ()))),
+            weight_bytes=tuple(rank["weight_bytes"] for rank in data.get("ranks", ())),
             parameters=tuple(
                 StoredParameter(entry["name"], entry["dtype"], tuple(entry["shape"]))
                 for entry in data.get("named_parameters", ())

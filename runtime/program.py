@@ -67,6 +67,8 @@ class Program:
     callbacks: tuple[ExportSpec, ...] = ()  # the host's functions that the code calls; an `entry` is a key in hex
     linked: tuple[ExportSpec, ...] = ()  # the C functions that it calls; see `linked.py`
     links: tuple[Path, ...] = ()  # the sources, objects and archives that define those
+    ranks: int = 1
+    weight_bytes: tuple[int, ...] = ()  # of the arrays that each rank uses, if there are several
     newer: tuple[Program, ...] = ()  # the same model for later processors, oldest first
 
     @property

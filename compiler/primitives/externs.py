@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.ir.nodes import Effect, Op, Primitive
-from msc.compiler.ir.types import F32, F64, I64, RECORD, TEXT, Ref, Type
+from msc.compiler.ir.types import BOOL, F32, F64, I64, RECORD, TEXT, Ref, Type
 from msc.compiler.primitives.rules import require, require_signature, types_of
 
 
@@ -54,6 +54,9 @@ def _box_of(table: list[Any], key: Any) -> Any:
     return box
 
 
+WITH_RANKS = ("join_ranks", "own_rank", "ranks_are_threads", "exchange")
+JOIN_RANKS, OWN_RANK, RANKS_ARE_THREADS, EXCHANGE = WITH_RANKS
+
 EXTERNS: Mapping[str, Extern] = {
     "print": Extern((TEXT,), (), Effect.IO | Effect.READ, _print),
     # format_float(number, code, precision): the code is that of "e", "f" or "g", or of "r" for repr.
@@ -73,6 +76,10 @@ EXTERNS: Mapping[str, Extern] = {
     "send_word": Extern((I64,), (), Effect.IO),
     "run_callback": Extern((), (), Effect.IO | Effect.READ | Effect.RAISE),
     "receive_word": Extern((), (I64,), Effect.IO),
+    # join_ranks(count, whether their arguments may differ) starts an entry that all the ranks must call together.
+    JOIN_RANKS: Extern((I64, BOOL), (), Effect.IO | Effect.RAISE),
+    OWN_RANK: Extern((), (I64,), Effect.IO),
+    RANKS_ARE_THREADS: Extern((), (BOOL,), Effect.IO),
 }
 
 SEND_ARRAY, RECEIVE_ARRAY = "send_array", "receive_array"
@@ -91,6 +98,8 @@ def extern_of(op: Op) -> Extern:
         return Extern(operands[:1], (), Effect.IO | Effect.READ)
     if name == RECEIVE_ARRAY:
         return Extern((), results[:1], Effect.IO | Effect.ALLOCATE)
+    if name == EXCHANGE:  # exchange(box, [line, bytes in an element, group, sides...]): see `collectives.py`
+        return Extern((operands[0], Ref(I64)), results[:1], Effect.IO | Effect.READ | Effect.ALLOCATE | Effect.RAISE)
     if name.startswith(LINKED):
         return Extern(operands, results[:1], Effect.READ | Effect.ALLOCATE | Effect.RAISE)
     require(name in EXTERNS, "names a function of the runtime")
@@ -112,4 +121,4 @@ EXTERN = Primitive("extern", _check, lambda op: extern_of(op).effects, _evaluate
 
 
 def is_for_host(op: Op) -> bool:
-    return op.primitive is EXTERN and extern_of(op).evaluate is None
+    return op.primitive is EXTERN and extern_of(op).evaluate is None and op.attributes["name"] not in WITH_RANKS

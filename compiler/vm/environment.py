@@ -16,6 +16,7 @@ from msc.compiler.primitives import memory
 from msc.compiler.primitives.externs import is_for_host
 from msc.compiler.vm.exceptions import Undefined
 from msc.compiler.vm.host import Host
+from msc.compiler.vm.ranks import Rank
 
 _POISONED_BYTES = 1 << 26  # beyond this, touching every page would cost more than it is likely to find
 
@@ -23,8 +24,8 @@ _POISONED_BYTES = 1 << 26  # beyond this, touching every page would cost more th
 class Heap:
     """One context's state record and its own copies of the writable globals, and the host that it calls."""
 
-    def __init__(self, state: Iterable[Type] = (), host: Host | None = None) -> None:
-        self.host = host
+    def __init__(self, state: Iterable[Type] = (), host: Host | None = None, rank: Rank | None = None) -> None:
+        self.host, self.rank = host, rank
         self.state = [type_.numpy.type(0) if isinstance(type_, DType) else None for type_ in state]
         self._globals: dict[Global, npt.NDArray[Any]] = {}
 
@@ -77,6 +78,8 @@ class Environment(dict[Value, Any]):
             answer: Any = self.heap.global_ref(op.attributes["array"])
         elif op.primitive is memory.STATE:
             answer = self.heap.state
+        elif self.heap.rank is not None and self.heap.rank.answers(op):
+            answer = self.heap.rank.evaluate(op, list(map(self.typed, op.operands)))
         elif self.heap.host is not None and is_for_host(op):
             answer = self.heap.host.evaluate(op, list(map(self.typed, op.operands)))
         else:

@@ -1,5 +1,6 @@
 """The reference machine: it runs a module of any stage, on a stack of frames of its own."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from msc.compiler.diagnostics import CompilerFault
 from msc.compiler.ir.nodes import Function, Module
+from msc.compiler.primitives.collectives import ranks_of
 from msc.compiler.vm.environment import Environment, Heap
 from msc.compiler.vm.exceptions import ModelRaised, Undefined, Unwinding
 from msc.compiler.vm.frames import Boundary, Frame, Running
 from msc.compiler.vm.host import Host
 from msc.compiler.vm.plans import Plans
+from msc.compiler.vm.ranks import Rank, Team
 
 __all__ = ["ModelRaised", "VirtualMachine"]
 
@@ -28,26 +31,32 @@ class VirtualMachine:
     def __init__(self, module: Module, recursion_limit: int = RECURSION_LIMIT, host: Host | None = None) -> None:
         self.module = module
         self.recursion_limit = recursion_limit
-        self._heap = Heap(module.state, host or Host(module))
+        self._team, host = Team(ranks_of(module)), host or Host(module)
+        self._heaps = [Heap(module.state, host, Rank(self._team, rank)) for rank in range(self._team.size)]
         self._plans = Plans()
         if module.initializer is not None:
             self.call(module.initializer, ())
 
     def call(self, entry: str, words: Iterable[Any]) -> list[Any]:
         """Runs an entry on the words of its arguments, and gives the words of its result."""
-        boundary = Boundary(iter(words))
-        try:
+        given = list(words)
+        boundary, *others = (Boundary(iter(copy.deepcopy(given) if rank else given)) for rank in range(self._team.size))
+
+        def run(rank: int) -> None:
             with np.errstate(all="ignore"):
-                self._run(self.module.functions[entry], boundary)
+                self._run(self.module.functions[entry], self._heaps[rank], others[rank - 1] if rank else boundary)
+
+        try:
+            self._team.run(run)
         except Unwinding as unwinding:
             raise unwinding.escaped(boundary.outputs) from None
         except Undefined as fault:
             raise CompilerFault("vm", f"{fault}, at the edge of {entry}") from fault
         return boundary.outputs
 
-    def _run(self, entry: Function, boundary: Boundary) -> None:
+    def _run(self, entry: Function, heap: Heap, boundary: Boundary) -> None:
         def start(function: Function, arguments: Sequence[Any]) -> Running:
-            return Frame(Environment(self._heap), self._plans, boundary).block(function.body, arguments, is_tail=True)
+            return Frame(Environment(heap), self._plans, boundary).block(function.body, arguments, is_tail=True)
 
         stack = [(start(entry, ()), 0)]  # each frame with the depth that it and its callers have used
         reply: Any = None  # for the top frame: None to start it, the results of its call, or an Unwinding

@@ -11,7 +11,7 @@ from msc.compiler.ir.index import ONE, Index, product
 from msc.compiler.ir.nodes import Block, Effect, Op, Operand, in_order, values_of
 from msc.compiler.ir.types import DType, Ref, Tensor
 from msc.compiler.ir.values import Const, Value
-from msc.compiler.primitives import arrays, control, memory, transforms
+from msc.compiler.primitives import arrays, collectives, control, memory, transforms
 from msc.compiler.primitives.rules import element_of, numbers_of
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.survey import survey
@@ -88,7 +88,7 @@ class Distributor(Rewriter):
         if op.primitive is memory.STORE:
             made_here = (origin in self._inside for origin in self._aliasing.origins(op.operands[0]))
             return op.operands[0] not in self._inside or not all(made_here) or not _holds_numbers(op.operands[0])
-        is_marker = op.primitive in (transforms.MARK, transforms.VARY)
+        is_marker = op.primitive in (transforms.MARK, transforms.VARY, collectives.SPLIT)
         return op.primitive in _SHARED_STATE or (not op.regions and not is_marker and bool(op.effects & Effect.IO))
 
     def _varies(self, operand: Operand) -> bool:
@@ -152,6 +152,11 @@ class Distributor(Rewriter):
                 return [self.width(op.operands[0])]
             case memory.ALLOC if _holds_numbers(op.result):
                 return [builder.alloc(numbers_of(op.result), [self._count, *self._sizes(op.result)])]
+            case collectives.SPLIT:  # sizes and strides mean the same in a stack
+                if not any(map(self._varies, op.operands[1:])):
+                    array, length, *axes = self.operands(op.operands)
+                    builder.emit(op.primitive, [array, self._count * as_index(length), *axes], attributes=op.attributes)
+                return []
             case memory.THAW:
                 return [builder.thaw(self._stack(op.operands[0]))]
             case memory.FREEZE:

@@ -51,6 +51,7 @@ def write_tables(
         parameter_count=len(program.parameters),
         level_count=len(program.levels),
         initializer=entries.index(program.initializer) if program.initializer else -1,
+        ranks=program.ranks,
         has_state=int(bool(has_state)),
         state_slots=program.state_slots,
         state_pointers=program.state_pointers,

@@ -79,4 +79,12 @@ int32_t msc_rt_run_callback(msc_context *);
 uint64_t msc_rt_receive_word(msc_context *);
 msc_block *msc_rt_receive_array(msc_context *);
 
+/* For a model that uses msc.shard. An entry that all the ranks must call together starts by joining them. */
+int32_t msc_rt_join_ranks(msc_context *, int64_t count, int32_t has_own_arguments);
+int64_t msc_rt_own_rank(msc_context *);
+int32_t msc_rt_ranks_are_threads(msc_context *);
+/* The box that this rank wants of an array, from the boxes that its group holds. The request is the source line, the
+   bytes in an element, the group, and an msc_side for each axis. */
+msc_block *msc_rt_exchange(msc_context *, msc_block *held, msc_block *request);
+
 #endif

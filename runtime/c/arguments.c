@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device.h"
 #include "errors.h"
 #include "session.h"
 #include "strided.h"
@@ -184,7 +183,7 @@ msc_status msc_call_run(msc_session *session) {
 
     session->context.input = call->inputs.items;
     session->context.depth_left = session->recursion_limit;
-    status = msc_device_run(session, session->level->entries[call->export->entry]) ? MSC_RAISED : MSC_OK;
+    status = msc_ranks_run(session, session->level->entries[call->export->entry]) ? MSC_RAISED : MSC_OK;
 
     for (int64_t index = 0; index < call->arguments.count; index++) {
         const msc_argument *argument = &arguments[index];

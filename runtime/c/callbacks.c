@@ -5,6 +5,7 @@
 
 int32_t msc_rt_print(msc_context *context, msc_block *text) {
     msc_session *session = msc_session_of(context);
+    if (session->ranks.rank && (session->ranks.has_joined || session->ranks.team->hosted > 1)) return 0;
     size_t size = (size_t)text->bytes;
     bool failed = session->print ? session->print(session->user, text->data, size) != 0
                                  : fwrite(text->data, 1, size, stdout) != size;
@@ -16,6 +17,7 @@ int32_t msc_rt_poll(msc_context *context) {
     msc_session *session = msc_session_of(context);
     context->fuel = MSC_FUEL;
     if (!session->cancelled || !session->cancelled(session->user)) return 0;
+    if (session->ranks.team && session->ranks.team->hosted > 1) msc_threads_cancel(session->ranks.team);
     msc_rt_fail(context, "KeyboardInterrupt", "", "the call was cancelled", NULL);
     return 1;
 }

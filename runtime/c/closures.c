@@ -12,6 +12,7 @@ struct msc_closure {
     msc_block *record;
     int32_t entry;
     msc_closure *next, **link;
+    msc_block *twins[]; /* the records of the other ranks, if those are threads */
 };
 
 /* Guards every `held` list, and each handle's `session`. */
@@ -24,8 +25,25 @@ __attribute__((constructor)) static void guard_handles_from_forks(void) {
     pthread_atfork(lock_handles, unlock_handles, unlock_handles);
 }
 
+/* The other ranks have returned theirs in the same place. */
+static void keep_twins(msc_closure *closure) {
+    const msc_vector *outputs = &closure->session->call.outputs;
+    MSC_EACH_OTHER_RANK(closure->session, other) {
+        int64_t at = 0;
+        while (((msc_block **)outputs->items)[at] != closure->record) at++;
+        (closure->twins[other->ranks.rank] = ((msc_block **)other->call.outputs.items)[at])->count++;
+    }
+}
+
+const msc_closure *msc_closure_at(const msc_session *session, int64_t word) {
+    return word == 0 ? session->closures.passed : NULL;
+}
+
+uint64_t msc_closure_word(const msc_closure *closure, int64_t rank) { return (uintptr_t)closure->twins[rank]; }
+
 msc_closure *msc_closure_new(msc_session *session, const msc_type *type, uint64_t word) {
-    msc_closure *closure = malloc(sizeof *closure), **held = &session->closures.held;
+    size_t twins = session->ranks.team ? (size_t)session->ranks.team->hosted : 0;
+    msc_closure *closure = malloc(sizeof *closure + twins * sizeof(msc_block *)), **held = &session->closures.held;
     if (!closure) return msc_fail_for_memory(session, sizeof *closure), NULL;
     lock_handles();
     *closure = (msc_closure){session, (msc_block *)(uintptr_t)word, type->entry, *held, held};
@@ -33,6 +51,7 @@ msc_closure *msc_closure_new(msc_session *session, const msc_type *type, uint64_
     *held = closure;
     unlock_handles();
     closure->record->count++;
+    keep_twins(closure);
     return closure;
 }
 
@@ -40,6 +59,7 @@ msc_status msc_call_add_closure(msc_session *session, const msc_type *type, cons
     if (!closure) return msc_refuse(session, "ValueError", type, "is a null pointer");
     if (closure->session != session) return msc_refuse(session, "ValueError", type, "belongs to another context");
     if (closure->entry != type->entry) return msc_refuse(session, "TypeError", type, "is a closure of another type");
+    session->closures.passed = closure;
     return msc_call_add_word(session, (uintptr_t)closure->record);
 }
 
@@ -48,6 +68,7 @@ void msc_closures_sweep(msc_session *session) {
     for (msc_closure *each = atomic_exchange(&session->closures.dropped, NULL), *next; each; each = next) {
         next = each->next;
         msc_release(&session->context, each->record);
+        MSC_EACH_OTHER_RANK(session, other) msc_release(&other->context, each->twins[other->ranks.rank]);
         free(each);
     }
 }

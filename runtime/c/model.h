@@ -78,6 +78,7 @@ typedef struct msc_model {
     const msc_level *levels; /* the oldest processor's first */
     int32_t type_count, callback_count, parameter_count, level_count;
     int32_t initializer; /* its position among a level's entries, or -1 */
+    int32_t ranks;       /* more than 1 if it uses msc.shard */
     bool has_state;      /* whether a call can leave anything behind in its context */
     int64_t state_slots, state_pointers;
     int64_t weights_bytes; /* 0 if no global needs the file */

@@ -69,7 +69,10 @@ msc_status msc_parameter_copy(msc_session *session, const char *name, const msc_
         return msc_report(error, MSC_INVALID_ARGUMENT, "ValueError", "the array for '%s' has no data", name);
     }
     msc_status status = bring_home(session, parameter, write, error);
-    if (!status && write) msc_gather(block_of(session, parameter)->data, array);
+    if (!status && write) {
+        msc_gather(block_of(session, parameter)->data, array);
+        MSC_EACH_OTHER_RANK(session, other) msc_gather(block_of(other, parameter)->data, array);
+    }
     if (!status && !write) msc_scatter(array, block_of(session, parameter)->data);
     return status;
 }
@@ -154,6 +157,7 @@ static msc_status load_mapped(msc_session *session, const char *bytes, int64_t s
     for (int32_t at = 0; !status && at < count; at++) {
         msc_block *block = block_of(session, &parameters[at]);
         memcpy(block->data, sources[at], (size_t)block->bytes);
+        MSC_EACH_OTHER_RANK(session, other) memcpy(block_of(other, &parameters[at])->data, sources[at], block->bytes);
     }
     free(sources);
     return status;

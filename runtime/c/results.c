@@ -137,6 +137,8 @@ void msc_call_end(msc_session *session, void (*release_handle)(void *)) {
     if (session->exchange.export) msc_end_callback(session);
     msc_call_drop_outputs(session, &session->call);
     msc_call_drop_arguments(session, &session->call, release_handle);
+    MSC_EACH_OTHER_RANK(session, other) msc_call_end(other, NULL);
+    session->closures.passed = NULL;
     msc_closures_sweep(session);
     msc_arena_settle(&session->arena);
 }

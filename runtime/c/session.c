@@ -56,9 +56,9 @@ static msc_status start(msc_session *session, const msc_options *options, const 
     } else if (model->weights_bytes && !(session->weights = msc_weights_map(model, options->weights_path, error))) {
         return MSC_LOAD_FAILED;
     }
+    msc_status status = session->ranks.team ? MSC_OK : msc_ranks_open(session, options, error);
     msc_session_configure(session, options);
-    msc_status status = msc_device_open(session, error);
-    if (status) return status;
+    if (status || (status = msc_device_open(session, error))) return status;
     if (!open_blocks(session)) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for the globals");
     session->context.depth_left = session->recursion_limit;
     bool raised = model->initializer >= 0 && msc_device_run(session, session->level->entries[model->initializer]);
@@ -80,6 +80,11 @@ static const msc_level *choose_level(msc_error *error) {
 
 msc_status msc_session_open(const msc_options *given, const msc_session *sibling, msc_session **opened,
                             msc_error *error) {
+    return msc_session_open_rank(given, sibling, (msc_membership){0}, opened, error);
+}
+
+msc_status msc_session_open_rank(const msc_options *given, const msc_session *sibling, msc_membership membership,
+                                 msc_session **opened, msc_error *error) {
     *opened = NULL;
     msc_options options = MSC_DEFAULT_OPTIONS;
     if (given) options = given->size < sizeof options ? (msc_options){0} : *given;
@@ -95,6 +100,7 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
     if (!session) return msc_report(error, MSC_OUT_OF_MEMORY, "MemoryError", "no room for a context");
     session->level = level;
     session->pool = msc_choose_pool();
+    session->ranks = membership;
     msc_arena_open(&session->arena);
     pthread_mutex_init(&session->turn, NULL);
     msc_status status = start(session, &options, sibling, error);
@@ -109,6 +115,7 @@ msc_status msc_session_open(const msc_options *given, const msc_session *sibling
 void msc_session_close(msc_session *session) {
     if (!session) return;
     msc_closures_close(session);
+    msc_ranks_close(session);
     msc_device_close(session);
     msc_call_close(&session->call);
     msc_call_close(&session->exchange);
@@ -120,7 +127,7 @@ void msc_session_close(msc_session *session) {
 }
 
 void msc_session_configure(msc_session *session, const msc_options *options) {
-    int64_t threads = options->threads ? options->threads : msc_default_threads();
+    int64_t threads = msc_rank_threads(session, options->threads);
     session->threads = threads < MSC_MAX_THREADS ? threads : MSC_MAX_THREADS;
     if (session->scratch) msc_release(&session->context, session->scratch);
     session->scratch = NULL;
@@ -130,6 +137,7 @@ void msc_session_configure(msc_session *session, const msc_options *options) {
     session->user = options->user;
     session->context.fuel = MSC_FUEL;
     msc_arena_set_limit(&session->arena, options->memory_limit);
+    MSC_EACH_OTHER_RANK(session, other) msc_session_configure(other, options);
 }
 
 void msc_session_statistics(const msc_session *session, msc_statistics *statistics) {

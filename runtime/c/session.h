@@ -10,6 +10,7 @@
 #include "call.h"
 #include "closures.h"
 #include "pool.h"
+#include "ranks.h"
 #include "weights.h"
 
 enum { MSC_EXCEPTION_KIND, MSC_EXCEPTION_MESSAGE, MSC_EXCEPTION_PLACE, MSC_EXCEPTION_PAYLOAD, MSC_EXCEPTION_SLOTS };
@@ -39,6 +40,7 @@ typedef struct msc_session {
     msc_canceller cancelled;
     void *user;
     msc_weights *weights;
+    msc_membership ranks;
     struct msc_gpu *gpu; /* in a build for one */
     bool broken;          /* its state refers to an argument that is gone */
     pthread_mutex_t turn; /* taken by the C API for the length of a call */

@@ -1,0 +1,67 @@
+"""Reads the `split` marks that `msc.shard` leaves, and pins them to their tensors."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from msc.compiler.ir.nodes import Block, Module, Op, Operand
+from msc.compiler.ir.scope import Scope
+from msc.compiler.ir.types import Tensor
+from msc.compiler.ir.values import Value
+from msc.compiler.primitives import memory
+from msc.compiler.primitives.collectives import SPLIT
+from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.sharding.layouts import Axis, Cut
+
+Request = tuple[Op, int]  # a mark, and one of the axes that it splits
+Mesh = Mapping[Request, Axis]
+
+
+def requests_in(module: Module) -> dict[Request, int]:
+    """Each with its number of parts."""
+    marks = (op for op in module.walk() if op.primitive is SPLIT)
+    return {(op, at): parts for op in marks for at, parts in enumerate(op.attributes["parts"])}
+
+
+def cuts_of(mark: Op, mesh: Mesh) -> list[Cut]:
+    axes = range(len(mark.attributes["parts"]))
+    return [Cut.of(mesh[mark, at], mark.index(2 + 2 * at), mark.index(3 + 2 * at)) for at in axes]
+
+
+def pin_marks(module: Module) -> Module:
+    """Later uses of a marked tensor go through its mark, which keeps fusion from reaching past that."""
+    return map_functions(module, lambda function: _Pinner().function(function), [SPLIT])
+
+
+def erase_marks(module: Module) -> Module:
+    return map_functions(module, lambda function: _Eraser().function(function), [SPLIT])
+
+
+class _Eraser(Rewriter):
+    def visit(self, op: Op) -> Operands:
+        return self.operands(op.operands[: len(op.results)]) if op.primitive is SPLIT else self.copy(op)
+
+
+class _Pinner(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._unused: dict[Value, tuple[Operand, Scope]] = {}  # thawed refs, each with its tensor
+
+    def region(self, block: Block, scope: Scope, arguments: Operands | None = None) -> Block:
+        outside = {value: self.mapping[value] for value in block.uses if value in self.mapping}
+        made = super().region(block, scope, arguments)
+        self.mapping.update(outside)
+        return made
+
+    def visit(self, op: Op) -> Operands:
+        for value in op.uses:
+            self._unused.pop(value, None)
+        if op.primitive is memory.THAW:
+            self._unused[op.result] = op.operands[0], self.builder.scope
+        tensor = op.operands[0] if op.primitive is SPLIT else None
+        if not isinstance(tensor, Value) or not isinstance(tensor.type, Tensor):
+            return self.copy(op)
+        (self.mapping[tensor],) = self.copy(replace(op, results=(Value(tensor.type),)))
+        for ref, source in self._unused.items():
+            if source == (tensor, self.builder.scope):
+                self.mapping[ref] = self.builder.thaw(self.mapping[tensor])
+        return []

@@ -1,0 +1,96 @@
+"""The pass: finds the grid of ranks, plans each function's layouts, and writes what each rank runs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from msc.compiler.builder import Builder, as_index
+from msc.compiler.diagnostics import Diagnostic, ModelError
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import Index
+from msc.compiler.ir.nodes import Function, Module
+from msc.compiler.ir.values import FALSE, Value
+from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.externs import JOIN_RANKS, OWN_RANK
+from msc.passes.analysis.call_graph import call_graph, reachable
+from msc.passes.dead_code import remove_dead_code
+from msc.passes.fusion import fuse_producers
+from msc.passes.inlining import inline_calls
+from msc.passes.options import Options
+from msc.passes.promotion import promote_refs
+from msc.passes.rewriter import Operands
+from msc.passes.sharding.callbacks import is_of_callback
+from msc.passes.sharding.emission import RankWriter
+from msc.passes.sharding.layouts import Axis
+from msc.passes.sharding.marks import erase_marks, pin_marks, requests_in
+from msc.passes.sharding.mesh import all_apart, ranks_in, smallest_mesh
+from msc.passes.sharding.propagation import Plan, plan_layouts
+from msc.passes.sharding.reports import rank_name
+
+MAX_RANKS = 4096
+
+
+def partition(module: Module, options: Options) -> Module:
+    """Fusion comes first, so that a stencil is one nest, and an index array such as `arange(n)` is seen through."""
+    if not (requests := requests_in(module)):
+        return erase_marks(module)
+    place = next(iter(requests))[0].location
+    if options.machine.gpu:
+        raise ModelError(Diagnostic("`msc.shard` splits work between CPUs, so it can't be built for a GPU", place))
+    module = remove_dead_code(promote_refs(inline_calls(module, everything=True)))
+    module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(module))))
+    shared = [function for function in module.functions.values() if _involves_ranks(function)]
+    trial = all_apart(requests_in(module))
+    mesh = smallest_mesh(trial, (each for function in shared for each in plan_layouts(function, trial).meetings))
+    if (ranks := ranks_in(mesh)) == 1:
+        return erase_marks(module)
+    if ranks > MAX_RANKS:
+        raise ModelError(Diagnostic(f"these strategies need {ranks} ranks, and the most is {MAX_RANKS}", place))
+    functions, graph = dict(module.functions), call_graph(module)
+    for function in shared:
+        functions.update((each.name, each) for each in _versions(function, plan_layouts(function, mesh), ranks))
+    for name in module.entries:
+        if not {each.name for each in shared}.isdisjoint(reachable(graph, [name])):
+            functions[name] = _joining(functions[name], ranks)
+    return replace(module, functions=functions)
+
+
+def _involves_ranks(function: Function) -> bool:
+    return SPLIT in function.primitives or any(map(is_of_callback, function.body.walk()))
+
+
+def _versions(function: Function, plan: Plan, ranks: int) -> Iterator[Function]:
+    """One program serves every rank, unless each has constants of its own, which are then laid out for it alone."""
+
+    def written(rank: int | None) -> Function:
+        builder = Builder([param.declared for param in function.body.params])
+        own = _own_rank(builder, ranks) if rank is None else Index.of(rank)
+        yields = RankWriter(builder, plan, own, Axis(1, ranks)).inline(function.body, builder.scope.arguments)
+        return replace(function, body=builder.close(builder.scope, yields))
+
+    if not plan.differs_by_rank:
+        yield written(None)
+        return
+    yield from (replace(written(rank), name=rank_name(function.name, rank), recursive=False) for rank in range(ranks))
+    builder = Builder([param.declared for param in function.body.params])
+    arguments, own = builder.scope.arguments, _own_rank(builder, ranks)
+
+    def call_among(first: int, end: int) -> Operands:
+        if end - first == 1:
+            return builder.call(rank_name(function.name, first), arguments, function.results)
+        middle = (first + end) // 2
+        halves = partial(call_among, first, middle), partial(call_among, middle, end)
+        return builder.branch(builder.apply("less", own, middle), *halves, list(map(Value, function.results)))
+
+    yield replace(function, body=builder.close(builder.scope, call_among(0, ranks)))
+
+
+def _own_rank(builder: Builder, ranks: int) -> Index:
+    """The remainder changes nothing, but tells every later pass the range."""
+    return forms.mod(as_index(builder.extern(OWN_RANK)[0]), ranks)
+
+
+def _joining(entry: Function, ranks: int) -> Function:
+    builder = Builder()
+    builder.extern(JOIN_RANKS, ranks, FALSE)
+    return replace(entry, body=replace(entry.body, ops=(*builder.scope.ops, *entry.body.ops)))

@@ -1,0 +1,61 @@
+"""What a build tells its user about a partitioned module: the gathers nobody asked for, and each rank's weights."""
+
+from msc.compiler.diagnostics import Diagnostic, Location
+from msc.compiler.ir.index import Index, product
+from msc.compiler.ir.nodes import Module, Op
+from msc.compiler.primitives.collectives import ALL_GATHER, ranks_of, sides_of
+from msc.compiler.primitives.rules import numbers_of
+from msc.passes.analysis.call_graph import call_graph, reachable
+from msc.passes.sharding.layouts import estimate
+
+_HELP = "choose a strategy that leaves this axis whole, or move the operation out of the split"
+
+
+def rank_name(function: str, rank: int) -> str:
+    """That of one rank's own version of a function."""
+    return f"{function}.rank{rank}"
+
+
+def forced_gathers(module: Module) -> list[Diagnostic]:
+    """One warning for each place, with the largest array that is gathered there."""
+    gathers = (op for op in module.walk() if op.primitive is ALL_GATHER and "forced" in op.attributes)
+    largest: dict[Location | None, Op] = {}
+    for op in gathers:
+        largest[op.location] = max(largest.get(op.location, op), op, key=lambda each: estimate(_bytes_of(each)))
+    messages = {
+        place: f"{op.attributes['forced']}, so the ranks gather {_spell(op)} here" for place, op in largest.items()
+    }
+    return [Diagnostic(message, place, help=_HELP, severity="warning") for place, message in messages.items()]
+
+
+def _sizes(gather: Op) -> tuple[Index, Index]:
+    """The elements that a rank gets, and those of the array."""
+    sides = sides_of([gather.index(at) for at in range(2, len(gather.operands))])
+    return product(side.wanted_to - side.wanted_from for side in sides), product(side.size for side in sides)
+
+
+def _bytes_of(gather: Op) -> Index:
+    wanted, whole = _sizes(gather)
+    return (whole if wanted.constant is None else wanted) * numbers_of(gather.result).bytes
+
+
+def _spell(gather: Op) -> str:
+    size = _bytes_of(gather)
+    if size.constant is not None:
+        return f"{'up to ' * (_sizes(gather)[0].constant is None)}{size.constant:,} bytes"
+    monomial, scale = max(size.terms, key=lambda term: len(term[0]))
+    sizes = " * ".join("nmkpqrst"[: len(monomial)])
+    return f"up to {scale:,} * {sizes} bytes (for sizes that only a call knows)"
+
+
+def weight_bytes(module: Module) -> tuple[int, ...]:
+    """For each rank, if there are several: the bytes of the build-time arrays that its code mentions."""
+    ranks, graph = ranks_of(module), call_graph(module)
+
+    def of_rank(rank: int) -> int:
+        others = {rank_name(name, other) for name in graph for other in range(ranks) if other != rank}
+        own = {name: [callee for callee in callees if callee not in others] for name, callees in graph.items()}
+        ops = (op for name in reachable(own, module.roots) for op in module.functions[name].body.walk())
+        return sum(array.data.nbytes for array in {op.attributes["array"] for op in ops if "array" in op.attributes})
+
+    return tuple(map(of_rank, range(ranks))) if ranks > 1 else ()
