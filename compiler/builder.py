@@ -137,7 +137,7 @@ class Builder:
             return ZERO if isinstance(array, Const) else None
         if op.primitive in (arrays.BUILD, memory.ALLOC):
             return self.facts.simplify(product(op.sizes))
-        if op.primitive in (memory.GLOBAL, memory.CONSTANT):
+        if op.primitive in (memory.GLOBAL, memory.CONSTANT) and memory.SHARES not in op.attributes:
             return Index.of(op.attributes["array"].data.size)
         return self.known_length(op.operands[0]) if op.primitive in (memory.THAW, memory.FREEZE) else None
 

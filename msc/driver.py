@@ -253,11 +253,12 @@ class Compilation:
         return self._step(each.name, partial(run_passes, module, (each,), self.options, verifying), module)
 
     def _program(self) -> Program:
-        from msc.passes.sharding.reports import weight_bytes
+        from msc.passes.sharding.reports import shares_in, weight_bytes
         from msc.stored_ir import ir_arrays, ir_text
 
         machine, objects, module = self.options.machine, (self.object_code,), self.kernels
         narrow = {flag: kind for flag in ("precision", "quantize") if (kind := getattr(self.settings, flag))}
+        shares = shares_in(module)
         return Program(
             name=self.path.stem,
             objects=objects,
@@ -268,6 +269,7 @@ class Compilation:
                     array.data,
                     array in module.writable_globals,
                     dataclasses.astuple(array.parameter) if array.parameter else None,
+                    shares=shares.get(array, ()),
                 )
                 for name, array in module.globals.items()
             ),

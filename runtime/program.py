@@ -23,6 +23,7 @@ class Global:
     data: NDArray[Any]
     writable: bool = False
     parameter: tuple[str, tuple[int, ...]] | None = None
+    shares: tuple[tuple[int, ...], ...] = ()  # if it is split between ranks; `c/model.h` has the form
 
 
 @dataclass(frozen=True, eq=False)

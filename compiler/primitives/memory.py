@@ -122,6 +122,9 @@ REGROUP = Primitive(
 )
 
 # global {array}: the context's own, writable copy of a build-time array. The same ref each time.
+# With `shares`, it is only this rank's box of the array. Each rank has a row there: its group, and then for each axis
+# of a grid the size, and the range that the rank holds.
+SHARES = "shares"
 GLOBAL = Primitive("global", lambda op: require_signature(op, [], [Ref(op.attributes["array"].dtype)]))
 
 # constant {array}: a build-time array that nothing writes.

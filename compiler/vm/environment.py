@@ -29,9 +29,10 @@ class Heap:
         self.state = [type_.numpy.type(0) if isinstance(type_, DType) else None for type_ in state]
         self._globals: dict[Global, npt.NDArray[Any]] = {}
 
-    def global_ref(self, array: Global) -> npt.NDArray[Any]:
+    def global_ref(self, array: Global, shares: Sequence[Sequence[int]] = ()) -> npt.NDArray[Any]:
         if array not in self._globals:
-            self._globals[array] = array.data.copy()
+            own = shares[self.rank.number][1:] if shares and self.rank else (array.data.size, 0, array.data.size)
+            self._globals[array] = array.data.reshape(own[::3])[tuple(map(slice, own[1::3], own[2::3]))].flatten()
         return self._globals[array]
 
 
@@ -75,7 +76,7 @@ class Environment(dict[Value, Any]):
     def evaluate(self, op: Op) -> None:
         """Runs an operation that has no region and stays in this frame."""
         if op.primitive is memory.GLOBAL:
-            answer: Any = self.heap.global_ref(op.attributes["array"])
+            answer: Any = self.heap.global_ref(op.attributes["array"], op.attributes.get(memory.SHARES, ()))
         elif op.primitive is memory.STATE:
             answer = self.heap.state
         elif self.heap.rank is not None and self.heap.rank.answers(op):

@@ -14,6 +14,7 @@ from msc.compiler.ir.nodes import Op
 from msc.compiler.primitives import collectives
 from msc.compiler.primitives.collectives import Side, sides_of
 from msc.compiler.primitives.externs import EXCHANGE, EXTERN, OWN_RANK, WITH_RANKS
+from msc.compiler.primitives.rules import numbers_of
 from msc.compiler.vm.exceptions import Undefined, Unwinding
 
 _Result = TypeVar("_Result")
@@ -81,6 +82,8 @@ class Rank:
         return op.primitive in collectives.COLLECTIVES or name in WITH_RANKS or (name == "print" and self.number > 0)
 
     def evaluate(self, op: Op, operands: Sequence[Any]) -> Any:
+        if operands and operands[0] is None:  # a variable that is unset, on every rank
+            return np.empty(0, numbers_of(op.result).numpy)
         if op.primitive in collectives.MOVING:
             return _assembled(*self._offered(operands[0], operands[1], operands[2:]))
         if op.primitive in collectives.COMBINING:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
-from msc.compiler.ir.index import ONE, ZERO, Atom, Factor, Form, Index
+from msc.compiler.ir.index import ONE, ZERO, Factor, Index
 from msc.compiler.ir.nodes import Block, Op, Operand
 from msc.compiler.ir.types import Tensor
 from msc.compiler.ir.values import Value
@@ -14,6 +14,7 @@ from msc.compiler.primitives import arrays, memory
 from msc.passes.analysis.positions import split_at, unravel, usual
 from msc.passes.analysis.survey import Access, accesses, ranges, survey
 from msc.passes.sharding.layouts import Cut, Layout, Span, estimate, quotient
+from msc.passes.sharding.places import Place, place_of
 
 Splits = Mapping[Value, Cut]  # the indices of which a rank runs only its part
 _MAX_WINDOW = 32
@@ -56,24 +57,21 @@ class Nest:
             for each in (op, *(each for each in inner if all(size.values <= op.uses for size in each.sizes))):
                 self.sizes.update(ranges(each))
                 self.sums.update(dict.fromkeys(each.body.params if each.primitive is arrays.REDUCE else (), each))
+        self._places: dict[Op, Place] = {}
         self._matches: dict[tuple[Op, Cut, Index], Match | None] = {}
 
     @cached_property
     def _survey(self) -> Mapping[Op, Facts]:
         return survey(Block((), (self.op,), ()), self.facts)
 
-    def facts_at(self, access: Access) -> Facts:
-        """An index that wraps round has been checked, even if only by a test of the whole array that it came from."""
-        facts = self._survey[access.op]
-        for factor in access.index.factors:
-            if isinstance(factor, Atom) and factor.form is Form.WRAP:
-                facts = facts.child()
-                facts.assume_le(0, Index.of(factor))
-                facts.assume_le(Index.of(factor), factor.args[1] - 1)
-        return facts
+    def place(self, access: Access) -> Place:
+        if access.op not in self._places:
+            self._places[access.op] = place_of(access, self._survey[access.op])
+        return self._places[access.op]
 
-    def position(self, access: Access) -> Index:
-        return self.facts_at(access).simplify(access.index)
+    def _is_fixed(self, index: Index, access: Access) -> bool:
+        """Whether it is the same all through the nest."""
+        return index.values.isdisjoint(self._defined) and index.values.isdisjoint(self.place(access).stand_ins)
 
     def _strides(self, position: Index) -> list[tuple[Value, Index]]:
         found = ((index, position.stride(index)) for index in self.sizes if index in position.values)
@@ -86,7 +84,8 @@ class Nest:
         return self._matches[key]
 
     def _match(self, access: Access, cut: Cut, length: Index) -> Match | None:
-        facts, position = self.facts_at(access), self.position(access)
+        position, facts, _ = self.place(access)
+        cut, length = cut.simplified(self.facts), self.facts.simplify(length)
         in_period = (ZERO, position) if cut.period == length else split_at(position, cut.period, facts)
         if in_period is None:
             return None
@@ -96,7 +95,7 @@ class Nest:
                 continue
             offset = parts[0] - index
             centre = forms.substitute(offset, self._middles(access, offset, index).get)
-            if centre.values.isdisjoint(self._defined):
+            if self._is_fixed(centre, access):
                 return Match(
                     index, replace(steps, period=self.sizes[index], shift=steps.shift + centre), centre == offset
                 )
@@ -119,14 +118,14 @@ class Nest:
 
     def suggestion(self, access: Access, cut: Cut, length: Index) -> Match | None:
         """Like `match`, for an array that every rank has all of. Nothing needs to be proved, so a view will do."""
-        for index, stride in self._strides(usual(self.position(access))):
+        for index, stride in self._strides(usual(access.index)):
             if stride * self.sizes[index] == cut.period and (steps := cut.in_steps(stride)) is not None:
                 return Match(index, steps)
         return self.match(access, cut, length)
 
     def period_within(self, access: Access, cut: Cut) -> tuple[Value, Index] | None:
         """An index that runs over several periods of a cut, and the number of its steps in one."""
-        for index, stride in self._strides(self.position(access)):
+        for index, stride in self._strides(self.place(access).position):
             steps = cut.in_steps(stride)
             times = steps and quotient(self.sizes[index], steps.period)
             if steps is not None and times is not None and times != 1 and steps.period.values <= self.op.uses:
@@ -141,7 +140,7 @@ class Nest:
     def follower(self, group: Sequence[Access], index: Value, own: Cut, length: Index) -> Cut | None:
         """A cut of an array that puts the elements of these accesses where `index` is run."""
         first = group[0]
-        facts, position = self.facts_at(first), self.position(first)
+        position, facts, _ = self.place(first)
         strides = dict(self._strides(position))
         if (stride := strides.pop(index, None)) is None:
             return None
@@ -152,7 +151,7 @@ class Nest:
             if in_period is None or (parts := split_at(in_period[1], stride, facts)) is None:
                 continue
             cut = replace(own.scaled(stride), period=period, shift=(own.shift - parts[0] + index) * stride)
-            if cut.shift.values.isdisjoint(self._defined) and all(
+            if self._is_fixed(cut.shift, first) and all(
                 self.stays(access, cut, length, {index: own}) for access in group
             ):
                 return cut
@@ -163,12 +162,13 @@ class Nest:
         return not (access.index.values & self._defined) <= {index for index, _ in access.ranges}
 
     def coordinates(self, access: Access, layout: Layout) -> list[Index]:
-        grid, position, facts = layout.grid, self.position(access), self.facts_at(access)
-        return [ZERO, *unravel(position, grid[1:], facts)] if grid[0] == 1 else unravel(position, grid, facts)
+        grid, (position, facts, stand_ins) = layout.grid, self.place(access)
+        found = [ZERO, *unravel(position, grid[1:], facts)] if grid[0] == 1 else unravel(position, grid, facts)
+        return [forms.substitute(each, stand_ins.get) for each in found]
 
     def reach(self, access: Access, coordinate: Index, spans: Mapping[Value, Span]) -> Span | None:
         """Bounds on a coordinate, where some indices run only over `spans`. None if the data decide it."""
-        facts, ends = self.facts_at(access), [coordinate, coordinate]
+        facts, ends = self.place(access).facts, [coordinate, coordinate]
         for index, size in reversed(access.ranges):
             start, stop = spans.get(index, (ZERO, size))
             for side, end in enumerate(ends):

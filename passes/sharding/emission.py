@@ -18,7 +18,7 @@ from msc.passes.analysis.survey import Access
 from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.sharding.callbacks import is_of_callback, on_first_rank
 from msc.passes.sharding.layouts import Axis, Layout, Span, width
-from msc.passes.sharding.moves import Mover, position_in
+from msc.passes.sharding.moves import Mover, group_of, position_in
 from msc.passes.sharding.propagation import Lookup, Plan, Step
 from msc.passes.sharding.routes import fetch
 
@@ -112,6 +112,8 @@ class RankWriter(Rewriter):
             return self._own_part(op, self._step)
         if is_of_callback(op):
             return on_first_rank(self._mover, op, lambda: self.copy(op))
+        if op.primitive is memory.GLOBAL and op.result in plan.held:
+            return self.copy(replace(op, attributes={**op.attributes, **self._shares(plan.held[op.result])}))
         array = op.operands[0] if op.operands else None
         if array is None or not (array in plan.held or op.primitive in (collectives.SPLIT, memory.THAW, memory.ALLOC)):
             return self.copy(op)
@@ -129,6 +131,16 @@ class RankWriter(Rewriter):
                 whole = self._once((array, op.primitive), lambda: builder.thaw(self._in_layout(array, None)))
                 return builder.emit(control.OUTPUT, [whole])
         return self.copy(op)
+
+    def _shares(self, layout: Layout) -> dict[str, object]:
+        """What the runtime needs to give each rank its part of a global, and to put the whole together again."""
+
+        def row(rank: Index) -> tuple[int, ...]:
+            sides = ((size, *span) for size, span in zip(layout.grid, layout.box(rank)))
+            numbers = [group_of(rank, [cut.axis for cut in layout.cuts]), *(each for side in sides for each in side)]
+            return tuple(each.constant_term for each in numbers)
+
+        return {memory.SHARES: tuple(row(Index.of(rank)) for rank in range(self._mover.everyone.parts))}
 
     # Loop nests
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Block, Function, Op, Operand
 from msc.compiler.ir.types import DType, Ref
-from msc.compiler.ir.values import Const, Value
+from msc.compiler.ir.values import Const, Global, Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.collectives import SPLIT
 from msc.compiler.primitives.scalar_functions import ScalarFunction
@@ -42,6 +42,11 @@ class Family:
     sources: list[Op] = field(default_factory=list)
     is_whole: bool = False
 
+    @property
+    def array(self) -> Global | None:
+        """The writable global that it may be."""
+        return next((op.attributes["array"] for op in self.sources if op.primitive is memory.GLOBAL), None)
+
 
 class Families:
     """A family stays whole if it leaves the function's sight, or is written other than by whole-array statements."""
@@ -50,10 +55,18 @@ class Families:
         self._of: dict[Operand, Family] = {}
         self._scopes: dict[Operand, tuple[tuple[Block, ...], int]] = {}
         self._makers = {result: op for op in function.body.walk() for result in op.results}
+        self._nullable: list[Value] = []
         self._enter((function.body,))
         for op in statements(function.body):
             self._note(op)
         self._keep_whole([*function.body.params, *function.body.yields])
+        self._keep_whole([ref for ref, family in self._of.items() if family.array and len(family.members) > 1])
+        measured = {self._holder(op.operands[0]) for op in function.body.walk() if op.primitive is memory.LENGTH}
+        self._keep_whole([ref for ref in self._nullable if self._of.get(ref) in measured])
+
+    def _holder(self, array: Operand) -> Family | None:
+        maker = self._makers.get(array) if isinstance(array, Value) else None
+        return self._of.get(maker.operands[0] if maker and maker.primitive is memory.FREEZE else array)
 
     def _enter(self, path: tuple[Block, ...]) -> None:
         for value in path[-1].params:
@@ -86,9 +99,8 @@ class Families:
             for value, sources in merges(op):
                 for source in sources:
                     self._join(value, source)
-                if sum(isinstance(source, Const) for source in sources) > _raising_arms(op):  # it may be null
-                    self._keep_whole([value])
-        elif op.primitive in (memory.THAW, memory.ALLOC):
+                self._nullable += [value] * any(isinstance(source, Const) for source in sources)
+        elif op.primitive in (memory.THAW, memory.ALLOC, memory.GLOBAL):
             family = self._family(op.result)
             assert family is not None
             family.sources.append(op)
@@ -114,7 +126,7 @@ class Families:
     def _made_length(self, op: Op) -> Index | None:
         if op.primitive in (arrays.BUILD, memory.ALLOC):
             return product(op.sizes)
-        if op.primitive is memory.CONSTANT:
+        if op.primitive in (memory.CONSTANT, memory.GLOBAL):
             return Index.of(op.attributes["array"].data.size)
         if op.primitive is memory.FREEZE:  # not by way of a family, which this very tensor may be thawed into
             source = self._makers.get(op.operands[0]) if isinstance(op.operands[0], Value) else None
@@ -127,11 +139,6 @@ class Families:
             return not values
         pairs = ((self._scopes[value], self._scopes[array]) for value in values for array in arrays)
         return all(first[1] < then[1] and first[0] == then[0][: len(first[0])] for first, then in pairs)
-
-
-def _raising_arms(op: Op) -> int:
-    arms = () if op.primitive in control.LOOPS else op.regions
-    return sum(any(each.primitive is control.RAISE for each in arm.ops) for arm in arms)
 
 
 def _is_assignment(op: Op) -> bool:

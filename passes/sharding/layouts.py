@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from msc.compiler.ir import forms
+from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import ONE, ZERO, Index
 from msc.compiler.ir.values import Value
 
@@ -64,6 +65,9 @@ class Cut:
     @property
     def values(self) -> frozenset[Value]:
         return self.period.values | self.unit.values | self.count.values | self.shift.values
+
+    def simplified(self, facts: Facts) -> Cut:
+        return Cut(self.axis, *map(facts.simplify, (self.period, self.unit, self.count, self.shift)))
 
     def scaled(self, stride: Index) -> Cut:
         return replace(self, period=self.period * stride, unit=self.unit * stride, shift=self.shift * stride)

@@ -24,6 +24,11 @@ class Move:
     wanted: tuple[Span, ...]
 
 
+def group_of(rank: Index, axes: Collection[Axis]) -> Index:
+    """The first of the ranks that differ from this one only along these axes."""
+    return rank - sum((axis.place(rank) * axis.stride for axis in axes), start=ZERO)
+
+
 def position_in(box: Sequence[Span], coordinates: Sequence[Index]) -> Index:
     return row_major([at - start for at, (start, _) in zip(coordinates, box, strict=True)], map(width, box))
 
@@ -38,9 +43,12 @@ class Mover:
     index: Callable[[Index], Index]
 
     def emit(self, move: Move, array: Operand, *leading: Index, **attributes: Any) -> Operand:
-        group = self.rank - sum((axis.place(self.rank) * axis.stride for axis in move.axes), start=ZERO)
         sides = [(size, *held, *wanted) for size, held, wanted in zip(move.grid, move.held, move.wanted, strict=True)]
-        numbers = [group, *leading, *(number for side in sides if side != _SINGLE for number in side)]
+        numbers = [
+            group_of(self.rank, move.axes),
+            *leading,
+            *(number for side in sides if side != _SINGLE for number in side),
+        ]
         operands = [array, *map(self.index, numbers)]
         return self.builder.emit(move.primitive, operands, [Tensor(numbers_of(array))], (), attributes)[0]
 

@@ -9,7 +9,8 @@ from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Function, Module
-from msc.compiler.ir.values import FALSE, Value
+from msc.compiler.ir.values import FALSE, Global, Value
+from msc.compiler.primitives import memory
 from msc.compiler.primitives.collectives import SPLIT
 from msc.compiler.primitives.externs import JOIN_RANKS, OWN_RANK
 from msc.passes.analysis.call_graph import call_graph, reachable
@@ -21,11 +22,12 @@ from msc.passes.promotion import promote_refs
 from msc.passes.rewriter import Operands
 from msc.passes.sharding.callbacks import is_of_callback
 from msc.passes.sharding.emission import RankWriter
-from msc.passes.sharding.layouts import Axis
-from msc.passes.sharding.marks import erase_marks, pin_marks, requests_in
+from msc.passes.sharding.layouts import Axis, Layout
+from msc.passes.sharding.marks import Mesh, erase_marks, pin_marks, requests_in
 from msc.passes.sharding.mesh import all_apart, ranks_in, smallest_mesh
 from msc.passes.sharding.propagation import Plan, plan_layouts
 from msc.passes.sharding.reports import rank_name
+from msc.passes.sharding.scatters import free_scatters
 
 MAX_RANKS = 4096
 
@@ -39,6 +41,7 @@ def partition(module: Module, options: Options) -> Module:
         raise ModelError(Diagnostic("`msc.shard` splits work between CPUs, so it can't be built for a GPU", place))
     module = remove_dead_code(promote_refs(inline_calls(module, everything=True)))
     module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(module))))
+    module = free_scatters(module)
     shared = [function for function in module.functions.values() if _involves_ranks(function)]
     trial = all_apart(requests_in(module))
     mesh = smallest_mesh(trial, (each for function in shared for each in plan_layouts(function, trial).meetings))
@@ -46,9 +49,11 @@ def partition(module: Module, options: Options) -> Module:
         return erase_marks(module)
     if ranks > MAX_RANKS:
         raise ModelError(Diagnostic(f"these strategies need {ranks} ranks, and the most is {MAX_RANKS}", place))
-    functions, graph = dict(module.functions), call_graph(module)
+    functions, graph, globals_ = dict(module.functions), call_graph(module), _split_globals(module, mesh)
+    shared = [each for each in functions.values() if _involves_ranks(each) or globals_.keys() & _globals_in(each)]
     for function in shared:
-        functions.update((each.name, each) for each in _versions(function, plan_layouts(function, mesh), ranks))
+        plan = plan_layouts(function, mesh, globals_)
+        functions.update((each.name, each) for each in _versions(function, plan, ranks))
     for name in module.entries:
         if not {each.name for each in shared}.isdisjoint(reachable(graph, [name])):
             functions[name] = _joining(functions[name], ranks)
@@ -57,6 +62,22 @@ def partition(module: Module, options: Options) -> Module:
 
 def _involves_ranks(function: Function) -> bool:
     return SPLIT in function.primitives or any(map(is_of_callback, function.body.walk()))
+
+
+def _globals_in(function: Function) -> dict[Global, Value]:
+    return {op.attributes["array"]: op.result for op in function.body.walk() if op.primitive is memory.GLOBAL}
+
+
+def _split_globals(module: Module, mesh: Mesh) -> dict[Global, Layout]:
+    """A global lasts from call to call, so it is split only if every function can use it like that."""
+    found: dict[Global, Layout] = {}
+    whole: set[Global] = set()
+    for function in module.functions.values():
+        if own := _globals_in(function):
+            plan = plan_layouts(function, mesh)
+            found = {array: plan.held[ref] for array, ref in own.items() if ref in plan.held} | found
+            whole.update(own if function.name == module.initializer else plan.whole_globals)
+    return {array: layout for array, layout in found.items() if array not in whole}
 
 
 def _versions(function: Function, plan: Plan, ranks: int) -> Iterator[Function]:

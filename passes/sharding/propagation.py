@@ -1,15 +1,15 @@
 """Spreads the requested layouts through a function: forwards from what is read, and backwards to what is computed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import Index, product
-from msc.compiler.ir.nodes import Block, Function, Op, Operand
+from msc.compiler.ir.nodes import Block, Function, Op, Operand, in_order
 from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import BOOL, Tensor
-from msc.compiler.ir.values import Value
+from msc.compiler.ir.values import Global, Value
 from msc.compiler.primitives import arrays, control, memory
 from msc.compiler.primitives.collectives import SPLIT
 from msc.passes.analysis.survey import Access, survey
@@ -19,6 +19,7 @@ from msc.passes.sharding.families import Families, Family, is_stepped_into
 from msc.passes.sharding.layouts import Cut, Layout, estimate
 from msc.passes.sharding.marks import Mesh, cuts_of
 from msc.passes.sharding.mesh import Meeting
+from msc.passes.sharding.places import never_negative
 from msc.passes.sharding.restructuring import computed_first, with_two_indices
 
 _MIN_SHARED_CONSTANT = 256  # elements; every rank keeps the whole of a smaller one
@@ -50,6 +51,7 @@ class Plan:
     held: dict[Operand, Layout] = field(default_factory=dict)
     steps: dict[Op, Step] = field(default_factory=dict)
     replaced: dict[Op, Sequence[Op]] = field(default_factory=dict)
+    whole_globals: set[Global] = field(default_factory=set)  # those that this function could not use in parts
     meetings: list[Meeting] = field(default_factory=list)
 
     @property
@@ -57,22 +59,30 @@ class Plan:
         return any(step.shares for step in self.steps.values())
 
 
-def plan_layouts(function: Function, mesh: Mesh) -> Plan:
-    return _Propagator(function, mesh).settle()
+def plan_layouts(function: Function, mesh: Mesh, globals_: Mapping[Global, Layout] | None = None) -> Plan:
+    """With `globals_`, those are split like that and no others. Without, the plan says how it would like them."""
+    return _Propagator(function, mesh, globals_).settle()
 
 
 class _Propagator:
     """Each round starts afresh but for the layouts of refs and those that users want of tensors, which only grow."""
 
-    def __init__(self, function: Function, mesh: Mesh) -> None:
+    def __init__(self, function: Function, mesh: Mesh, globals_: Mapping[Global, Layout] | None) -> None:
         self._function, self._mesh = function, mesh
         self._families, self._facts = Families(function), dict[Op, Facts](survey(function.body))
+        self._never_negative = never_negative(function.body)
         self._nests: dict[Op, Nest] = {}
         self._stored: dict[Family, Layout] = {}
         self._refused: set[Family] = set()
         self._counters: set[Value] = set()  # the indices of sequential loops
         self._wanted: dict[Operand, Layout] = {}
-        self._plan = Plan()
+        self._plan, self._has_fixed_globals = Plan(), globals_ is not None
+        self._globals = {
+            op.result: op.attributes["array"] for op in function.body.walk() if op.primitive is memory.GLOBAL
+        }
+        for ref, array in self._globals.items():
+            if globals_ and array in globals_ and (family := self._families.splittable(ref)):
+                self._stored[family] = globals_[array]
 
     def settle(self) -> Plan:
         while True:
@@ -89,6 +99,8 @@ class _Propagator:
                 if first and all(other == first for other in others) and self._adds_to(first, tensor):
                     self._wanted.setdefault(tensor, first)
             if known == (len(self._stored), len(self._refused), len(self._wanted)):
+                families = ((array, self._families.splittable(ref)) for ref, array in self._globals.items())
+                self._plan.whole_globals = {array for array, each in families if each is None or each in self._refused}
                 return self._plan
 
     def _adds_to(self, layout: Layout, tensor: Operand) -> bool:
@@ -156,6 +168,8 @@ class _Propagator:
         family, length = self._families.splittable(ref), self._families.length(ref)
         if family is None or family in self._stored or length is None or not cuts:
             return
+        if family.array and (self._has_fixed_globals or any(cut.values for cut in cuts)):
+            return
         if (layout := Layout.of(length, cuts)) is not None and self._families.sees(family.members, layout.values):
             self._stored[family] = layout
             self._plan.held.update(dict.fromkeys(family.members, layout))
@@ -163,7 +177,12 @@ class _Propagator:
     # Loop nests
 
     def _nest(self, op: Op) -> None:
-        nest = self._nests[op] = self._nests.get(op) or Nest(op, self._facts[op])
+        if op not in self._nests:
+            facts = self._facts[op].child()
+            for value in in_order(op.uses & self._never_negative):
+                facts.assume_le(0, value)
+            self._nests[op] = Nest(op, facts)
+        nest = self._nests[op]
         self._refuse_walks(nest)
         splits = self._splits(nest)
         replacement, lookup = self._divided(nest) or self._in_stages(nest, splits), self._lookup(nest, splits)
@@ -193,7 +212,11 @@ class _Propagator:
         for array, group in nest.by_array.items():
             hint = self._hinted.get(array) if array in self._constants else None
             layout = self._plan.held.get(array) or (hint and Layout.of(hint.length, hint.cuts))
-            if not layout or not layout.cuts or not all(cut.axis.crosses(own.axis) for cut in layout.cuts for own in splits.values()):
+            if (
+                not layout
+                or not layout.cuts
+                or not all(cut.axis.crosses(own.axis) for cut in layout.cuts for own in splits.values())
+            ):
                 continue
             is_smaller = hint is not None or estimate(product(op.sizes)) < estimate(layout.length)
             if is_smaller and len(group) == 1 and group[0].op in op.body.ops and nest.is_indirect(group[0]):
@@ -209,7 +232,7 @@ class _Propagator:
             for cut, coordinate in zip(layout.cuts, nest.coordinates(access, layout)[1:]):
                 match = nest.match(access, cut, layout.length)
                 if not (match and match.spreads) and not self._counters.isdisjoint(coordinate.values):
-                    self._refused.add(family)
+                    self._refused.update([] if family.array and self._has_fixed_globals else [family])
 
     def _splits(self, nest: Nest) -> dict[Value, Cut]:
         op, held = nest.op, self._plan.held

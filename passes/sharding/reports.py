@@ -1,9 +1,13 @@
 """What a build tells its user about a partitioned module: the gathers nobody asked for, and each rank's weights."""
 
+import math
+
 from msc.compiler.diagnostics import Diagnostic, Location
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Module, Op
+from msc.compiler.ir.values import Global
 from msc.compiler.primitives.collectives import ALL_GATHER, ranks_of, sides_of
+from msc.compiler.primitives.memory import SHARES
 from msc.compiler.primitives.rules import numbers_of
 from msc.passes.analysis.call_graph import call_graph, reachable
 from msc.passes.sharding.layouts import estimate
@@ -48,6 +52,16 @@ def _spell(gather: Op) -> str:
     return f"up to {scale:,} * {sizes} bytes (for sizes that only a call knows)"
 
 
+def shares_in(module: Module) -> dict[Global, tuple[tuple[int, ...], ...]]:
+    return {op.attributes["array"]: op.attributes[SHARES] for op in module.walk() if SHARES in op.attributes}
+
+
+def _held_bytes(op: Op, rank: int) -> int:
+    data = op.attributes["array"].data
+    row = op.attributes[SHARES][rank] if SHARES in op.attributes else (0, data.size, 0, data.size)
+    return int(data.itemsize * math.prod(stop - start for start, stop in zip(row[2::3], row[3::3])))
+
+
 def weight_bytes(module: Module) -> tuple[int, ...]:
     """For each rank, if there are several: the bytes of the build-time arrays that its code mentions."""
     ranks, graph = ranks_of(module), call_graph(module)
@@ -56,6 +70,6 @@ def weight_bytes(module: Module) -> tuple[int, ...]:
         others = {rank_name(name, other) for name in graph for other in range(ranks) if other != rank}
         own = {name: [callee for callee in callees if callee not in others] for name, callees in graph.items()}
         ops = (op for name in reachable(own, module.roots) for op in module.functions[name].body.walk())
-        return sum(array.data.nbytes for array in {op.attributes["array"] for op in ops if "array" in op.attributes})
+        return sum({op.attributes["array"]: _held_bytes(op, rank) for op in ops if "array" in op.attributes}.values())
 
     return tuple(map(of_rank, range(ranks))) if ranks > 1 else ()

@@ -87,6 +87,9 @@ def _level_tables(
     for global_, at in zip(globals_, positions):
         place = f".embedded = msc_global_{at}" if weights.offsets[at] is None else f".offset = {weights.offsets[at]}"
         rows.append(f"{place}, .bytes = {global_.data.nbytes}, .writable = {int(global_.writable)}")
+        if global_.shares:
+            numbers = [len(global_.shares[0]) // 3, global_.data.itemsize, *(x for row in global_.shares for x in row)]
+            rows[-1] += f", .shares = (const int64_t[]){{{', '.join(map(str, numbers))}}}"
     symbols = [level_symbol(index, f"msc_fn_{entry}") for entry in entries]
     by_parameter = {global_.parameter: at for at, global_ in enumerate(globals_)}
     return fill_template(

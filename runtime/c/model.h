@@ -57,6 +57,9 @@ typedef struct msc_global {
     const void *embedded; /* or NULL, if it lies at `offset` in the weights file */
     int64_t offset, bytes;
     bool writable;
+    /* If each rank has only a box of it: the number of axes, the bytes in an element, and then for each rank its
+       group and each axis's size, start and end. */
+    const int64_t *shares;
 } msc_global;
 
 /* The model as compiled for one kind of processor. Weights are packed to suit it, so it has its own globals. */

@@ -13,6 +13,7 @@
 #include "device.h"
 #include "errors.h"
 #include "safetensors.h"
+#include "shares.h"
 #include "strided.h"
 
 static const msc_parameter *parameter_named(const char *name) {
@@ -22,8 +23,12 @@ static const msc_parameter *parameter_named(const char *name) {
     return NULL;
 }
 
+static int32_t global_of(const msc_session *session, const msc_parameter *parameter) {
+    return session->level->parameters[parameter - msc_the_model.parameters];
+}
+
 static msc_block *block_of(const msc_session *session, const msc_parameter *parameter) {
-    return session->context.globals[session->level->parameters[parameter - msc_the_model.parameters]];
+    return session->context.globals[global_of(session, parameter)];
 }
 
 /* Makes the host's copy the current one, as a GPU may have its own. */
@@ -69,12 +74,13 @@ msc_status msc_parameter_copy(msc_session *session, const char *name, const msc_
         return msc_report(error, MSC_INVALID_ARGUMENT, "ValueError", "the array for '%s' has no data", name);
     }
     msc_status status = bring_home(session, parameter, write, error);
-    if (!status && write) {
-        msc_gather(block_of(session, parameter)->data, array);
-        MSC_EACH_OTHER_RANK(session, other) msc_gather(block_of(other, parameter)->data, array);
-    }
-    if (!status && !write) msc_scatter(array, block_of(session, parameter)->data);
-    return status;
+    int32_t global = global_of(session, parameter);
+    void *whole;
+    if (status || (status = msc_whole_open(session, global, !write, &whole, error))) return status;
+    write ? msc_gather(whole, array) : msc_scatter(array, whole);
+    if (write) msc_shares_set(session, global, whole);
+    msc_whole_close(session, global, whole);
+    return MSC_OK;
 }
 
 static msc_status report_errno(const char *action, const char *path, msc_error *error) {
@@ -94,9 +100,12 @@ static msc_status write_checkpoint(msc_session *session, FILE *file, const char 
     bool fine = msc_tensors_finish(file);
     for (const msc_parameter *each = first; fine && each < end; each++) {
         msc_status status = bring_home(session, each, false, error);
-        if (status) return status;
-        const msc_block *block = block_of(session, each);
-        fine = fwrite(block->data, 1, (size_t)block->bytes, file) == (size_t)block->bytes;
+        int32_t global = global_of(session, each);
+        size_t bytes = (size_t)session->level->globals[global].bytes;
+        void *whole;
+        if (status || (status = msc_whole_open(session, global, true, &whole, error))) return status;
+        fine = fwrite(whole, 1, bytes, file) == bytes;
+        msc_whole_close(session, global, whole);
     }
     return fine && !fflush(file) && !fsync(fileno(file)) ? MSC_OK : report_errno("write", path, error);
 }
@@ -155,9 +164,7 @@ static msc_status load_mapped(msc_session *session, const char *bytes, int64_t s
                              : REFUSE_FILE("it lacks the parameter '%s'", parameters[at].name);
     }
     for (int32_t at = 0; !status && at < count; at++) {
-        msc_block *block = block_of(session, &parameters[at]);
-        memcpy(block->data, sources[at], (size_t)block->bytes);
-        MSC_EACH_OTHER_RANK(session, other) memcpy(block_of(other, &parameters[at])->data, sources[at], block->bytes);
+        msc_shares_set(session, global_of(session, &parameters[at]), sources[at]);
     }
     free(sources);
     return status;

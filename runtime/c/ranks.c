@@ -42,6 +42,7 @@ static bool agrees_with_others(const msc_notice *all, const msc_notice *own) {
 }
 
 static const char *spell_doing(const msc_notice *notice, char *text, size_t room) {
+    if (notice->doing == MSC_READING) return "is reading a parameter that is split";
     if (notice->doing != MSC_EXCHANGING) return notice->doing == MSC_JOINING ? "has begun another call" : "has returned";
     snprintf(text, room, "is at a collective on line %" PRIu64, notice->subject);
     return text;
@@ -70,8 +71,7 @@ static bool are_in_step(const msc_notice *all, char *reason, size_t room) {
     return stopped < 0 && odd < 0;
 }
 
-/* Whether it has failed. An exception that is pending already stays. */
-static bool meet(msc_session *session, const msc_notice *own, void *wanted) {
+bool msc_ranks_meet(msc_session *session, const msc_notice *own, void *wanted) {
     msc_membership *ranks = &session->ranks;
     char reason[sizeof own->reason + 128] = "the ranks have already parted in this call";
     if (!ranks->has_parted) {
@@ -93,7 +93,7 @@ int32_t msc_rank_run(msc_session *session, msc_entry entry) {
             snprintf(own.reason, sizeof own.reason, "%.*s%s%.100s: %.300s", (int)strcspn(error.kind, " "), error.kind,
                      *error.place ? " at " : "", error.place, error.message);
         }
-        raised = meet(session, &own, NULL);
+        raised = msc_ranks_meet(session, &own, NULL);
     }
     session->ranks.has_joined = session->ranks.has_parted = false;
     return raised;
@@ -141,7 +141,7 @@ int32_t msc_rt_join_ranks(msc_context *context, int64_t count, int32_t has_own_a
     const char *name = session->call.export->name;
     msc_notice own = {.doing = MSC_JOINING, .subject = with_bytes(0, name, strlen(name))};
     if (!has_own_arguments) own.subject = with_arguments(own.subject, session);
-    return meet(session, &own, NULL);
+    return msc_ranks_meet(session, &own, NULL);
 }
 
 int64_t msc_rt_own_rank(msc_context *context) { return msc_session_of(context)->ranks.rank; }
@@ -151,6 +151,7 @@ int32_t msc_rt_ranks_are_threads(msc_context *context) { return msc_session_of(c
 msc_block *msc_rt_exchange(msc_context *context, msc_block *held, msc_block *request) {
     enum { LINE, ITEM_BYTES, GROUP, SIDES };
     const int64_t *words = request->data;
+    if (held == context->null) return msc_rt_alloc(context, 0, 0); /* a variable that is unset, on every rank */
     size_t side_bytes = (size_t)request->bytes - SIDES * sizeof *words;
     msc_notice own = {MSC_EXCHANGING, (uint64_t)words[LINE], words[ITEM_BYTES], words[GROUP], .held = held->data};
     if (side_bytes > sizeof own.sides) {
@@ -161,7 +162,7 @@ msc_block *msc_rt_exchange(msc_context *context, msc_block *held, msc_block *req
     int64_t bytes = own.item_bytes;
     for (int64_t at = 0; at < own.side_count; at++) bytes *= own.sides[at].wanted_to - own.sides[at].wanted_from;
     msc_block *wanted = msc_rt_alloc(context, bytes, 0);
-    if (!wanted || !meet(msc_session_of(context), &own, wanted->data)) return wanted;
+    if (!wanted || !msc_ranks_meet(msc_session_of(context), &own, wanted->data)) return wanted;
     msc_release(context, wanted);
     return NULL;
 }

@@ -11,7 +11,7 @@ struct msc_session;
 
 enum { MSC_MAX_SIDES = 12 };
 
-typedef enum msc_doing { MSC_JOINING, MSC_EXCHANGING, MSC_RETURNING, MSC_FAILING, MSC_EXITING } msc_doing;
+typedef enum msc_doing { MSC_JOINING, MSC_EXCHANGING, MSC_READING, MSC_RETURNING, MSC_FAILING, MSC_EXITING } msc_doing;
 
 /* One axis of the grid of an exchange. */
 typedef struct msc_side {
@@ -59,6 +59,9 @@ int64_t msc_rank_threads(const struct msc_session *, int64_t threads);
 int32_t msc_ranks_run(struct msc_session *, msc_entry);
 /* Runs it on this rank alone, and agrees with the others on how it has ended. */
 int32_t msc_rank_run(struct msc_session *, msc_entry);
+
+/* One round. Whether it has failed, with an exception pending; one that was pending already stays. */
+bool msc_ranks_meet(struct msc_session *, const msc_notice *own, void *wanted);
 
 /* The elements that `holder` has and `wanter` wants, as a view of either's buffer. False if there are none. */
 bool msc_common_box(const msc_notice *holder, const msc_notice *wanter, bool in_wanted, void *buffer, msc_array *);

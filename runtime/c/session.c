@@ -7,6 +7,7 @@
 #include "device.h"
 #include "errors.h"
 #include "machine.h"
+#include "shares.h"
 
 enum { DEFAULT_RECURSION_LIMIT = 1000 };
 
@@ -22,8 +23,8 @@ static msc_block *made_permanent(msc_block *block) {
 static msc_block *open_global(msc_session *session, const msc_global *global) {
     const void *data = global->embedded ? global->embedded : session->weights->bytes + global->offset;
     if (!global->writable) return made_permanent(msc_arena_borrow(&session->arena, (void *)data, global->bytes));
-    msc_block *block = msc_arena_take(&session->arena, global->bytes);
-    if (block) memcpy(block->data, data, (size_t)global->bytes);
+    msc_block *block = msc_arena_take(&session->arena, msc_share_bytes(session, global));
+    if (block) msc_share_take(session, global, block->data, data);
     return made_permanent(block);
 }
 
