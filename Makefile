@@ -28,6 +28,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.sparse
 	$(BIN)/python -m benchmarks.networks
+	$(BIN)/python -m benchmarks.sharding
 	$(BIN)/python -m benchmarks.costs
 
 $(BIN)/python:

@@ -38,6 +38,11 @@ def _check_split(op: Op) -> None:
     require_signature(op, [array.type, I64, *[I64, I64] * len(op.attributes["parts"])], [array.type][: len(op.results)])
 
 
+def _check_part(op: Op) -> None:
+    tensor, count = Tensor(numbers_of(op.operands[0])), len(op.attributes["parts"])
+    require_signature(op, [tensor, I64, *[I64, I64] * count], [tensor, *[I64] * count * (op.primitive is TO_PART)])
+
+
 def _collective(name: str, combines: bool = False) -> Primitive:
     def check(op: Op) -> None:
         array, leading = op.operands[0], 2 + combines
@@ -51,6 +56,14 @@ def _collective(name: str, combines: bool = False) -> Primitive:
 # split(array, length, then a size and a stride for each axis that is split) {parts}: from here on, a view of `length`
 # elements should be spread over the ranks like this. With a result, it is that one which should, and it is the array.
 SPLIT = Primitive("split", _check_split, lambda op: Effect.NONE if op.results else Effect.IO)
+
+# A process's part of an array is all that its ranks own: the whole, unless they are processes. These take the operands
+# of a split. from_part gives the array that the processes' parts make up, and to_part this one's part and its sizes.
+FROM_PART = Primitive("from_part", _check_part, evaluate=lambda op, part, *_: part)
+TO_PART = Primitive("to_part", _check_part, evaluate=lambda op, whole, _, *axes: (whole, *axes[::2]))
+
+# whole_size(size) {parts}: that of an axis, given that of the process's part.
+WHOLE_SIZE = Primitive("whole_size", lambda op: require_signature(op, [I64], [I64]), evaluate=lambda op, size: size)
 
 # all_gather(box, group, sides): the wanted box. These three differ only in what they tell the reader.
 # One with `forced` was not asked for: the attribute says why the layout could not be kept.
@@ -66,7 +79,8 @@ REDUCE_SCATTER = _collective("reduce_scatter", combines=True)
 MOVING = (ALL_GATHER, ALL_TO_ALL, HALO_EXCHANGE)
 COMBINING = (ALL_REDUCE, REDUCE_SCATTER)
 COLLECTIVES = (*MOVING, *COMBINING)
-PRIMITIVES = (SPLIT, *COLLECTIVES)
+MARKS = (SPLIT, FROM_PART, TO_PART)
+PRIMITIVES = (*MARKS, WHOLE_SIZE, *COLLECTIVES)
 
 
 def ranks_of(module: Module) -> int:

@@ -13,7 +13,7 @@ import numpy.typing as npt
 from msc.compiler.ir.nodes import Op
 from msc.compiler.primitives import collectives
 from msc.compiler.primitives.collectives import Side, sides_of
-from msc.compiler.primitives.externs import EXCHANGE, EXTERN, OWN_RANK, WITH_RANKS
+from msc.compiler.primitives.externs import EXCHANGE, EXTERN, OWN_RANK, RANKS_ARE_THREADS, WITH_RANKS
 from msc.compiler.primitives.rules import numbers_of
 from msc.compiler.vm.exceptions import Undefined, Unwinding
 
@@ -91,7 +91,7 @@ class Rank:
             return functools.reduce(getattr(np, op.attributes["op"]), (_assembled(own, [each]) for each in offers))
         if op.attributes["name"] == EXCHANGE:
             return _assembled(*self._offered(operands[0], operands[1][2], operands[1][3:]))
-        return self.number if op.attributes["name"] == OWN_RANK else None
+        return {OWN_RANK: self.number, RANKS_ARE_THREADS: np.True_}.get(op.attributes["name"])
 
     def _offered(self, box: npt.NDArray[Any], group: int, numbers: Sequence[int]) -> tuple[_Offer, list[_Offer]]:
         sides = sides_of(list(map(int, numbers)))

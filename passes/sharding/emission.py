@@ -19,6 +19,7 @@ from msc.passes.rewriter import Operands, Rewriter
 from msc.passes.sharding.callbacks import is_of_callback, on_first_rank
 from msc.passes.sharding.layouts import Axis, Layout, Span, width
 from msc.passes.sharding.moves import Mover, group_of, position_in
+from msc.passes.sharding.parts import from_part, to_part, whole_size
 from msc.passes.sharding.propagation import Lookup, Plan, Step
 from msc.passes.sharding.routes import fetch
 
@@ -112,6 +113,12 @@ class RankWriter(Rewriter):
             return self._own_part(op, self._step)
         if is_of_callback(op):
             return on_first_rank(self._mover, op, lambda: self.copy(op))
+        if op.primitive is collectives.WHOLE_SIZE:
+            return [whole_size(self._mover, op)]
+        if op.primitive is collectives.FROM_PART:
+            return [from_part(self._mover, self._own(op.operands[0]), plan.held[op.result])]
+        if op.primitive is collectives.TO_PART:
+            return to_part(self._mover, op, self._in_layout(op.operands[0], plan.parts[op]), plan.parts[op])
         if op.primitive is memory.GLOBAL and op.result in plan.held:
             return self.copy(replace(op, attributes={**op.attributes, **self._shares(plan.held[op.result])}))
         array = op.operands[0] if op.operands else None

@@ -8,7 +8,7 @@ from msc.compiler.ir.nodes import Block, Function, Op, Operand
 from msc.compiler.ir.types import DType, Ref
 from msc.compiler.ir.values import Const, Global, Value
 from msc.compiler.primitives import arrays, control, memory
-from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.collectives import FROM_PART, SPLIT
 from msc.compiler.primitives.scalar_functions import ScalarFunction
 from msc.passes.analysis.survey import accesses
 from msc.passes.transforms.activity import MERGING, merges
@@ -126,6 +126,8 @@ class Families:
     def _made_length(self, op: Op) -> Index | None:
         if op.primitive in (arrays.BUILD, memory.ALLOC):
             return product(op.sizes)
+        if op.primitive is FROM_PART:
+            return op.index(1)
         if op.primitive in (memory.CONSTANT, memory.GLOBAL):
             return Index.of(op.attributes["array"].data.size)
         if op.primitive is memory.FREEZE:  # not by way of a family, which this very tensor may be thawed into

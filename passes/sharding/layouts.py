@@ -45,7 +45,7 @@ class Axis:
 class Cut:
     """Deals out each run of `period` positions along an axis of ranks.
 
-    A row of `count` pieces, each `unit` long, is shared as evenly as can be, and the run starts `shift` into that row.
+    A row of `count` pieces, each `unit` long, is shared as by `np.array_split`, and the run starts `shift` into that row.
     So a slice of an array can stay where the array is. What lies beyond either end of the row goes to the rank there.
     """
 
@@ -81,7 +81,9 @@ class Cut:
 
     def owned(self, rank: Index) -> Span:
         place, parts = self.axis.place(rank), self.axis.parts
-        start, end = (self.unit * forms.ceildiv(self.count * at, parts) - self.shift for at in (place, place + 1))
+        each, extra = forms.floordiv(self.count, parts), forms.mod(self.count, parts)
+        pieces = (at * each + (ZERO if extra == 0 else forms.minimum(at, extra)) for at in (place, place + 1))
+        start, end = (self.unit * count - self.shift for count in pieces)
         if self.shift == 0 and self.period == self.unit * self.count:
             return start, end
         start, end = (forms.maximum(0, forms.minimum(at, self.period)) for at in (start, end))

@@ -8,9 +8,9 @@ from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import Tensor
 from msc.compiler.ir.values import Value
 from msc.compiler.primitives import memory
-from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.collectives import MARKS, SPLIT, WHOLE_SIZE
 from msc.passes.rewriter import Operands, Rewriter, map_functions
-from msc.passes.sharding.layouts import Axis, Cut
+from msc.passes.sharding.layouts import Axis, Cut, Layout
 
 Request = tuple[Op, int]  # a mark, and one of the axes that it splits
 Mesh = Mapping[Request, Axis]
@@ -18,7 +18,7 @@ Mesh = Mapping[Request, Axis]
 
 def requests_in(module: Module) -> dict[Request, int]:
     """Each with its number of parts."""
-    marks = (op for op in module.walk() if op.primitive is SPLIT)
+    marks = (op for op in module.walk() if op.primitive in MARKS)
     return {(op, at): parts for op in marks for at, parts in enumerate(op.attributes["parts"])}
 
 
@@ -27,18 +27,23 @@ def cuts_of(mark: Op, mesh: Mesh) -> list[Cut]:
     return [Cut.of(mesh[mark, at], mark.index(2 + 2 * at), mark.index(3 + 2 * at)) for at in axes]
 
 
+def part_layout(mark: Op, mesh: Mesh) -> Layout:
+    """That of a `from_part` or a `to_part`, whose array is contiguous."""
+    return Layout(mark.index(1), tuple(cuts_of(mark, mesh)))
+
+
 def pin_marks(module: Module) -> Module:
     """Later uses of a marked tensor go through its mark, which keeps fusion from reaching past that."""
     return map_functions(module, lambda function: _Pinner().function(function), [SPLIT])
 
 
 def erase_marks(module: Module) -> Module:
-    return map_functions(module, lambda function: _Eraser().function(function), [SPLIT])
+    return map_functions(module, lambda function: _Eraser().function(function), [SPLIT, WHOLE_SIZE])
 
 
 class _Eraser(Rewriter):
     def visit(self, op: Op) -> Operands:
-        return self.operands(op.operands[: len(op.results)]) if op.primitive is SPLIT else self.copy(op)
+        return self.operands(op.operands[: len(op.results)]) if op.primitive in (SPLIT, WHOLE_SIZE) else self.copy(op)
 
 
 class _Pinner(Rewriter):

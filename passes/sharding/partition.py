@@ -9,9 +9,9 @@ from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Function, Module
-from msc.compiler.ir.values import FALSE, Global, Value
+from msc.compiler.ir.values import FALSE, TRUE, Global, Value
 from msc.compiler.primitives import memory
-from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.collectives import FROM_PART, MARKS, WHOLE_SIZE
 from msc.compiler.primitives.externs import JOIN_RANKS, OWN_RANK
 from msc.passes.analysis.call_graph import call_graph, reachable
 from msc.passes.dead_code import remove_dead_code
@@ -55,13 +55,13 @@ def partition(module: Module, options: Options) -> Module:
         plan = plan_layouts(function, mesh, globals_)
         functions.update((each.name, each) for each in _versions(function, plan, ranks))
     for name in module.entries:
-        if not {each.name for each in shared}.isdisjoint(reachable(graph, [name])):
-            functions[name] = _joining(functions[name], ranks)
+        if reached := [each for each in shared if each.name in reachable(graph, [name])]:
+            functions[name] = _joining(functions[name], ranks, any(FROM_PART in each.primitives for each in reached))
     return replace(module, functions=functions)
 
 
 def _involves_ranks(function: Function) -> bool:
-    return SPLIT in function.primitives or any(map(is_of_callback, function.body.walk()))
+    return not function.primitives.isdisjoint([*MARKS, WHOLE_SIZE]) or any(map(is_of_callback, function.body.walk()))
 
 
 def _globals_in(function: Function) -> dict[Global, Value]:
@@ -111,7 +111,7 @@ def _own_rank(builder: Builder, ranks: int) -> Index:
     return forms.mod(as_index(builder.extern(OWN_RANK)[0]), ranks)
 
 
-def _joining(entry: Function, ranks: int) -> Function:
+def _joining(entry: Function, ranks: int, takes_parts: bool) -> Function:
     builder = Builder()
-    builder.extern(JOIN_RANKS, ranks, FALSE)
+    builder.extern(JOIN_RANKS, ranks, TRUE if takes_parts else FALSE)
     return replace(entry, body=replace(entry.body, ops=(*builder.scope.ops, *entry.body.ops)))

@@ -50,10 +50,10 @@ def place_of(access: Access, known: Facts) -> Place:
         facts.assume_le(Index.of(atom), atom.args[1] - 1)
     flags = _atoms(Form.VARIES, position)
     for flag in flags:  # an axis that may be broadcast is still indexed within its own size
-        for index in (index for index, size in sizes if forms.join(size, flag.args[0]) == size):
+        for index, size in sizes:
             flagged, rest = position.split(flag)
             stride, others = flagged.split(index)
-            if stride != 0:
+            if stride != 0 and (others == 0 or forms.join(size, flag.args[0]) == size):
                 stand_ins[value := Value(SIZE)] = Index.of(flag) * index
                 facts.assume_index(value, flag.args[0])
                 position = rest + others * Index.of(flag) + stride * value

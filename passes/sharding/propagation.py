@@ -11,13 +11,13 @@ from msc.compiler.ir.scope import as_operand
 from msc.compiler.ir.types import BOOL, Tensor
 from msc.compiler.ir.values import Global, Value
 from msc.compiler.primitives import arrays, control, memory
-from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.collectives import FROM_PART, SPLIT, TO_PART
 from msc.passes.analysis.survey import Access, survey
 from msc.passes.sharding.alignment import Nest, Splits
 from msc.passes.sharding.choice import elect, meetings_in, votes_in
 from msc.passes.sharding.families import Families, Family, is_stepped_into
 from msc.passes.sharding.layouts import Cut, Layout, estimate
-from msc.passes.sharding.marks import Mesh, cuts_of
+from msc.passes.sharding.marks import Mesh, cuts_of, part_layout
 from msc.passes.sharding.mesh import Meeting
 from msc.passes.sharding.places import never_negative
 from msc.passes.sharding.restructuring import computed_first, with_two_indices
@@ -52,6 +52,7 @@ class Plan:
     steps: dict[Op, Step] = field(default_factory=dict)
     replaced: dict[Op, Sequence[Op]] = field(default_factory=dict)
     whole_globals: set[Global] = field(default_factory=set)  # those that this function could not use in parts
+    parts: dict[Op, Layout] = field(default_factory=dict)  # of the results that stay in parts
     meetings: list[Meeting] = field(default_factory=list)
 
     @property
@@ -126,6 +127,11 @@ class _Propagator:
                 self._visit(each)
         elif op.primitive is SPLIT:
             self._mark(op)
+        elif op.primitive is FROM_PART:
+            held[op.result] = part_layout(op, self._mesh)
+        elif op.primitive is TO_PART:
+            self._plan.parts[op] = part_layout(op, self._mesh)
+            self._demands[op.operands[0]].append(self._plan.parts[op])
         elif op.primitive is memory.THAW:
             if layout := held.get(op.operands[0]) or self._hinted.get(op.operands[0]):
                 self._propose(op.result, layout.cuts)

@@ -4,7 +4,7 @@ from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Effect, Function, Module, Op
 from msc.compiler.ir.values import TRUE
 from msc.compiler.primitives import control
-from msc.compiler.primitives.collectives import SPLIT
+from msc.compiler.primitives.collectives import MARKS
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.positions import split_at
 from msc.passes.analysis.survey import accesses, survey
@@ -15,7 +15,7 @@ from msc.passes.sharding.places import place_of
 def free_scatters(module: Module) -> Module:
     """Each becomes a `forall`, which can be split."""
     aliasing = Aliasing(module)
-    return map_functions(module, lambda function: _Freer(function, aliasing).function(function), [SPLIT])
+    return map_functions(module, lambda function: _Freer(function, aliasing).function(function), MARKS)
 
 
 class _Freer(Rewriter):

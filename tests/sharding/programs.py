@@ -200,3 +200,18 @@ def raising(shard):
             raise ValueError("too large")
 
     return shard(run, (ROWS,))
+
+
+@case("i64[n]", all_reduce=1)
+def split_table(shard):
+    return lambda ids: shard(lambda table: table[ids * 20] * 2, (ROWS,))(DOWN)
+
+
+@case("f64[n, 4], i64[n]", all_reduce=2, all_gather=1)
+def picked_scores(shard):
+    return msc.value_and_grad(shard(lambda z, y: np.sum(np.sin(z)[np.arange(len(y)), y]), (ROWS, (2,))))
+
+
+@case("f64[n, 4]", all_reduce=2, all_gather=1)
+def own_parts(shard):
+    return shard(lambda x: x - x.sum(axis=0) / len(x), (ROWS,), ROWS, local=True)

@@ -1,0 +1,112 @@
+"""One artifact as threads and as processes: its parameters, its host, and its faults."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import msc
+from msc.runtime.manifest import read_manifest
+from tests.runtime.c_programs import STRICT, run
+from tests.sharding import jobs
+from tests.sharding.jobs import BATCH, X
+from tests.sharding.launching import collectives, compiled, launch, mpiexec, on_processes
+
+pytestmark = pytest.mark.xdist_group("ranks")
+MODEL = Path(__file__).with_name("model.py")
+
+
+@pytest.fixture(scope="module")
+def artifacts(tmp_path_factory):
+    folder, builds = tmp_path_factory.mktemp("ranks"), {ranks: compiled(MODEL, ranks) for ranks in (1, 2, 4)}
+    assert collectives(builds[4].optimized, "step") == {"all_reduce": 1}
+    return {ranks: build.write(folder / f"on{ranks}") for ranks, build in builds.items()}
+
+
+def test_each_rank_holds_its_share_of_the_parameters_and_their_momenta(artifacts):
+    whole = sum(each.bytes for each in read_manifest(artifacts[1]).globals)
+    assert whole > 4 * 8 * 90 * 8
+    for ranks in (2, 4):
+        shares = read_manifest(artifacts[ranks]).weight_bytes
+        assert len(shares) == ranks and max(shares) < 1.1 * whole / ranks
+
+
+def test_a_checkpoint_loads_at_another_rank_count(artifacts, tmp_path):
+    first, second, third = (tmp_path / f"{name}.safetensors" for name in "abc")
+    whole, four = msc.load(artifacts[1]), msc.load(artifacts[4])
+    for model in (whole, four):
+        model.set_parameter("net.down", model.get_parameter("net.down") * 2)
+    assert four.step(BATCH) == pytest.approx(whole.step(BATCH))
+    four.save_parameters(first)
+    expected = whole.step(BATCH)
+    whole.save_parameters(third)
+    for loss, up in on_processes(2, jobs.resume, artifacts[2], first, second):
+        assert loss == pytest.approx(expected)
+        np.testing.assert_allclose(up, whole.get_parameter("net.up"))
+    for name, array in load_file(third).items():
+        np.testing.assert_allclose(load_file(second)[name], array, atol=1e-14)
+
+
+def test_threads_reach_the_host_once(artifacts, capsys):
+    asked = []
+    model = msc.load(artifacts[4])
+    model.connect(ask=lambda total: asked.append(total) or np.array([total, 1.0]))
+    np.testing.assert_allclose(model.talk(np.ones((5, 3))), [15, 1])
+    assert asked == [15] and capsys.readouterr().out == "total 15.0\n"
+    np.testing.assert_allclose(model.pullback(X)(np.ones(3))[0], np.exp(X))
+    np.testing.assert_allclose(model.centred(X, 0), X - X.mean(axis=0), atol=1e-15)
+    model.connect(ask=lambda total: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        model.talk(X)
+    with pytest.raises(KeyError, match="told to"):
+        model.centred(X, 1)
+
+
+def test_processes_share_the_first_ones_host_and_may_keep_their_parts(artifacts):
+    done, results = launch(2, jobs.host, artifacts[2])
+    assert done.returncode == 0 and done.stdout.count("total") == 1, done.stderr
+    for (answer, _, (gradient,), part), expected in zip(results, np.array_split(X - X.mean(axis=0), 2), strict=True):
+        np.testing.assert_allclose(answer, [X.sum(), results[0][1]])
+        np.testing.assert_allclose(gradient, np.exp(X))
+        np.testing.assert_allclose(part, expected, atol=1e-15)
+
+
+def test_faults_stop_every_rank_with_the_reason(artifacts):
+    first, second = on_processes(2, jobs.faults, artifacts[2])
+    assert second["raises"] == "KeyError: 'told to'"
+    assert first["raises"].startswith("RuntimeError: rank 1 raised KeyError at model.py:") and "told" in first["raises"]
+    assert first["exits"] == "RuntimeError: rank 1 has exited without making this call"
+    for faults in (first, second):
+        assert "different branches: rank 0 is at a collective on line" in faults["branches"]
+        assert "ranks 0 and 1 differ in the export that they call or in its arguments" in faults["arguments"]
+        assert faults["parts"].startswith("ValueError: this process has passed")
+        assert faults["afterwards"] is None
+
+
+def test_the_death_of_a_rank_ends_the_others(artifacts):
+    done, results = launch(2, jobs.dies, artifacts[2])
+    assert done.returncode != 0 and not results
+
+
+def test_the_wrong_number_of_processes(artifacts):
+    done, results = launch(3, jobs.host, artifacts[2])
+    assert done.returncode != 0 and not results
+    assert "split over 2 ranks, but was started as 3 processes" in done.stderr
+
+
+def test_from_c_with_no_link_to_mpi(artifacts, tmp_path):
+    folder, program = artifacts[2], tmp_path / "example"
+    run("cc", "-std=c99", *STRICT, "example.c", "-L.", "-lmodel", f"-Wl,-rpath,{folder}", "-o", program, cwd=folder)
+    alone, together = run(program).splitlines(), mpiexec(2, program)
+    step = next(line for line in alone if line.startswith("step"))
+    assert together.returncode == 0 and together.stdout.splitlines().count(step) == 2, together.stderr
+    lost = subprocess.run(
+        [program],
+        env=os.environ | {"PMI_SIZE": "2", "MSC_MPI_LIBRARY": str(tmp_path / "absent")},
+        capture_output=True,
+        text=True,
+    )
+    assert "MPI can't be opened" in lost.stdout + lost.stderr
