@@ -55,7 +55,9 @@ def _collective(name: str, combines: bool = False) -> Primitive:
 
 # split(array, length, then a size and a stride for each axis that is split) {parts}: from here on, a view of `length`
 # elements should be spread over the ranks like this. With a result, it is that one which should, and it is the array.
-SPLIT = Primitive("split", _check_split, lambda op: Effect.NONE if op.results else Effect.IO)
+SPLIT = Primitive(
+    "split", _check_split, lambda op: Effect.NONE if op.results else Effect.IO, evaluate=lambda op, array, *_: array
+)
 
 # A process's part of an array is all that its ranks own: the whole, unless they are processes. These take the operands
 # of a split. from_part gives the array that the processes' parts make up, and to_part this one's part and its sizes.

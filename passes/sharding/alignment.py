@@ -74,8 +74,10 @@ class Nest:
         return index.values.isdisjoint(self._defined) and index.values.isdisjoint(self.place(access).stand_ins)
 
     def _strides(self, position: Index) -> list[tuple[Value, Index]]:
+        """Of the indices that walk it forwards."""
         found = ((index, position.stride(index)) for index in self.sizes if index in position.values)
-        return [(index, stride) for index, stride in found if stride is not None and stride.values <= self.op.uses]
+        fixed = ((index, stride) for index, stride in found if stride is not None and stride.values <= self.op.uses)
+        return [(index, stride) for index, stride in fixed if not self.facts.at_most(stride, 0)]
 
     def match(self, access: Access, cut: Cut, length: Index) -> Match | None:
         key = access.op, cut, length

@@ -28,7 +28,7 @@ def votes_in(nest: Nest, held: Mapping[Operand, Layout], hinted: Mapping[Operand
         find = nest.match if access.array in held else nest.suggestion
         for cut in layout.cuts:
             match = find(access, cut, layout.length)
-            if match is not None and match.spreads:
+            if match is not None:
                 yield Vote(access, match, estimate(layout.length))
 
 

@@ -1,7 +1,7 @@
 """Prepares the position of an access for proofs, with what the front end ensures but no check spells out."""
 
 from collections.abc import Mapping
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 from msc.compiler.builder import as_index
@@ -61,4 +61,7 @@ def place_of(access: Access, known: Facts) -> Place:
     for fewer, more in permutations(_atoms(Form.MIN, position, *extents), 2):  # as a slice's end is to its axis
         if set(fewer.args) < set(more.args):
             facts.assume_le(Index.of(more), Index.of(fewer))
+    for least, (index, size) in product(_atoms(Form.MIN, position), sizes):  # the same, once a check has renamed it
+        if all(facts.at_most(size, each) for each in least.args):
+            facts.assume_le(Index.of(index) + 1, Index.of(least))
     return Place(position, facts, stand_ins)

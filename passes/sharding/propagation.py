@@ -242,7 +242,11 @@ class _Propagator:
 
     def _splits(self, nest: Nest) -> dict[Value, Cut]:
         op, held = nest.op, self._plan.held
-        votes = list(votes_in(nest, held, self._hinted))
+        cast = list(votes_in(nest, held, self._hinted))
+        votes = [vote for vote in cast if vote.match.spreads]
+        if not votes and op.primitive is arrays.REDUCE:  # of one row, say: its owner reduces it, and tells the others
+            fixed = (vote for vote in cast if self._counters.isdisjoint(vote.match.cut.shift.values))
+            votes = [vote for vote in fixed if vote.access.array in held]
         if op.results and op.results[0].type is BOOL and held.keys().isdisjoint(nest.by_array):
             return {}  # a check of indices, which costs less than a collective
         self._plan.meetings += meetings_in(votes)

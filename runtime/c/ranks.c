@@ -105,7 +105,7 @@ static uint64_t mixed(uint64_t digest, uint64_t word) {
 }
 
 static uint64_t with_bytes(uint64_t digest, const char *bytes, size_t size) {
-    uint64_t lanes[4] = {digest, 1, 2, 3}, words[4] = {0};
+    uint64_t lanes[4] = {1, 2, 3, 4}, words[4] = {0};
     for (; size >= sizeof words; size -= sizeof words, bytes += sizeof words) {
         memcpy(words, bytes, sizeof words);
         for (int lane = 0; lane < 4; lane++) lanes[lane] = mixed(lanes[lane], words[lane]);

@@ -14,14 +14,15 @@ def calls(model, rank, *given):
 
 
 def resume(model, rank, checkpoint, saved):
-    model.load_parameters(checkpoint)
+    model.__msc__.load_parameters(checkpoint)
     loss = model.step(BATCH)
-    model.save_parameters(saved)
-    return loss, model.get_parameter("net.up")
+    model.__msc__.save_parameters(saved)
+    return loss, model.__msc__.parameters["net.up"]
 
 
 def host(model, rank):
-    return model.talk(X), os.getpid(), model.pullback(X)(np.ones(3)), model.centred(np.array_split(X, 2)[rank], 0)
+    model.__msc__.connect(ask=lambda total: np.array([total, os.getpid()]))
+    return model.talk(X), os.getpid(), model.pullback(X)[1](np.ones(3)), model.centred(np.array_split(X, 2)[rank], 0)
 
 
 def _fault(call, *arguments):

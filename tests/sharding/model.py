@@ -36,7 +36,7 @@ def step(x):
 
 @msc.callback("f64[2]")
 def ask(total):
-    return np.array([total, os.getpid()])
+    return np.array([total, 0.0])
 
 
 @msc.export("f64[n, 3]")
@@ -48,7 +48,7 @@ def talk(x):
 
 @msc.export("f64[n, 3]")
 def pullback(x):
-    return msc.vjp(msc.shard(lambda x: np.exp(x).sum(axis=0), (ROWS,)), x)[1]
+    return msc.vjp(msc.shard(lambda x: np.exp(x).sum(axis=0), (ROWS,)), x)
 
 
 @msc.export("f64[n, 3], int")

@@ -12,6 +12,7 @@ from msc.compiler.diagnostics import ModelError
 from msc.compiler.ir.parser import parse_module
 from msc.compiler.ir.printer import print_module
 from msc.compiler.primitives.collectives import ranks_of
+from msc.compiler.primitives.table import PRIMITIVES
 from msc.driver import Compilation
 from msc.outcomes import observe
 from msc.settings import Settings
@@ -53,7 +54,7 @@ def test_a_gather_is_reported_with_its_line_and_bytes(tmp_path):
     (warning,) = compilation.report.warnings
     assert warning.location.line == 5 and "gather up to 400 bytes" in warning.message
     text = compilation.text_of("optimized")
-    assert "all_gather(" in text and print_module(parse_module(text)) == text
+    assert "all_gather(" in text and print_module(parse_module(text, PRIMITIVES)) == text
 
 
 @pytest.mark.parametrize(

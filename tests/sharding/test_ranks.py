@@ -38,14 +38,14 @@ def test_a_checkpoint_loads_at_another_rank_count(artifacts, tmp_path):
     first, second, third = (tmp_path / f"{name}.safetensors" for name in "abc")
     whole, four = msc.load(artifacts[1]), msc.load(artifacts[4])
     for model in (whole, four):
-        model.set_parameter("net.down", model.get_parameter("net.down") * 2)
+        model.__msc__.parameters["net.down"] = 2 * model.__msc__.parameters["net.down"]
     assert four.step(BATCH) == pytest.approx(whole.step(BATCH))
-    four.save_parameters(first)
+    four.__msc__.save_parameters(first)
     expected = whole.step(BATCH)
-    whole.save_parameters(third)
+    whole.__msc__.save_parameters(third)
     for loss, up in on_processes(2, jobs.resume, artifacts[2], first, second):
         assert loss == pytest.approx(expected)
-        np.testing.assert_allclose(up, whole.get_parameter("net.up"))
+        np.testing.assert_allclose(up, whole.__msc__.parameters["net.up"])
     for name, array in load_file(third).items():
         np.testing.assert_allclose(load_file(second)[name], array, atol=1e-14)
 
@@ -53,12 +53,12 @@ def test_a_checkpoint_loads_at_another_rank_count(artifacts, tmp_path):
 def test_threads_reach_the_host_once(artifacts, capsys):
     asked = []
     model = msc.load(artifacts[4])
-    model.connect(ask=lambda total: asked.append(total) or np.array([total, 1.0]))
+    model.__msc__.connect(ask=lambda total: asked.append(total) or np.array([total, 1.0]))
     np.testing.assert_allclose(model.talk(np.ones((5, 3))), [15, 1])
     assert asked == [15] and capsys.readouterr().out == "total 15.0\n"
-    np.testing.assert_allclose(model.pullback(X)(np.ones(3))[0], np.exp(X))
+    np.testing.assert_allclose(model.pullback(X)[1](np.ones(3))[0], np.exp(X))
     np.testing.assert_allclose(model.centred(X, 0), X - X.mean(axis=0), atol=1e-15)
-    model.connect(ask=lambda total: 1 / 0)
+    model.__msc__.connect(ask=lambda total: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         model.talk(X)
     with pytest.raises(KeyError, match="told to"):
