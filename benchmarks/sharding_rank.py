@@ -1,4 +1,4 @@
-"""What one process of `benchmarks.sharding` runs: JOB ARTIFACT FOLDER. It leaves its figures in that folder, as JSON."""
+"""What one process of `benchmarks.sharding` runs: JOB ARTIFACT FOLDER. It leaves its figures there, as JSON."""
 
 import json
 import os

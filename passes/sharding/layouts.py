@@ -45,7 +45,7 @@ class Axis:
 class Cut:
     """Deals out each run of `period` positions along an axis of ranks.
 
-    A row of `count` pieces, each `unit` long, is shared as by `np.array_split`, and the run starts `shift` into that row.
+    A row of `count` pieces, each `unit` long, is shared as by `np.array_split`. The run starts `shift` into that row.
     So a slice of an array can stay where the array is. What lies beyond either end of the row goes to the rank there.
     """
 
