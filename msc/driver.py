@@ -159,9 +159,9 @@ class Compilation:
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        from msc.passes.sharding.reports import forced_gathers
+        from msc.passes.sharding.reports import sharding_warnings
 
-        return *self.analysis.warnings, *forced_gathers(self.optimized)
+        return *self.analysis.warnings, *sharding_warnings(self.optimized)
 
     @property
     def report(self) -> Report:

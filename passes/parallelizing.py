@@ -1,5 +1,6 @@
 """Lifts the model's own loops into parallel ones where their iterations are independent."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from msc.compiler.ir import forms
@@ -19,23 +20,24 @@ from msc.passes.rewriter import Operands, Rewriter, map_functions
 _PRIVATE = (arrays.BUILD, memory.ALLOC, memory.THAW)
 
 
-def parallelize_loops(module: Module, options: Options) -> Module:
+def parallelize_loops(module: Module, options: Options, only: Callable[[Op], bool] = lambda loop: True) -> Module:
     aliasing = Aliasing(module)
     lifted = map_functions(
-        module, lambda function: _Lifter(function, aliasing, options).function(function), [control.FOR]
+        module, lambda function: _Lifter(function, aliasing, options, only).function(function), [control.FOR]
     )
     return module if lifted is module else map_functions(lifted, _Merger().function)
 
 
 class _Lifter(Rewriter):
-    def __init__(self, function: Function, aliasing: Aliasing, options: Options) -> None:
+    def __init__(self, function: Function, aliasing: Aliasing, options: Options, only: Callable[[Op], bool]) -> None:
         super().__init__()
+        self._is_wanted = only
         self._facts, self._aliasing, self._options = survey(function.body), aliasing, options
 
     def visit(self, op: Op) -> Operands:
         if op.primitive is not control.FOR or op.body.yields[0] != TRUE or op.effects & (Effect.RAISE | Effect.IO):
             return self.copy(op)
-        if not fits_in_a_kernel(op):
+        if not fits_in_a_kernel(op) or not self._is_wanted(op):
             return self.copy(op)
         count = [forms.maximum(0, self.index(op.index(0)))]
         if not op.results and is_independent(op, self._facts, self._aliasing.may_overlap):

@@ -138,8 +138,6 @@ class ArgumentReader:
     def _array(self, type_: schema.ArrayType, slot: int) -> Array:
         dtype, builder = DType(type_.dtype), self._cx.builder
         ref = self._words.read(Ref(dtype), slot=slot)
-        if self._are_arguments:
-            self._cx.argument_refs.add(ref)
         shape: list[Index] = []
         for dim in type_.dims:
             size = as_index(self._words.read(SIZE))
@@ -153,6 +151,8 @@ class ArgumentReader:
                 # The runtime has checked this; saying it again lets the passes know.
                 builder.check(builder.apply("less_equal", size, dim.bound), "ValueError", "a size is over its bound")
             shape.append(size)
+        if self._are_arguments:
+            self._cx.argument_refs[ref] = tuple(shape)
         return Array(
             ref, dtype, ZERO, tuple(shape), kinds.contiguous_strides(tuple(shape)), True, self._words.read(BOOL)
         )

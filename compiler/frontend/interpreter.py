@@ -37,6 +37,7 @@ from msc.compiler.frontend.state import RETURNED, RUNNING, Frame, Slot, Store
 from msc.compiler.frontend.transforms.surroundings import PLAIN
 from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, Struct, Text
 from msc.compiler.frontend.versions import Outlines
+from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
 
 
@@ -83,7 +84,7 @@ class Interpreter:
         """For a union's tag, the tests that several options pass, with those options. Facts can't hold an `or`."""
         self.promoted: dict[Operand, frozenset[type]] = {}
         self.arguments_read = False
-        self.argument_refs: set[Operand] = set()
+        self.argument_refs: dict[Operand, tuple[Index, ...]] = {}  # each with its shape
         self.arrays = ArrayIdentities()
         self.dissolved_arguments: dict[int, int] = {}
         """The position of the parameter that each dissolved object came in with, by its key."""

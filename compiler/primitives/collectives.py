@@ -58,6 +58,10 @@ def _collective(name: str, combines: bool = False) -> Primitive:
 SPLIT = Primitive(
     "split", _check_split, lambda op: Effect.NONE if op.results else Effect.IO, evaluate=lambda op, array, *_: array
 )
+WHOLE_ARGUMENT = "whole_argument"  # with this attribute, it asks nothing, but gives an argument's own length
+
+# unsplit {reason}: does nothing. Its location is that of work which every rank does all of, in spite of a strategy.
+UNSPLIT = Primitive("unsplit", lambda op: require_signature(op, [], []), Effect.IO, evaluate=lambda op: None)
 
 # A process's part of an array is all that its ranks own: the whole, unless they are processes. These take the operands
 # of a split. from_part gives the array that the processes' parts make up, and to_part this one's part and its sizes.
@@ -82,7 +86,7 @@ MOVING = (ALL_GATHER, ALL_TO_ALL, HALO_EXCHANGE)
 COMBINING = (ALL_REDUCE, REDUCE_SCATTER)
 COLLECTIVES = (*MOVING, *COMBINING)
 MARKS = (SPLIT, FROM_PART, TO_PART)
-PRIMITIVES = (*MARKS, WHOLE_SIZE, *COLLECTIVES)
+PRIMITIVES = (*MARKS, UNSPLIT, WHOLE_SIZE, *COLLECTIVES)
 
 
 def ranks_of(module: Module) -> int:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import Facts
-from msc.compiler.ir.index import ONE, ZERO, Factor, Index
+from msc.compiler.ir.index import ONE, ZERO, Atom, Factor, Form, Index
 from msc.compiler.ir.nodes import Block, Op, Operand
 from msc.compiler.ir.types import Tensor
 from msc.compiler.ir.values import Value
@@ -17,7 +17,7 @@ from msc.passes.sharding.layouts import Cut, Layout, Span, estimate, quotient
 from msc.passes.sharding.places import Place, place_of
 
 Splits = Mapping[Value, Cut]  # the indices of which a rank runs only its part
-_MAX_WINDOW = 32
+MAX_WINDOW = 32
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Match:
 def _not_indexed(op: Op) -> Sequence[Operand]:
     yields = (item for region in op.regions for item in region.yields)
     return *op.operands[op.primitive in (memory.LOAD, memory.LENGTH) :], *yields
+
+
+def _joined(size: Index) -> Sequence[Index]:
+    """The sizes that have been broadcast to this one."""
+    return size.factor.args if isinstance(size.factor, Atom) and size.factor.form is Form.JOIN else ()
 
 
 class Nest:
@@ -115,7 +120,7 @@ class Nest:
             index: Index.of(size.constant // 2)
             for index, size in access.ranges
             if index is not main and offset.stride(index) in (ONE, -ONE) and size.constant is not None
-            if size.constant <= _MAX_WINDOW
+            if size.constant <= MAX_WINDOW
         }
 
     def suggestion(self, access: Access, cut: Cut, length: Index) -> Match | None:
@@ -123,6 +128,8 @@ class Nest:
         for index, stride in self._strides(usual(access.index)):
             if stride * self.sizes[index] == cut.period and (steps := cut.in_steps(stride)) is not None:
                 return Match(index, steps)
+            if cut.period in (stride * size for size in _joined(self.sizes[index])):
+                return Match(index, Cut.of(cut.axis, self.sizes[index], ONE))
         return self.match(access, cut, length)
 
     def period_within(self, access: Access, cut: Cut) -> tuple[Value, Index] | None:

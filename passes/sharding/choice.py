@@ -9,7 +9,7 @@ from msc.compiler.ir.index import product
 from msc.compiler.ir.nodes import Operand
 from msc.compiler.ir.values import Value
 from msc.passes.analysis.survey import Access
-from msc.passes.sharding.alignment import Match, Nest
+from msc.passes.sharding.alignment import MAX_WINDOW, Match, Nest
 from msc.passes.sharding.layouts import Axis, Cut, Layout, estimate
 from msc.passes.sharding.mesh import Meeting
 
@@ -46,8 +46,9 @@ def elect(nest: Nest, votes: Sequence[Vote]) -> dict[Value, Cut]:
     splits: dict[Value, Cut] = {}
     for party in sorted(parties.values(), key=gain, reverse=True):
         heaviest = max(vote.weight for vote in party)
-        matches = dict.fromkeys(vote.match for vote in party if vote.weight == heaviest)
-        middle = sorted(matches, key=lambda match: estimate(match.cut.shift))[len(matches) // 2]
+        matches = dict.fromkeys(vote.match for vote in party if 2 * vote.weight > heaviest)
+        near = [match for match in matches if abs(estimate(match.cut.shift)) <= MAX_WINDOW] or list(matches)
+        middle = sorted(near, key=lambda match: estimate(match.cut.shift))[len(near) // 2]
         if middle.index not in splits and all(middle.cut.axis.crosses(cut.axis) for cut in splits.values()):
             splits[middle.index] = middle.cut
     return splits

@@ -21,7 +21,7 @@ from msc.passes.sharding.layouts import Axis, Layout, Span, width
 from msc.passes.sharding.moves import Mover, group_of, position_in
 from msc.passes.sharding.parts import from_part, to_part, whole_size
 from msc.passes.sharding.propagation import Lookup, Plan, Step
-from msc.passes.sharding.routes import fetch
+from msc.passes.sharding.routes import fetch, neighbourhoods
 
 _CROSSES = "this reads across the axis that is split"
 _IN_TURN = "this works on single elements, on every rank"
@@ -194,15 +194,19 @@ class RankWriter(Rewriter):
         for write in (access for access in group if access.writes):
             tested = [at for at, cut in enumerate(held.cuts, 1) if not nest.stays(write, cut, held.length, step.splits)]
             self._routes[write.op] = replace(self._routes[write.op], tested=tested)
-        reads = [access for access in group if not access.writes]
+        for reads in neighbourhoods(step, [access for access in group if not access.writes], held):
+            self._route_reads(step, array, reads, held)
+
+    def _route_reads(self, step: Step, array: Operand, reads: Sequence[Access], held: Layout) -> None:
         if (found := fetch(step, reads, held, self._rank)) is None:
             return
         grid, move = found
         reason = {"forced": _reason(step)} if move.primitive is collectives.ALL_GATHER else {}
         if reason and isinstance(array.type, Tensor) and self._outside_loops(array) is not self.builder.scope:
             return self._route(step, reads, self._whole(array, _reason(step)), held, held.box(self._rank, ()))
-        key = (array, move) if isinstance(array.type, Tensor) else (array, nest.op)
-        self._route(step, reads, self._once(key, lambda: self._mover.emit(move, own, **reason)), grid, move.wanted)
+        key = (array, move) if isinstance(array.type, Tensor) else (array, move, step.nest.op)
+        fetched = self._once(key, lambda: self._mover.emit(move, self._own(array), **reason))
+        self._route(step, reads, fetched, grid, move.wanted)
 
     def _route(self, step: Step, group: Sequence[Access], array: Operand, grid: Layout, box: Sequence[Span]) -> None:
         self._routes.update((each.op, _Route(array, box, step.nest.coordinates(each, grid))) for each in group)

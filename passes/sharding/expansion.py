@@ -21,13 +21,14 @@ _MAX_UNROLLED = 8
 
 
 def expand_collectives(module: Module) -> Module:
-    return map_functions(module, lambda function: _Expander().function(function), collectives.COLLECTIVES)
+    gone = (*collectives.COLLECTIVES, collectives.UNSPLIT)
+    return map_functions(module, lambda function: _Expander().function(function), gone)
 
 
 class _Expander(Rewriter):
     def visit(self, op: Op) -> Operands:
         if op.primitive not in collectives.COLLECTIVES:
-            return self.copy(op)
+            return [] if op.primitive is collectives.UNSPLIT else self.copy(op)
         array, (group, *numbers) = self.operand(op.operands[0]), list(map(as_index, self.operands(op.operands[1:])))
         if op.primitive in collectives.MOVING:
             return [self._exchange(array, group, sides_of(numbers))]

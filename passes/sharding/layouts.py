@@ -22,7 +22,9 @@ def quotient(whole: Index, part: Index) -> Index | None:
 
 
 def estimate(size: Index) -> int:
-    return int(forms.evaluate(size, lambda _: _TYPICAL_SIZE))
+    """An integer that is not known to be a size may be one, or else the start of a slice, which must leave some."""
+    typical = int(forms.evaluate(size, lambda _: _TYPICAL_SIZE))
+    return typical if typical > 0 else int(forms.evaluate(size, lambda value: _TYPICAL_SIZE if value.is_size else 0))
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,23 @@ from msc.compiler.builder import Builder, as_index
 from msc.compiler.diagnostics import Diagnostic, ModelError
 from msc.compiler.ir import forms
 from msc.compiler.ir.index import Index
-from msc.compiler.ir.nodes import Function, Module
+from msc.compiler.ir.nodes import Function, Module, Op
 from msc.compiler.ir.values import FALSE, TRUE, Global, Value
-from msc.compiler.primitives import memory
-from msc.compiler.primitives.collectives import FROM_PART, MARKS, WHOLE_SIZE
+from msc.compiler.primitives import arrays, memory
+from msc.compiler.primitives.collectives import FROM_PART, MARKS, UNSPLIT, WHOLE_SIZE
 from msc.compiler.primitives.externs import JOIN_RANKS, OWN_RANK
 from msc.passes.analysis.call_graph import call_graph, reachable
 from msc.passes.dead_code import remove_dead_code
 from msc.passes.fusion import fuse_producers
 from msc.passes.inlining import inline_calls
 from msc.passes.options import Options
+from msc.passes.parallelizing import parallelize_loops
 from msc.passes.promotion import promote_refs
 from msc.passes.rewriter import Operands
 from msc.passes.sharding.callbacks import is_of_callback
 from msc.passes.sharding.emission import RankWriter
 from msc.passes.sharding.layouts import Axis, Layout
-from msc.passes.sharding.marks import Mesh, erase_marks, pin_marks, requests_in
+from msc.passes.sharding.marks import Mesh, disown_marks, erase_marks, pin_marks, requests_in
 from msc.passes.sharding.mesh import all_apart, ranks_in, smallest_mesh
 from msc.passes.sharding.propagation import Plan, plan_layouts
 from msc.passes.sharding.reports import rank_name
@@ -39,14 +40,14 @@ def partition(module: Module, options: Options) -> Module:
     place = next(iter(requests))[0].location
     if options.machine.gpu:
         raise ModelError(Diagnostic("`msc.shard` splits work between CPUs, so it can't be built for a GPU", place))
-    module = remove_dead_code(promote_refs(inline_calls(module, everything=True)))
-    module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(module))))
-    module = free_scatters(module)
+    given = remove_dead_code(promote_refs(inline_calls(module, everything=True)))
+    module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(given))))
+    module = free_scatters(parallelize_loops(module, options, only=_makes_no_array))
     shared = [function for function in module.functions.values() if _involves_ranks(function)]
     trial = all_apart(requests_in(module))
     mesh = smallest_mesh(trial, (each for function in shared for each in plan_layouts(function, trial).meetings))
     if (ranks := ranks_in(mesh)) == 1:
-        return erase_marks(module)
+        return disown_marks(given)
     if ranks > MAX_RANKS:
         raise ModelError(Diagnostic(f"these strategies need {ranks} ranks, and the most is {MAX_RANKS}", place))
     functions, graph, globals_ = dict(module.functions), call_graph(module), _split_globals(module, mesh)
@@ -58,6 +59,11 @@ def partition(module: Module, options: Options) -> Module:
         if reached := [each for each in shared if each.name in reachable(graph, [name])]:
             functions[name] = _joining(functions[name], ranks, any(FROM_PART in each.primitives for each in reached))
     return replace(module, functions=functions)
+
+
+def _makes_no_array(loop: Op) -> bool:
+    """Any other stays in order, so that the ranks can communicate between its statements."""
+    return all(op.primitive not in (arrays.BUILD, memory.ALLOC) for op in loop.walk())
 
 
 def _involves_ranks(function: Function) -> bool:
@@ -86,6 +92,9 @@ def _versions(function: Function, plan: Plan, ranks: int) -> Iterator[Function]:
     def written(rank: int | None) -> Function:
         builder = Builder([param.declared for param in function.body.params])
         own = _own_rank(builder, ranks) if rank is None else Index.of(rank)
+        for builder.location in plan.unsplit:
+            builder.emit(UNSPLIT, [], attributes={"reason": "this can't be split as the array that it reads is"})
+        builder.location = None
         yields = RankWriter(builder, plan, own, Axis(1, ranks)).inline(function.body, builder.scope.arguments)
         return replace(function, body=builder.close(builder.scope, yields))
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msc.compiler.diagnostics import Location
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Block, Function, Op, Operand, in_order
@@ -20,7 +21,7 @@ from msc.passes.sharding.layouts import Cut, Layout, estimate
 from msc.passes.sharding.marks import Mesh, cuts_of, part_layout
 from msc.passes.sharding.mesh import Meeting
 from msc.passes.sharding.places import never_negative
-from msc.passes.sharding.restructuring import computed_first, with_two_indices
+from msc.passes.sharding.restructuring import by_cases, computed_first, with_two_indices
 
 _MIN_SHARED_CONSTANT = 256  # elements; every rank keeps the whole of a smaller one
 
@@ -54,6 +55,7 @@ class Plan:
     whole_globals: set[Global] = field(default_factory=set)  # those that this function could not use in parts
     parts: dict[Op, Layout] = field(default_factory=dict)  # of the results that stay in parts
     meetings: list[Meeting] = field(default_factory=list)
+    unsplit: list[Location | None] = field(default_factory=list)  # of work on a marked array that every rank has
 
     @property
     def differs_by_rank(self) -> bool:
@@ -135,6 +137,8 @@ class _Propagator:
         elif op.primitive is memory.THAW:
             if layout := held.get(op.operands[0]) or self._hinted.get(op.operands[0]):
                 self._propose(op.result, layout.cuts)
+                if layout.cuts and held.keys().isdisjoint([op.operands[0], op.result]):
+                    self._plan.unsplit.append(op.location)
             self._demands[op.operands[0]].append(held.get(op.result))
         elif op.primitive is memory.FREEZE and op.operands[0] in held:
             held[op.result] = held[op.operands[0]]
@@ -191,7 +195,8 @@ class _Propagator:
         nest = self._nests[op]
         self._refuse_walks(nest)
         splits = self._splits(nest)
-        replacement, lookup = self._divided(nest) or self._in_stages(nest, splits), self._lookup(nest, splits)
+        replacement = self._unwrapped(nest) or self._divided(nest) or self._in_stages(nest, splits)
+        lookup = self._lookup(nest, splits)
         if replacement is None and lookup and op.body.yields != (found := as_operand(lookup.access.op.result),):
             replacement = computed_first(op, found)
         if replacement is not None:
@@ -200,6 +205,8 @@ class _Propagator:
         splits = self._allowed_by_writes(nest) if op.primitive is arrays.FORALL else splits
         step = Step(nest, splits, self._result(op, splits) if op.primitive is arrays.BUILD else None, lookup=lookup)
         self._plan.steps[op] = step
+        if not splits and not lookup and not _is_check(op) and any(self._sweeps(nest, each) for each in nest.accesses):
+            self._plan.unsplit.append(op.location)
         for array, group in nest.by_array.items():
             length = self._length(array)
             needed = self._following(nest, group, splits, length) if splits and length is not None else None
@@ -209,6 +216,14 @@ class _Propagator:
         if lookup and lookup.access.array in self._constants:
             step.shares[lookup.access.array] = lookup.layout
         self._demand_whole(nest.used_whole)
+
+    def _sweeps(self, nest: Nest, access: Access) -> bool:
+        """Whether it reads along a split that was asked for, of an array that every rank has all of."""
+        layout, moving = self._hinted.get(access.array), self._counters | {index for index, _ in access.ranges}
+        if layout is None or access.writes or access.array in self._plan.held or moving.isdisjoint(access.index.values):
+            return False
+        matches = (nest.suggestion(access, cut, layout.length) for cut in layout.cuts)
+        return any(not each or each.spreads or not moving.isdisjoint(each.cut.shift.values) for each in matches)
 
     def _lookup(self, nest: Nest, splits: Splits) -> Lookup | None:
         """Where that moves less than gathering the table would."""
@@ -247,8 +262,8 @@ class _Propagator:
         if not votes and op.primitive is arrays.REDUCE:  # of one row, say: its owner reduces it, and tells the others
             fixed = (vote for vote in cast if self._counters.isdisjoint(vote.match.cut.shift.values))
             votes = [vote for vote in fixed if vote.access.array in held]
-        if op.results and op.results[0].type is BOOL and held.keys().isdisjoint(nest.by_array):
-            return {}  # a check of indices, which costs less than a collective
+        if _is_check(op) and held.keys().isdisjoint(nest.by_array):
+            return {}
         self._plan.meetings += meetings_in(votes)
         splits = elect(nest, votes)
         wanted = self._wanted.get(op.result) if op.primitive is arrays.BUILD else None
@@ -258,6 +273,11 @@ class _Propagator:
                 if own is not None and own.period == nest.sizes[index] and is_free:
                     splits.setdefault(index, own)
         return splits
+
+    def _unwrapped(self, nest: Nest) -> list[Op] | None:
+        """A read that wraps round, as of a rolled array, is first made two, each of which is only shifted."""
+        layouts = ((each, self._plan.held.get(each.array) or self._hinted.get(each.array)) for each in nest.accesses)
+        return by_cases(nest.op, [each.op for each, layout in layouts if layout and layout.cuts and not each.writes])
 
     def _divided(self, nest: Nest) -> list[Op] | None:
         """An index that runs over several periods of a cut, as over query, key and value, is first made two."""
@@ -314,6 +334,11 @@ class _Propagator:
         if final := wanted if scatters else made:
             self._plan.held[build.result] = final
         return made
+
+
+def _is_check(op: Op) -> bool:
+    """As of indices, which costs less than a collective."""
+    return bool(op.results) and op.results[0].type is BOOL
 
 
 def _strides(build: Op) -> list[tuple[Value, Index]]:

@@ -1,4 +1,4 @@
-"""What a build tells its user about a partitioned module: the gathers nobody asked for, and each rank's weights."""
+"""What a build tells its user about a partitioned module: what could not be split, and each rank's weights."""
 
 import math
 
@@ -6,7 +6,7 @@ from msc.compiler.diagnostics import Diagnostic, Location
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Module, Op
 from msc.compiler.ir.values import Global
-from msc.compiler.primitives.collectives import ALL_GATHER, ranks_of, sides_of
+from msc.compiler.primitives.collectives import ALL_GATHER, UNSPLIT, ranks_of, sides_of
 from msc.compiler.primitives.memory import SHARES
 from msc.compiler.primitives.rules import numbers_of
 from msc.passes.analysis.call_graph import call_graph, reachable
@@ -20,15 +20,16 @@ def rank_name(function: str, rank: int) -> str:
     return f"{function}.rank{rank}"
 
 
-def forced_gathers(module: Module) -> list[Diagnostic]:
-    """One warning for each place, with the largest array that is gathered there."""
+def sharding_warnings(module: Module) -> list[Diagnostic]:
+    """One for each place that is not split, with the largest array that is gathered there."""
     gathers = (op for op in module.walk() if op.primitive is ALL_GATHER and "forced" in op.attributes)
     largest: dict[Location | None, Op] = {}
     for op in gathers:
         largest[op.location] = max(largest.get(op.location, op), op, key=lambda each: estimate(_bytes_of(each)))
-    messages = {
-        place: f"{op.attributes['forced']}, so the ranks gather {_spell(op)} here" for place, op in largest.items()
-    }
+    notes = (op for op in module.walk() if op.primitive is UNSPLIT)
+    messages = {op.location: f"{op.attributes['reason']}, so every rank does all of the work" for op in notes}
+    for place, op in largest.items():
+        messages[place] = f"{op.attributes['forced']}, so the ranks gather {_spell(op)} here"
     return [Diagnostic(message, place, help=_HELP, severity="warning") for place, message in messages.items()]
 
 

@@ -1,18 +1,33 @@
 """Rewrites one loop nest so that it can be split. Fusion later undoes whatever communication doesn't hold apart."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from msc.compiler.builder import Builder
-from msc.compiler.ir.index import Index, row_major
-from msc.compiler.ir.nodes import Block, Effect, Op, Operand, values_of
+from msc.compiler.ir import forms
+from msc.compiler.ir.index import Factor, Index, row_major
+from msc.compiler.ir.nodes import Block, Effect, Op, Operand, in_order, values_of
+from msc.compiler.ir.types import BOOL
 from msc.compiler.ir.values import Value
+from msc.compiler.primitives.arrays import PARALLEL
 from msc.passes.analysis.contraction import slice_of
 from msc.passes.rewriter import Operands, Rewriter, instantiate
+
+_MAX_FLAGS = 3
 
 
 def with_two_indices(op: Op, index: Value, inner: Index) -> list[Op]:
     """One of its indices becomes two, of which the second has the size `inner`."""
     return _made_by(_Divider(index, inner), op)
+
+
+def by_cases(op: Op, loads: Sequence[Op]) -> list[Op] | None:
+    """Each load whose position has a flag in it becomes a branch on that. None if there is no such load."""
+    casts = (each for each in op.walk() if each.primitive.name == "cast" and each.operands[0].type is BOOL)
+    flags = {each.result: each.operands[0] for each in casts} if loads and op.primitive in PARALLEL else {}
+    flagged = [load for load in loads if 0 < len(load.index(1).values & flags.keys()) <= _MAX_FLAGS]
+    return _made_by(_Brancher(flagged, flags), op) if flagged else None
 
 
 def computed_first(op: Op, value: Operand) -> list[Op] | None:
@@ -54,6 +69,22 @@ class _Divider(Rewriter):
         indices[at : at + 2] = [indices[at] * self._inner + indices[at + 1]]
         body = self.region(op.body, scope, indices)
         return self.builder.emit(op.primitive, sizes, [each.declared for each in op.results], [body], op.attributes)
+
+
+class _Brancher(Rewriter):
+    def __init__(self, loads: Sequence[Op], flags: Mapping[Value, Operand]) -> None:
+        super().__init__()
+        self._loads, self._flags = loads, flags
+
+    def visit(self, op: Op) -> Operands:
+        return self._load(op, {}) if op in self._loads else self.copy(op)
+
+    def _load(self, op: Op, known: Mapping[Factor, Index]) -> Operands:
+        position = forms.substitute(op.index(1), known.get)
+        if not (left := in_order(position.values & self._flags.keys())):
+            return self.copy(replace(op, operands=(op.operands[0], position)))
+        cases = (partial(self._load, op, {**known, left[0]: Index.of(case)}) for case in (1, 0))
+        return self.builder.branch(self.operand(self._flags[left[0]]), next(cases), next(cases))
 
 
 class _Reader(Rewriter):

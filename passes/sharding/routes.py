@@ -6,9 +6,26 @@ from msc.compiler.ir import forms
 from msc.compiler.ir.index import ZERO, Index
 from msc.compiler.primitives import collectives
 from msc.passes.analysis.survey import Access
-from msc.passes.sharding.layouts import Cut, Layout, Span
+from msc.passes.sharding.alignment import MAX_WINDOW
+from msc.passes.sharding.layouts import Cut, Layout, Span, estimate
 from msc.passes.sharding.moves import Move
 from msc.passes.sharding.propagation import Step
+
+
+def neighbourhoods(step: Step, reads: Sequence[Access], held: Layout) -> list[list[Access]]:
+    """Reads that lie far apart, as at the two ends of a periodic axis, are fetched apart."""
+
+    def side(read: Access, cut: Cut) -> int:
+        match = step.nest.match(read, cut, held.length)
+        distance = estimate(match.cut.shift - step.splits[match.index].shift) if match else 0
+        return (distance > MAX_WINDOW) - (distance < -MAX_WINDOW)
+
+    if not all(_is_near(step, read, cut, held.length) for read in reads for cut in held.cuts):
+        return [list(reads)]
+    found: dict[tuple[int, ...], list[Access]] = {}
+    for read in reads:
+        found.setdefault(tuple(side(read, cut) for cut in held.cuts), []).append(read)
+    return list(found.values())
 
 
 def fetch(step: Step, reads: Sequence[Access], held: Layout, rank: Index) -> tuple[Layout, Move] | None:

@@ -215,3 +215,75 @@ def picked_scores(shard):
 @case("f64[n, 4]", all_reduce=2, all_gather=1)
 def own_parts(shard):
     return shard(lambda x: x - x.sum(axis=0) / len(x), (ROWS,), ROWS, local=True)
+
+
+@case("f64[n, m]", halo_exchange=3, all_gather=1)
+def periodic(shard):
+    def run(u):
+        for _ in range(len(u) - 1):
+            u = (np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 1, 1) - u) / 2
+        return u
+
+    return shard(run, (ROWS,))
+
+
+@case("f64[n, m]", halo_exchange=1, all_gather=1)
+def shard_in_a_loop(shard):
+    def step(u):
+        padded = np.pad(u, 1)
+        return padded[2:, 1:-1] + padded[:-2, 1:-1] - u
+
+    def run(u):
+        for _ in range(len(u) - 1):
+            u = shard(step, (ROWS,))(u)
+        return u
+
+    return run
+
+
+@case("f64[n, 4]", all_reduce=1)
+def minibatches(shard):
+    def run(x):
+        w = np.ones(4)
+        for start in range(0, len(x), 3):
+            w -= shard(msc.grad(lambda w, x: np.mean(np.tanh(x @ w))), (None, ROWS))(w, x[start : start + 3])
+        return w
+
+    return run
+
+
+@case("f64[n, m]", all_gather=1)
+def explicit_loops(shard):
+    def run(u):
+        v = np.zeros_like(u)
+        for i in range(1, len(u) - 1):
+            for j in range(u.shape[1]):
+                v[i, j] = u[i - 1, j] + u[i + 1, j]
+        return v
+
+    return shard(run, (ROWS,))
+
+
+@case("f64[n, 4]", all_reduce=1)
+def one_row(shard):
+    def run(x):
+        x = x.copy()
+        x[1:] += 1
+        return x[0].sum()
+
+    return shard(run, (ROWS,))
+
+
+@case("f64[n], f64[k]", all_gather=1)
+def sizes_that_may_broadcast(shard):
+    return shard(lambda a, b: a * b + 1, ((2,), (2,)))
+
+
+@case("f64[n]", warnings=1)
+def element_by_element(shard):
+    return shard(lambda x: [v * 2 for v in x if v > 0], ((2,),))
+
+
+@case("f64[n]", ranks=1, warnings=1)
+def nothing_to_split(shard):
+    return shard(lambda x: x, ((2,),))

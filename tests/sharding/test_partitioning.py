@@ -27,7 +27,7 @@ def compiled(folder, source, signature, **flags):
 
 
 def arguments_for(signature, n):
-    rng, named = np.random.default_rng(n), {"n": n, "m": n + 3}
+    rng, named = np.random.default_rng(n), {"n": n, "m": n + 3, "k": n if n % 2 else 1}
     for dtype, sizes in re.findall(r"(\w+)\[(.*?)]", signature):
         shape = [int(named.get(size, size)) for size in sizes.split(", ")]
         yield rng.integers(0, 4, shape) if dtype == "i64" else rng.normal(size=shape)

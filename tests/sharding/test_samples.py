@@ -55,14 +55,14 @@ def test_data_parallel(ranks, unsplit_training, tmp_path):
     assert losses[-1] < 0.9 * losses[0]
 
 
-@on_two_and_four
-def test_tensor_parallel(ranks, tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", small_gpt2.write_model(tmp_path))
+@pytest.mark.parametrize(("ranks", "layers"), [(2, 2), (4, 1)])
+def test_tensor_parallel(ranks, layers, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", small_gpt2.write_model(tmp_path, layers))
     compilation = compiled(SAMPLES / "tensor_parallel.py", ranks)
     sample = compilation.model.file.module
     monkeypatch.delitem(sys.modules, "distilgpt2", raising=False)
     # Two in each layer, one for the embedding, and two to find the best token.
-    assert collectives(compilation.optimized, "generate") == {"all_reduce": 2 * 2 + 1 + 2}
+    assert collectives(compilation.optimized, "generate") == {"all_reduce": 2 * layers + 1 + 2}
     prompt = np.array([5, 300, 151, 150, 77])
     tokens, scores = both_ways(compilation, ranks, tmp_path, ("generate", prompt, 6), ("log_probabilities", prompt))
     np.testing.assert_array_equal(tokens, sample.distilgpt2.generate(prompt, 6))

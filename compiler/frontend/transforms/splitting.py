@@ -23,7 +23,8 @@ from msc.compiler.frontend.values import NONE, Abstract, Array, Known, is_none
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Operand, Primitive
 from msc.compiler.ir.types import SIZE, Declared
-from msc.compiler.primitives.collectives import FROM_PART, SPLIT, TO_PART, WHOLE_SIZE
+from msc.compiler.primitives.collectives import FROM_PART, SPLIT, TO_PART, WHOLE_ARGUMENT, WHOLE_SIZE
+from msc.compiler.primitives.control import INPUT
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -40,8 +41,22 @@ def split(cx: Interpreter, name: Known, strategy: Abstract, tree: Abstract) -> A
     def mark(array: Array, parts: _Parts) -> None:
         _emit(cx, SPLIT, array.ref, array.shape, array.strides, parts, [])
 
+    _measure_arguments(cx)
     _walk(cx, mark, (name.value,), strategy, tree)
     return NONE
+
+
+def _measure_arguments(cx: Interpreter) -> None:
+    """Ahead of any loop that the shard is in, which may start from one of them."""
+    top = cx.builder.scope
+    while top.parent is not None:
+        top = top.parent
+    measured = {op.operands[0] for op in top.ops if WHOLE_ARGUMENT in op.attributes}
+    with cx.builder.inside(top):
+        for ref in [op.result for op in top.ops if op.primitive is INPUT]:
+            if ref in cx.argument_refs and ref not in measured:
+                attributes = {"parts": (), WHOLE_ARGUMENT: True}
+                cx.builder.emit(SPLIT, [ref, product(cx.argument_refs[ref])], attributes=attributes)
 
 
 @UnsplitIntrinsic
