@@ -17,6 +17,12 @@ from msc.settings import Settings
 ROOT = Path(__file__).parents[2]
 # Give the path of Open MPI's to test that instead of MPICH's from PyPI.
 MPIEXEC = os.environ.get("MSC_TEST_MPIEXEC", str(Path(sysconfig.get_path("scripts"), "mpiexec")))
+FOR_OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
 LAUNCHED = """
 import os, pickle, sys
 sys.path.insert(0, sys.argv[1])
@@ -47,9 +53,9 @@ def collectives(module, entry=""):
 
 
 def mpiexec(processes, *command):
-    settings = os.environ | {"MSC_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    settings = os.environ | FOR_OPEN_MPI | {"MSC_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     line = [MPIEXEC, "-n", str(processes), *map(str, command)]
-    return subprocess.run(line, env=settings, capture_output=True, text=True, timeout=300)
+    return subprocess.run(line, env=settings, capture_output=True, text=True, timeout=120)
 
 
 def launch(processes, job, artifact, *arguments):
