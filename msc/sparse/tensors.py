@@ -25,6 +25,10 @@ class _Tensor(SparseMatrix):
     def dense_shape(self) -> Shape:
         return self.shape
 
+    @property
+    def itemsize(self) -> int:
+        return self.values.itemsize
+
     def _values(self) -> Array:
         return self.values
 
@@ -34,6 +38,9 @@ class _Tensor(SparseMatrix):
     def __abs__(self) -> Any:
         own = self.entries().coalesced()
         return self._combined(own.with_values(np.abs(own.values)))
+
+    def abs(self) -> Any:
+        return self.__abs__()
 
     def to_dense(self) -> Array:
         return self.entries().dense()
@@ -74,6 +81,9 @@ class COOTensor(_Tensor):
     def from_dense(dense: Array) -> COOTensor:
         return _coo(Entries.of_dense(dense))
 
+    def to_tuple(self) -> tuple[Array, Array, Shape]:
+        return self.indices, self.values, self.shape
+
     def entries(self) -> Entries:
         return Entries(self.indices[:, 0], self.indices[:, 1], self.values, self.shape)
 
@@ -99,6 +109,9 @@ class CSRTensor(_Tensor):
     @staticmethod
     def from_dense(dense: Array) -> CSRTensor:
         return _csr(Entries.of_dense(dense))
+
+    def to_tuple(self) -> tuple[Array, Array, Array, Shape]:
+        return self.indptr, self.indices, self.values, self.shape
 
     def entries(self) -> Entries:
         return compressed.expanded(self.indptr, self.indices, self.values, self.shape)

@@ -9,5 +9,5 @@ def stand_in_for(item: object) -> Any:
     if not str(getattr(item, "__module__", "")).startswith(("scipy.sparse.", "scipy._lib._sparse")):
         return None
     # SciPy is optional, and so is the part of the library that imports it.
-    table = importlib.import_module("msc.compiler.library.sparse.formats").STAND_INS
-    return next((stand_in for real, stand_in in table.items() if real is item), None)
+    modules = (importlib.import_module(f"msc.compiler.library.sparse.{name}") for name in ("formats", "diagonals"))
+    return next((stand_in for each in modules for real, stand_in in each.STAND_INS.items() if real is item), None)

@@ -17,7 +17,7 @@ from msc.sparse.entries import Entries, Shape
 from msc.sparse.matrix import SparseMatrix
 
 
-class _Array(SparseMatrix):
+class ScipyArray(SparseMatrix):
     _coo, _csr, _csc = sparse.coo_array, sparse.csr_array, sparse.csc_array
     format: str
     data: Array
@@ -71,6 +71,17 @@ class _Array(SparseMatrix):
     def tocsc(self) -> Any:
         return self if self.format == "csc" else self.T.tocsr().T
 
+    def asformat(self, format: str | None) -> Any:
+        if format is None or format == self.format:
+            return self
+        if format not in ("coo", "csr", "csc"):
+            raise NotImplementedError("a sparse array can be converted only to the formats coo, csr and csc")
+        return self.tocoo() if format == "coo" else self.tocsr() if format == "csr" else self.tocsc()
+
+    def nonzero(self) -> tuple[Array, Array]:
+        own = self.tocsr().entries() if self.format == "csc" else self.entries()
+        return own.rows[own.values != 0], own.columns[own.values != 0]
+
     def _ordered(self, entries: Entries) -> Entries:
         return entries.coalesced()
 
@@ -123,7 +134,7 @@ class _Array(SparseMatrix):
         return self.__imul__(1 / other) if not issparse(other) and np.ndim(other) == 0 else self / other
 
 
-class Coo(_Array):
+class Coo(ScipyArray):
     format = "coo"
 
     def __init__(self, source: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> None:
@@ -155,7 +166,7 @@ class Coo(_Array):
         self.data, self.coords = own.values, (own.rows, own.columns)
 
 
-class _Compressed(_Array):
+class _Compressed(ScipyArray):
     def __init__(self, source: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> None:
         if isinstance(source, Layout):
             layout = source
@@ -230,7 +241,7 @@ def _by_rows(ordered: Entries) -> Layout:
     return Layout(ordered.row_starts(), ordered.columns, ordered.values, ordered.shape)
 
 
-class _Matrix(_Array):
+class ScipyMatrix(ScipyArray):
     """The older classes, whose `*` is the matrix product."""
 
     _coo, _csr, _csc = sparse.coo_matrix, sparse.csr_matrix, sparse.csc_matrix
@@ -254,7 +265,7 @@ class _Matrix(_Array):
 STAND_INS: dict[object, Any] = {
     sparse.issparse: issparse,
     **{sparse.coo_array: Coo, sparse.csr_array: Csr, sparse.csc_array: Csc},
-    sparse.coo_matrix: type("CooMatrix", (_Matrix, Coo), {}),
-    sparse.csr_matrix: type("CsrMatrix", (_Matrix, Csr), {}),
-    sparse.csc_matrix: type("CscMatrix", (_Matrix, Csc), {}),
+    sparse.coo_matrix: type("CooMatrix", (ScipyMatrix, Coo), {}),
+    sparse.csr_matrix: type("CsrMatrix", (ScipyMatrix, Csr), {}),
+    sparse.csc_matrix: type("CscMatrix", (ScipyMatrix, Csc), {}),
 }

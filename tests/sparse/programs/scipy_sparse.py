@@ -8,6 +8,7 @@ DATA = np.array([1.0, -2.0, 0.5, 4.0, -1.0])
 DENSE = np.arange(12.0).reshape(3, 4) % 5
 CSR = sp.csr_array(DENSE)
 COO = sp.coo_array((DATA, (ROW, COL)), shape=(3, 4))
+BAND = sp.diags_array([1.0, 2.0], offsets=[-2, 1], shape=(3, 4))
 
 
 def parts(a):
@@ -46,7 +47,21 @@ def scale(factor):
     return CSR.toarray(), twin.data
 
 
+def diagonal_ones(x):
+    n = len(x)
+    step = sp.eye_array(n) - 0.5 * sp.diags_array([1.0, x, 2.0], offsets=[-1, 0, 2], shape=(n, n))
+    wide = sp.diags([x, x[1:]], [0, -1], (n, n + 1))
+    return step @ x, step.format, parts(wide.T.tocsr()), wide.nnz, wide.data, sp.identity(n, format="csr").nonzero()
+
+
+def normalised(dense):
+    a = sp.csr_array(dense)
+    return (sp.diags_array(1 / a.sum(1)) @ a + BAND).toarray(), BAND @ dense.T, BAND.sum(0)
+
+
 CASES = [
+    *[(diagonal_ones, DATA[:n]) for n in (1, 2, 5)],
+    (normalised, DENSE),
     (constants, DENSE.T.copy()),
     (constants, DENSE),
     (converted, DATA, ROW, COL),
