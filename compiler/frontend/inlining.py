@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from msc.compiler.frontend import kinds
+from msc.compiler.frontend import kinds, storage
 from msc.compiler.frontend.kinds import Kind
 from msc.compiler.frontend.packing import leaf_types
 from msc.compiler.frontend.scopes import Scope
 from msc.compiler.frontend.sources import is_library, is_transform_library
-from msc.compiler.frontend.values import Abstract, Array, Known, Tuple
+from msc.compiler.frontend.values import Abstract, Array, Known, Static, Tuple
 from msc.compiler.frontend.versions import Version
 from msc.compiler.ir.types import SIZE
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 _MAX_CONSTANT_RECURSION = 64
 _MAX_INLINED = 3
 _MAX_EQUAL_CALLS = 160
+_MAX_NESTING = 5
+_SAMPLED_ROWS = 8
+_NESTS, _HELD = (list, dict, tuple), ("#items", "#values")
 
 
 def is_marked(function: Abstract) -> bool:
@@ -45,7 +49,9 @@ def is_outlined(cx: Interpreter, function: Abstract, scope: Scope, arguments: Se
     if earlier:
         cx.outlines.constant_recursions[scope] += 1
         is_open = earlier[0].regions < cx.regions or cx.outlines.constant_recursions[scope] > _MAX_CONSTANT_RECURSION
-        if is_open and not _descends(cx, earlier[0].arguments, arguments):
+        if is_open and not (
+            _descends(cx, earlier[0].arguments, arguments) or _unnests(cx, earlier[0].arguments, arguments)
+        ):
             compilation.recursive.add(scope)
             cx.heap.restart()
         return False
@@ -62,6 +68,32 @@ def _descends(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstra
     if not (isinstance(first, Known) and isinstance(second, Known)) or cx.frame.depth > 32:
         return False
     return first.value is not second.value and callable(first.value) and callable(second.value)
+
+
+def _unnests(cx: Interpreter, outer: Sequence[Abstract], inner: Sequence[Abstract]) -> bool:
+    """Whether the call only passes on to what containers hold, as a map over a nest of them does. That has an end."""
+    return _nesting(cx, Tuple(tuple(inner))) < _nesting(cx, Tuple(tuple(outer))) < math.inf
+
+
+def _nesting(cx: Interpreter, value: Abstract) -> float:
+    """How deep lists, dicts and tuples lie in one another. Objects and types that contain themselves have no bound."""
+
+    def of_kind(kind: Kind, above: int) -> float:
+        match kind:
+            case kinds.Choice(options):
+                return max(of_kind(option, above) for option in options)
+            case kinds.Composite(cls, _, parts) if issubclass(cls, tuple):
+                held: Iterable[Kind] = parts
+            case kinds.HeapKind(cls, site) if cls in _NESTS and above < _MAX_NESTING:
+                held = [each for name, each in cx.heap.layout(site).kinds.items() if name in _HELD]
+            case kinds.Fixed(Static() | Known(list() | dict()) as whole) if above < _MAX_NESTING:
+                rows = (row for name in _HELD for row in (storage.static_rows(cx, whole, name) or ())[:_SAMPLED_ROWS])
+                held = {kinds.kind_of(cx, row) for row in rows}
+            case _:
+                return math.inf if isinstance(kind, kinds.HeapKind | kinds.BoxKind) else 0
+        return 1 + max((of_kind(each, above + 1) for each in held), default=0)
+
+    return of_kind(kinds.kind_of(cx, value), 0)
 
 
 def _pays(cx: Interpreter, scope: Scope, call: Abstract) -> bool:

@@ -52,7 +52,7 @@ def as_array(cx: Context, value: Abstract, dtype: DType | None = None) -> Array:
             return as_array(cx, cx.call(Known(cx.type_of(value).__array__), [value]))  # type: ignore[attr-defined]
         if is_other_sequence(cx.type_of(value)):
             return as_array(cx, cx.call(Known(list), [value]), dtype)
-        cx.error(f"can't make an array of numbers from a '{cx.type_of(value).__name__}'")
+        cx.call(Known(sequences.refuse), [Known(cx.type_of(value).__name__)])
     if (data := _constant_data(cx, value)) is not None:
         return _from_constants(cx, data, dtype)
     if (items := cx.items(value)) is not None:

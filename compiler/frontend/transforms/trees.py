@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 from msc.compiler.frontend import attributes, classes, literals, objects, storage
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
-from msc.compiler.frontend.unions import narrow
-from msc.compiler.frontend.values import Abstract, Heap, Known, Tuple, Union, make_struct, tuple_items
+from msc.compiler.frontend.numeric.arguments import is_array
+from msc.compiler.frontend.unions import narrow, split
+from msc.compiler.frontend.values import NOTHING, Abstract, Heap, Known, Tuple, Union, is_none, make_struct, tuple_items
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -114,11 +115,44 @@ def tree_map(cx: Interpreter, function: Abstract, tree: Abstract, *others: Abstr
     def visit(path: Path, leaf: Abstract, *rest: Abstract) -> Abstract:
         if isinstance(leaf, Known) and leaf.value is None:
             return leaf
+        if any(isinstance(each, Union) and any(map(_nests, each.options)) for each in (leaf, *rest)):
+            return split(cx, [leaf, *rest], of_options)
         if is_open_ended(cx, leaf):
             return cx.run(map_open_ended, function, leaf, *rest)
         return cx.call(function, [leaf, *rest])
 
+    def of_options(one: Abstract, *rest: Abstract) -> Abstract:
+        if not is_none(one) and any(_nests(other) != _nests(one) for other in rest):
+            cx.reject(TypeError, "these two nests of containers don't have the same structure")
+        return tree_map.run(cx, function, one, *rest)
+
     return walk(cx, visit, ("the tree",), tree, *others)
+
+
+def _nests(value: Abstract) -> object:
+    """A token that values which may match have in common. It is false for a leaf."""
+    if value is NOTHING or isinstance(value, Union):
+        return None
+    cls = classes.type_of(value)
+    return dict if issubclass(cls, dict) else list if issubclass(cls, list | tuple) else dataclasses.is_dataclass(cls)
+
+
+def _has_forms(cx: Interpreter, value: Abstract) -> bool:
+    if isinstance(value := narrow(cx, value), Union):
+        options = [option for option in value.options if option is not NOTHING]
+        return sum(is_array(option) for option in options) > 1
+    return isinstance(value, Tuple) and any(_has_forms(cx, item) for item in value.items)
+
+
+@UnsplitIntrinsic
+def has_forms(cx: Interpreter, *values: Abstract) -> Abstract:
+    """Whether there is an array among them, or in their tuples, whose rank or dtype only a run knows."""
+    return Known(_has_forms(cx, Tuple(values)))
+
+
+@Intrinsic
+def each_form(cx: Interpreter, function: Abstract, *args: Abstract, **kwargs: Abstract) -> Abstract:
+    return cx.call(function, args, kwargs)
 
 
 @Intrinsic

@@ -34,6 +34,11 @@ def subscript_length(key: Like, ndim: int) -> int:
     return len(key)
 
 
+def refuse(class_name: str) -> None:
+    """From here it stops the build only if the value has no other type that works."""
+    raise NotImplementedError(f"can't make an array of numbers from a '{class_name}'")
+
+
 def first_as_array(sequence: Like) -> Array:
     return np.asarray(sequence[0])
 

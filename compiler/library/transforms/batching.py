@@ -9,7 +9,7 @@ import numpy as np
 import msc
 from msc.compiler.frontend.transforms.arguments import refuse, require_sizes
 from msc.compiler.frontend.transforms.lanes import for_lanes
-from msc.compiler.frontend.transforms.trees import map_prefix, tree_map
+from msc.compiler.frontend.transforms.trees import each_form, has_forms, map_prefix, tree_map
 from msc.compiler.library.numpy.intrinsics import is_constant, require
 from msc.compiler.library.transforms.trees import Tree
 
@@ -66,6 +66,8 @@ class _Batched:
     out_axes: Tree
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if has_forms(args):
+            return each_form(self, *args, **kwargs)
         axes = (self.in_axes, 0)
 
         def one_lane(lane: int) -> Any:

@@ -11,7 +11,7 @@ import msc
 from msc.compiler.frontend import closures
 from msc.compiler.frontend.transforms import differentiation
 from msc.compiler.frontend.transforms.arguments import fixed_items, refuse, with_extra
-from msc.compiler.frontend.transforms.trees import tree_map
+from msc.compiler.frontend.transforms.trees import each_form, has_forms, tree_map
 from msc.compiler.library.transforms.trees import Tree, conjugated
 
 Function = Callable[..., Any]
@@ -62,6 +62,8 @@ class _Gradient:
     with_value: bool
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if has_forms(args):
+            return each_form(self, *args, **kwargs)
         chosen = positions(self.argnums, len(args))
         weights = (
             () if self.weights is None else (self.weights,) if isinstance(self.weights, np.ndarray) else self.weights
@@ -100,8 +102,10 @@ def value_and_grad(f: Function, argnums: Argnums | None = 0, weights: Tree = Non
 
 
 @msc.jit
-def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree], has_aux: bool = False) -> tuple[Any, ...]:
+def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree], has_aux: bool = False) -> Any:
     """(f(*primals), its derivative along `tangents`), and with `has_aux` the auxiliary data."""
+    if has_forms(primals, tangents):
+        return each_form(jvp, f, primals, tangents, has_aux)
     value, aux, (tangent,) = differentiation.taylor(paired(f, has_aux), _arguments(primals), (tangents,))
     return (value, tangent, aux) if has_aux else (value, tangent)
 
@@ -121,11 +125,13 @@ def linearized(f: Function, primals: tuple[Tree, ...], has_aux: bool) -> tuple[T
 
 
 @msc.jit
-def vjp(f: Function, *primals: Tree, has_aux: bool = False) -> tuple[Any, ...]:
+def vjp(f: Function, *primals: Tree, has_aux: bool = False) -> Any:
     """(f(*primals), pullback), and with `has_aux` the auxiliary data.
 
     The pullback takes a cotangent like the value, and gives a tuple of one for each primal.
     """
+    if has_forms(primals):
+        return each_form(vjp, f, *primals, has_aux=has_aux)
     value, aux, pullback = linearized(f, primals, has_aux)
     pullback = closures.like(pullback, value)
     return (value, pullback, aux) if has_aux else (value, pullback)

@@ -9,7 +9,7 @@ import msc
 from msc.compiler.frontend.transforms import differentiation
 from msc.compiler.frontend.transforms.arguments import refuse
 from msc.compiler.frontend.transforms.lanes import for_lanes
-from msc.compiler.frontend.transforms.trees import tree_map
+from msc.compiler.frontend.transforms.trees import each_form, has_forms, tree_map
 from msc.compiler.library.transforms.derivatives import Argnums, Function, linearized, of_chosen, paired, positions
 from msc.compiler.library.transforms.trees import Tree, is_complex, shaped_like
 
@@ -59,6 +59,8 @@ class _Jacobian:
     is_forward: bool
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if has_forms(args):
+            return each_form(self, *args, **kwargs)
         chosen = positions(self.argnums, len(args))
         f, primals = of_chosen(self.f, chosen, args, kwargs), tuple([args[at] for at in chosen])
         jacobian, aux = self._forward(f, primals) if self.is_forward else self._reverse(f, primals)
