@@ -14,7 +14,7 @@ from msc.checks import check_shape
 Array = NDArray[Any]
 Members = Callable[[Any], Iterable[tuple[str, object]]]
 
-_ARRAY_ATTRIBUTES = frozenset(name for name in vars(np.ndarray) if name[0] != "_") - {"base", "flags", "view"}
+_ARRAY_ATTRIBUTES = frozenset(name for name in vars(np.ndarray) if name[0] != "_") - {"base", "data", "flags", "view"}
 
 
 class Parameter(np.ndarray[Any, np.dtype[Any]]):
@@ -40,6 +40,14 @@ class Parameter(np.ndarray[Any, np.dtype[Any]]):
         made.name = made.label = name
         made.requires_grad = requires_grad
         return made
+
+    @property  # type: ignore[override]
+    def data(self) -> Self:
+        return self
+
+    @data.setter
+    def data(self, data: ArrayLike) -> None:
+        self.set_data(data)
 
     def value(self) -> Array:
         """The same memory, as a plain array."""

@@ -84,7 +84,7 @@ def get(cx: Interpreter, owner: Abstract, name: str, missing: Fallback | None = 
             return variables.read_namespace(cx, vars(module), name) or _of_foreign(cx, module, name, absent)
         case Known(type()):
             return _of_class(cx, owner, name, absent)
-    if (own := parameters.own_attribute(owner, name)) is not None:
+    if (own := parameters.own_attribute(cx, owner, name)) is not None:
         return own
     if name == "__class__":
         return class_of(cx, owner)
@@ -284,6 +284,8 @@ def put(cx: Interpreter, owner: Abstract, name: str, value: Abstract, hooks: boo
         cx.error(f"assigning to `{name}` is not supported", "set the attributes, or make a new object")
     if handlers.is_caught(owner):
         handlers.assign(cx, owner, name, value)
+    elif is_numeric(owner) and name == "data" and given and parameters.own_attribute(cx, owner, name):
+        cx.call(get(cx, owner, "set_data"), given)
     elif is_numeric(owner):
         split(cx, [value], lambda option: numeric.setattr(cx, owner, name, option), deep=True)
     elif isinstance(owner, Struct) and cls is types.FunctionType:

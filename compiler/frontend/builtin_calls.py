@@ -32,6 +32,7 @@ from msc.compiler.frontend import (
     storage,
 )
 from msc.compiler.frontend.context import UnsplitIntrinsic
+from msc.compiler.frontend.models import parameters
 from msc.compiler.frontend.numeric import protocol as numeric
 from msc.compiler.frontend.unions import dispatch, satisfies, split
 from msc.compiler.frontend.values import (
@@ -57,6 +58,7 @@ from msc.compiler.library.python import conversions, formatting
 from msc.compiler.library.python.generators import Generator
 from msc.compiler.library.python.marks import replaces
 from msc.compiler.library.python.namespaces import Attributes
+from msc.parameters import Parameter
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -120,6 +122,8 @@ def is_instance(cx: Interpreter, value: Abstract, wanted: Abstract, /) -> Abstra
     def test(option: Abstract) -> bool:
         if isinstance(option, Known):
             return bool(folding.evaluate(cx, lambda: isinstance(option.value, wanted.value)))
+        if wanted.value is Parameter and not str(cx.frame.globals.get("__name__")).startswith("msc."):
+            parameters.tell_apart(cx, option)
         cls = None if cx.frame.in_library else _seen_as(option)
         answer = bool(folding.evaluate(cx, lambda: issubclass(cls or classes.type_of(option), wanted.value)))
         originals = () if cx.frame.in_library else promotion.original_types(cx, option)

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msc.compiler.diagnostics import Diagnostic, Location
+from msc.compiler.frontend import kinds
 from msc.compiler.frontend.boundary import Boundary
 from msc.compiler.frontend.constants import Constants
 from msc.compiler.frontend.heap import HeapPlan
@@ -60,6 +61,10 @@ class Compilation:
         self.failed: set[str] = set()
         """The entries that have an error, and are analysed once more to find the others."""
         self.exact_types: set[str] = set()
+        self.parameters_joined: set[str] = set()
+        """The entries in which two Parameters have become one plain array."""
+        self.parameters_apart: set[str] = set()
+        """Those in which they don't, as the code asks for what only a Parameter has."""
         self.updated: defaultdict[str, set[int]] = defaultdict(set)
         """For each entry, the positions of the parameters whose lists, dicts or records it may change."""
         self.holding_arguments: dict[Site, Diagnostic] = {}
@@ -82,9 +87,15 @@ class Compilation:
 
     def keep_types_apart(self, entry: str) -> None:
         self.exact_types.add(entry)
-        self.heap.forget(entry)
+        self.heap.forget(entry, kinds.has_promoted)
         self._loops.clear()
         self.finished = {key: kept for key, kept in self.finished.items() if not kept.version.has_promoted}
+
+    def keep_parameters_apart(self, entry: str) -> None:
+        self.parameters_apart.add(entry)
+        self.heap.forget(entry, kinds.has_arrays)
+        self._loops.clear()
+        self.finished = {}
 
     def locate(self, filename: str, node: ast.expr | ast.stmt | ast.pattern) -> Location:
         if (location := self._locations.get(node)) is None:

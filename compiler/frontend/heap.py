@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -181,12 +181,12 @@ class HeapPlan:
                 if deep:
                     pending += [(part, (*inner, name), True) for name, part in classes.instance_fields(owner).items()]
 
-    def forget(self, entry: str) -> None:
-        """Drops the fields that hold a promoted scalar, from the layouts that belong to one entry function."""
+    def forget(self, entry: str, is_outdated: Callable[[Kind], bool]) -> None:
+        """Drops some fields from the layouts that belong to one entry function."""
         shared = {self.root(home.site) for home in self.persistent.values()}
         for site, layout in self._layouts.items():
             if site[0] == entry and site not in shared:
-                kept = {name: kind for name, kind in layout.kinds.items() if not kinds.has_promoted(kind)}
+                kept = {name: kind for name, kind in layout.kinds.items() if not is_outdated(kind)}
                 self._layouts[site] = Layout(kept, layout.arguments)
 
     def lasting(self, *families: str) -> dict[Site, dict[str, Kind]]:

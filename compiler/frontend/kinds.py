@@ -35,6 +35,7 @@ from msc.compiler.frontend.values import (
 )
 from msc.compiler.ir.index import ONE, Index
 from msc.compiler.ir.types import BOOL, F64, I64, DType
+from msc.parameters import Parameter
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.interpreter import Interpreter
@@ -172,6 +173,10 @@ def has_promoted(kind: Kind) -> bool:
     return any(isinstance(part, Number) and part.promoted for part in within(kind))
 
 
+def has_arrays(kind: Kind) -> bool:
+    return any(isinstance(part, ArrayKind) for part in within(kind))
+
+
 def has_boxes(kind: Kind) -> bool:
     return any(isinstance(part, BoxKind) for part in within(kind))
 
@@ -278,6 +283,10 @@ def _object_class(kind: Kind) -> type | None:
     return None
 
 
+def _is_parameter(kind: Kind) -> bool:
+    return isinstance(kind, Fixed) and isinstance(kind.value, Known) and isinstance(kind.value.value, Parameter)
+
+
 def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
     """One kind without a tag that holds both, or None if they stay apart."""
     if a == b:
@@ -294,6 +303,10 @@ def merge(cx: Interpreter, a: Kind, b: Kind) -> Kind | None:
     for heap, other in ((a, b), (b, a)):
         if isinstance(heap, HeapKind) and heap.cls is tuple and _is_plain_tuple(cx, other):
             return heap
+    if _is_parameter(a) and _is_parameter(b):
+        if cx.name in cx.compilation.parameters_apart:
+            return None
+        cx.compilation.parameters_joined.add(cx.name)
     x, y = loosened(cx, a), loosened(cx, b)
     for box, other in ((x, y), (y, x)):
         if isinstance(box, BoxKind) and isinstance(other, BoxKind | Composite) and box.shape == other.shape:

@@ -22,6 +22,7 @@ from msc.compiler.frontend import (
 )
 from msc.compiler.frontend.binding import OTHERS, Parameters, as_rest
 from msc.compiler.frontend.buffers import index_of
+from msc.compiler.frontend.numeric.catalog import lookup
 from msc.compiler.frontend.scopes import assigned_names
 from msc.compiler.frontend.signals import Problem, Unreachable
 from msc.compiler.frontend.sources import is_foreign
@@ -138,7 +139,7 @@ def _parameters(cx: Interpreter, callee: Abstract) -> tuple[Parameters, int] | N
         case Struct(types.FunctionType):
             return functions.definition_of(cx, callee).parameters, 0
         case Known(types.FunctionType() as function):
-            is_own = not is_foreign(function) and not hasattr(function, "__msc_constexpr__")
+            is_own = not (is_foreign(function) or hasattr(function, "__msc_constexpr__") or lookup(function))
             return (Parameters.of_function(function), 0) if is_own else None
         case Struct(types.MethodType):
             inner = callee["__func__"]

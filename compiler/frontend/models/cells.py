@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from msc import checks
+from msc.compiler.frontend import functions
 from msc.compiler.frontend.context import Intrinsic
 from msc.compiler.frontend.models import built_calls
 from msc.compiler.frontend.values import NONE, Abstract, Known
@@ -57,6 +59,12 @@ def _create(cx: Interpreter, /, *args: Abstract, **named: Abstract) -> Abstract:
     cx.error("compiled code can't make a Parameter", _HINT)
 
 
+def _check_shape(cx: Interpreter, *args: Abstract) -> Abstract:
+    """As an intrinsic it is given one rank at a time, where a list holds arrays of several."""
+    return functions.invoke(cx, Known(checks.check_shape), args, {})
+
+
+check_shape = replaces(checks.check_shape)(Intrinsic(_check_shape))
 create = replaces(Parameter, initializers.initial, initializers.generator)(Intrinsic(_create))
 call_with = replaces(graph.call_with)(Intrinsic(_call_with))
 LISTINGS = [_listing(structure.named_cells), _listing(structure.named_parameters)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from msc.compiler.diagnostics import Location, Note
 from msc.compiler.frontend import classes
 from msc.compiler.frontend.sources import is_foreign
-from msc.compiler.frontend.values import Abstract, Known, bound_method
+from msc.compiler.frontend.values import Abstract, Array, Known, bound_method
 from msc.parameters import Parameter, items_of, walk
 
 if TYPE_CHECKING:
@@ -84,10 +84,22 @@ def _members(item: Any) -> Iterable[tuple[str, object]]:
     return classes.instance_fields(item).items() if is_object else ()
 
 
-def own_attribute(owner: Abstract, name: str) -> Abstract | None:
+def tell_apart(cx: Interpreter, value: Abstract) -> None:
+    """It matters whether the value is a parameter. If it may have been before a join, the analysis goes back."""
+    compilation = cx.compilation
+    if isinstance(value, Array) and cx.name in compilation.parameters_joined - compilation.parameters_apart:
+        compilation.keep_parameters_apart(cx.name)
+        cx.heap.restart()
+
+
+def own_attribute(cx: Interpreter, owner: Abstract, name: str) -> Abstract | None:
     """An attribute that a parameter has and an array lacks."""
+    if name in vars(Parameter) and not name.startswith("_"):
+        tell_apart(cx, owner)
     if not (isinstance(owner, Known) and isinstance(owner.value, Parameter)):
         return None
+    if name == "data":
+        return owner
     member = classes.class_attribute(type(owner.value), name)
     if isinstance(member, types.FunctionType):
         return bound_method(Known(member), owner)

@@ -143,6 +143,30 @@ def look_up(ids):
     return table(ids)
 
 
+def through_a_list(x):
+    """The list holds arrays of two ranks."""
+    layer = experts[0]
+    kept = [np.zeros_like(p) for p in layer.trainable_params()]
+    for row in x:
+        kept = [total + p.data * row[0] for total, p in zip(kept, layer.trainable_params())]
+    for p, total in zip(layer.trainable_params(), kept):
+        p.set_data(total)
+    layer.bias.data -= 1
+    layer.weight.data = layer.weight * 2
+    return layer(x)
+
+
+deep = nn.SequentialCell([nn.Dense(2, 2) for _ in range(5)])
+
+
+def decay_by_name(rate):
+    """There are too many for the loops to be unrolled."""
+    for p in deep.trainable_params():
+        if isinstance(p, Parameter) and "bias" not in p.name:
+            p.data = p * rate
+    return deep[4].weight, deep[4].bias
+
+
 CASES = [
     (as_arrays, np.ones((4, 2))),
     (shown,),
@@ -164,4 +188,6 @@ CASES = [
     (rows_of, np.array([[1, 4], [4, 0]])),
     *((sparse_step, np.array([4, 1, 4]), X[:3, :2] * factor) for factor in (1, np.float32(np.inf), -2, 3)),
     *((look_up, np.array(ids)) for ids in ([0, 5], [6], [-1])),
+    (through_a_list, X),
+    (decay_by_name, 0.5),
 ]
