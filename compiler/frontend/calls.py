@@ -6,6 +6,8 @@ import builtins
 import contextlib
 import functools
 import inspect
+import itertools
+import sys
 import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -21,6 +23,7 @@ from msc.compiler.frontend import (
     generators,
     instances,
     local_classes,
+    loops,
     promotion,
 )
 from msc.compiler.frontend.context import Intrinsic, UnsplitIntrinsic
@@ -81,7 +84,7 @@ def _call_known(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs
     if isinstance(function, Callback):
         return cx.call_host(function, args, kwargs)
     if getattr(function, "__msc_constexpr__", False) is True and not isinstance(function, types.MethodType):
-        return folding.call_constexpr(cx, function, args, kwargs)
+        return _for_each_constant(cx, function, args, kwargs) or folding.call_constexpr(cx, function, args, kwargs)
     if folding.is_pure(function) and (folded := folding.try_call(cx, function, args, kwargs)) is not None:
         return folded
     replacements = cx.compilation.replacements
@@ -99,6 +102,9 @@ def _call_known(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs
 
 def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> Abstract:
     """Callables that are not functions, but lead to one."""
+    is_pure = folding.is_pure(function) or folding.is_pure_and_foreign(function)
+    if is_pure and (result := _for_each_constant(cx, function, args, kwargs)) is not None:
+        return result
     if isinstance(function, type):
         return instances.instantiate(cx, Known(function), args, kwargs)
     if classes.is_generated(function):
@@ -125,7 +131,20 @@ def _call_wrapper(cx: Interpreter, function: Any, args: Sequence[Abstract], kwar
         return _call_object(cx, Known(function), args, kwargs)
     if folding.is_pure(function):
         cx.need_constant(f"the arguments of `{_name(function)}`")
+    if folding.is_pure_and_foreign(function) and (folded := folding.try_call(cx, function, args, kwargs)) is not None:
+        return folded
     refuse(cx, function)
+
+
+def _for_each_constant(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> Abstract | None:
+    """The call of what runs at build time, if an argument is one of several values."""
+    given = [*args, *kwargs.values()]
+    if not any(isinstance(value, Union) for value in given):
+        return None
+    loops.prefer_unrolled(cx, 256)
+    return split(
+        cx, given, lambda *one: _call_known(cx, function, one[: len(args)], dict(zip(kwargs, one[len(args) :])))
+    )
 
 
 def _has_bfloat16(cx: Interpreter, function: Any, args: Sequence[Abstract], kwargs: Keywords) -> bool:
@@ -173,7 +192,9 @@ def _module(function: Any) -> str:
 
 def _name(function: Any) -> str:
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", type(function).__name__)
-    module = _module(function).partition(".")[0].lstrip("_")
+    parents = list(itertools.accumulate(_module(function).split("."), "{}.{}".format))
+    holders = (each for each in parents if name.partition(".")[0] in getattr(sys.modules.get(each), "__dict__", ()))
+    module = next(holders, parents[0]).lstrip("_")
     return str(name) if module == "builtins" else f"{module}.{name}"
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from msc.compiler.builder import Builder
 from msc.compiler.frontend.values import Abstract, Array
+from msc.compiler.ir.index import Index
 
 
 class Context(Protocol):
@@ -63,6 +64,9 @@ class Context(Protocol):
 
     def need_constant(self, what: str) -> NoReturn:
         """Refuses because `what` isn't known at build time. An enclosing short loop is unrolled first."""
+
+    def prefer_constant(self, index: Index) -> None:
+        """Unrolls a short enclosing loop that the index may depend on."""
 
     def warn(self, message: str, hint: str | None = None) -> None: ...
 

@@ -6,7 +6,7 @@ import builtins
 import dataclasses
 import types
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,7 @@ _PURE = frozenset(
     + [id(dataclasses.fields), id(dataclasses.is_dataclass)]
 )
 _PURE_MODULES = ("math", "cmath", "unicodedata")
+_PURE_PACKAGES = ("numpy.polynomial", "scipy.linalg", "scipy.signal", "scipy.special", "json", "textwrap")
 _IMMUTABLE = (int, float, complex, str, bytes, range, slice, tuple, np.dtype)
 _ATOMS = frozenset({bool, int, float, complex, str, bytes, type(None), type(...), types.UnionType})
 
@@ -41,6 +42,13 @@ def is_pure(function: Any) -> bool:
         if isinstance(owner, type) and function.__name__ in ("__subclasses__", "mro"):
             return True
     return isinstance(owner, type) and issubclass(owner, _IMMUTABLE)
+
+
+def is_pure_and_foreign(function: Any) -> bool:
+    """Whether it is of a package that has no state, and that the library covers in part or not at all."""
+    if isinstance(function, types.FunctionType):
+        return f"{function.__module__}.".startswith(tuple(f"{package}." for package in _PURE_PACKAGES))
+    return isinstance(function, np.ufunc) and not function.__name__.endswith("(vectorized)")
 
 
 def is_plain(item: Any) -> bool:
@@ -94,16 +102,31 @@ def plain_constant(cx: Interpreter, value: Abstract) -> Any:
     return item if is_plain(item) else MISSING
 
 
-def adopt(cx: Interpreter, item: Any) -> Abstract:
-    """A result made at build time. Its containers are made afresh at each run, as the model may change them."""
+def _arrays_in(item: Any) -> list[Any]:
+    if type(item) in (list, tuple, dict):
+        return [array for part in (item.values() if type(item) is dict else item) for array in _arrays_in(part)]
+    return [item] if type(item) is np.ndarray else []
+
+
+def _new_arrays(result: Any, compute: Callable[[], Any]) -> set[int]:
+    """The identities of the arrays in the result that each call makes anew, as a second call shows."""
+    first = _arrays_in(result)
+    second = _arrays_in(compute()) if first else []
+    return {id(one) for one, other in zip(first, second) if not np.may_share_memory(one, other)}
+
+
+def adopt(cx: Interpreter, item: Any, new: Container[int] = ()) -> Abstract:
+    """A result made at build time. Each run makes its containers and `new` arrays, as the model may change them."""
+    if id(item) in new:
+        return cx.run(np.copy, Known(item))
     if type(item) is list:
-        return literals.new_list(cx, [adopt(cx, part) for part in item], "folded")
+        return literals.new_list(cx, [adopt(cx, part, new) for part in item], "folded")
     if type(item) is dict:
-        return literals.new_dict(cx, [(Known(key), adopt(cx, part)) for key, part in item.items()], "folded")
+        return literals.new_dict(cx, [(Known(key), adopt(cx, part, new)) for key, part in item.items()], "folded")
     if type(item) is set:
         return cx.run(set, Known(tuple(item)))
     if type(item) is tuple and not is_plain(item):
-        return make_tuple([adopt(cx, part) for part in item])
+        return make_tuple([adopt(cx, part, new) for part in item])
     return Known(item)
 
 
@@ -130,7 +153,8 @@ def try_call(
     result = evaluate(cx, lambda: function(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))))
     if hasattr(result, "__next__"):
         return None
-    return next((value for value, item in zip(given, items) if item is result), None) or adopt(cx, result)
+    same = next((value for value, item in zip(given, items) if item is result), None)
+    return same or adopt(cx, result, set(map(id, _arrays_in(result))))
 
 
 def call_constexpr(
@@ -143,7 +167,9 @@ def call_constexpr(
         named = f"the {function.__name__.strip('_').replace('_', ' ')}" if in_library else own
         cx.need_constant(getattr(function, "__msc_subject__", named))
     cx.compilation.evaluated.append((function, items))
-    result = evaluate(cx, lambda: function(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))), strict=True)
-    if isinstance(result, np.ndarray) and not in_library:
-        return cx.run(np.copy, Known(result))  # each call gives a new array
-    return adopt(cx, result)
+
+    def compute() -> Any:
+        return evaluate(cx, lambda: function(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))), strict=True)
+
+    result = compute()
+    return adopt(cx, result, () if in_library else _new_arrays(result, compute))

@@ -174,6 +174,9 @@ class Interpreter:
         loops.prefer_unrolled(self, 256)
         self.error(f"{what} must be known at build time", "use a constant, or a value that depends only on constants")
 
+    def prefer_constant(self, index: Index) -> None:
+        loops.prefer_unrolled(self, 256, index)
+
     def warn(self, message: str, hint: str | None = None) -> None:
         warning = Diagnostic(message, self.frame.location, (), hint or "", "warning")
         self.compilation.warnings[warning] = None

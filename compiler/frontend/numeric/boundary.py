@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.frontend.context import Context, Intrinsic, UnsplitIntrinsic
+from msc.compiler.frontend.numeric import options
 from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number, known
 from msc.compiler.frontend.numeric.checks import is_trusted
-from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Static, Tuple, Union, is_none, make_tuple
+from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Scalar, Static, Tuple, Union, is_none, make_tuple
 from msc.compiler.library.numpy import sequences
 
 Call = Callable[..., Abstract]
@@ -101,7 +102,7 @@ def _listed(cx: Context, value: Abstract) -> Abstract:
     return cx.call(Known(list), [value]) if is_deque else value
 
 
-def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
+def entered(real: Callable[..., object], meaning: Intrinsic | Callable[..., object]) -> Intrinsic:
     """The call of `real`, which compiles as `meaning`."""
     works_in_place = getattr(meaning, "__annotations__", {}).get("return", ...) is None  # so it needs the very list
 
@@ -111,7 +112,14 @@ def entered(real: Callable[..., object], meaning: object) -> Intrinsic:
         def call(*values: Abstract) -> Abstract:
             return cx.call(Known(meaning), values[: len(args)], dict(zip(named, values[len(args) :])))
 
+        def with_options(cx: Context, *values: Abstract) -> Abstract:
+            return call(*values) if works_in_place else with_list_dtypes(cx, [_listed(cx, v) for v in values], call)
+
         values = [*args, *named.values()]
-        return call(*values) if works_in_place else with_list_dtypes(cx, [_listed(cx, each) for each in values], call)
+        if is_trusted(cx) or not any(isinstance(value, Scalar | Tuple) for value in values):
+            return with_options(cx, *values)
+        names = [*(options.positional_names(meaning) + ("",) * len(args))[: len(args)], *named]
+        spread = [options.as_options(cx, name, value, values) for name, value in zip(names, values)]
+        return cx.call(Known(Intrinsic(with_options)), spread)
 
     return UnsplitIntrinsic(run)

@@ -5,8 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from msc.compiler.library.numpy.intrinsics import Array, Axes, DType, Like, Shape, for_reading, require, value_range
+from msc.compiler.library.numpy.intrinsics import (
+    Array,
+    Axes,
+    DType,
+    Like,
+    Shape,
+    for_reading,
+    is_constant,
+    require,
+    value_range,
+)
 from msc.compiler.library.numpy.marks import at_build_time
+from msc.compiler.library.python.marks import Unsupported
 
 
 @at_build_time("the axis")
@@ -25,11 +36,23 @@ def other_axes(axes: Shape, ndim: int) -> Shape:
     return tuple(axis for axis in range(ndim) if axis not in axes)
 
 
-@at_build_time("each option that selects a mode")
 def one_of(name: str, value: object, *supported: object) -> None:
     """Refuse a keyword's value unless it is among those that the caller implements."""
+    if is_constant(value) or not isinstance(value, str):
+        _check_option(name, value, supported)
+    elif value not in supported:
+        raise Unsupported(f"{name}='{value}' is not supported; use {_listing(supported)}")
+
+
+@at_build_time("each option that selects a mode")
+def _check_option(name: str, value: object, supported: tuple[object, ...]) -> None:
     if value not in supported:
-        raise ValueError(f"{name}={value!r} is not supported; use {' or '.join(map(repr, supported))}")
+        raise ValueError(f"{name}={value!r} is not supported; use {_listing(supported)}")
+
+
+@at_build_time("the options")
+def _listing(supported: tuple[object, ...]) -> str:
+    return " or ".join(map(repr, supported))
 
 
 @at_build_time("the dtype")

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import operator
+import warnings
 from typing import Any
 
 import msc
@@ -96,6 +97,20 @@ class _Unmanaged:
 @replaces(contextlib.nullcontext)
 def nullcontext(enter_result: Any = None) -> Any:
     return _Unmanaged(enter_result)
+
+
+@replaces(warnings.catch_warnings)
+def catch_warnings(*, action: str | None = None, category: Any = Warning) -> Any:
+    if action is not None:
+        filter_warnings(action, category)
+    return _Unmanaged(None)
+
+
+@replaces(warnings.simplefilter, warnings.filterwarnings)
+def filter_warnings(action: str, *which: Any, **named: Any) -> None:
+    """Compiled code gives no warnings, so only a filter that raises could make a difference."""
+    if action == "error":
+        raise NotImplementedError("compiled code gives no warnings, so it can't turn them into errors")
 
 
 class _Suppress:

@@ -16,17 +16,20 @@ from msc.compiler.library.python.marks import outlined, replaces
 
 _WORDS, _SHIFT = 624, 397
 _MASK = 0xFFFFFFFF
-_FIRST_WORDS = np.array(
-    list(
-        itertools.accumulate(range(1, _WORDS), lambda x, i: (1812433253 * (x ^ x >> 30) + i) & _MASK, initial=19650218)
-    )
-)
 _RATIO_BOUND = 4 * math.exp(-0.5) / math.sqrt(2.0)
 
 
 @outlined
+def first_words(seed: int) -> Any:
+    words = np.full(_WORDS, seed)
+    for at in range(1, _WORDS):
+        words[at] = 1812433253 * (words[at - 1] ^ words[at - 1] >> 30) + at & _MASK
+    return words
+
+
+@outlined
 def _seeded(seed: int) -> Any:
-    words, key = _FIRST_WORDS.copy(), (seed & _MASK, seed >> 32)
+    words, key = first_words(19650218), (seed & _MASK, seed >> 32)
     for turn in range(2 * _WORDS - 1):
         at, part = 1 + turn % (_WORDS - 1), turn % 2 if key[1] else 0
         spread = words[at - 1] ^ words[at - 1] >> 30
@@ -47,7 +50,7 @@ def _twist(words: Any) -> None:
 
 
 class Twister:
-    def __init__(self, words: Any, used: int, spare: float | None) -> None:
+    def __init__(self, words: Any, used: int = _WORDS, spare: float | None = None) -> None:
         self.words = words
         self.used = used
         self.spare = spare
@@ -57,7 +60,7 @@ class Twister:
         self.words[:], self.used, self.spare = fresh.words, _WORDS, None
 
     @outlined
-    def _word(self) -> int:
+    def word(self) -> int:
         if self.used == _WORDS:
             _twist(self.words)
             self.used = 0
@@ -69,14 +72,14 @@ class Twister:
         return word ^ word >> 18
 
     def random(self) -> float:
-        return ((self._word() >> 5 << 26) + (self._word() >> 6)) / 2.0**53
+        return ((self.word() >> 5 << 26) + (self.word() >> 6)) / 2.0**53
 
     def getrandbits(self, k: int, /) -> int:
         if k < 0:
             raise ValueError("number of bits must be non-negative")
         bits = 0
         for done in range(0, k, 32):
-            bits |= self._word() >> max(32 + done - k, 0) << done
+            bits |= self.word() >> max(32 + done - k, 0) << done
         return bits
 
     @outlined
@@ -165,7 +168,7 @@ def new_generator(x: Any = None) -> Twister:
         raise NotImplementedError(
             "a `random.Random` needs an int as its seed: msc never freezes entropy into a constant"
         )
-    return Twister(_seeded(abs(operator.index(x))), _WORDS, None)
+    return Twister(_seeded(abs(operator.index(x))))
 
 
 @Intrinsic
@@ -189,4 +192,4 @@ def _forwarded(name: str) -> Callable[..., Any]:
     return replaces(getattr(random.Random, name))(method)
 
 
-METHODS = [_forwarded(name) for name in vars(Twister) if not name.startswith("_")]
+METHODS = [_forwarded(name) for name in vars(Twister) if name[0] != "_" and hasattr(random.Random, name)]

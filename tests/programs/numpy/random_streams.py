@@ -53,7 +53,16 @@ def discrete(seed, n):
     return rng.poisson([0, 3, 50], (n, 3)), rng.binomial([1, 20, 40], [0.5, 0.9, 1], (n, 3))
 
 
+def legacy(seed, x):
+    rng, items = np.random.RandomState(seed), x.tolist()
+    rng.shuffle(items)
+    floats = rng.rand(), rng.randn(3), rng.normal(x, 2), rng.uniform(-1, 1, (2, 1)), rng.exponential()
+    whole = rng.randint(7), rng.randint(-3, 2**40, 3), rng.randint(1), rng.permutation(len(x))
+    return items, floats, whole, rng.choice(x, 2, False), rng.choice(len(x), 3, p=x / x.sum()), rng.choice(x)
+
+
 CASES = [
+    *[(legacy, seed, np.arange(5.0)) for seed in (0, 2**32 - 1, -1)],
     *[(uniform_bits, seed, 5) for seed in (0, 2**40 + 3, -1)],
     (normals, 1, 400),
     (samples, 2, np.arange(5.0), np.array([0.5, 0.25, 0.0, 0.125, 0.125])),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from msc.compiler.frontend.reflection import each_option
 from msc.compiler.library.numpy.arguments import as_tuple
 from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, generator_state, peek, poke, require
 from msc.compiler.library.numpy.random.bits import next_uniform
@@ -28,6 +29,11 @@ def shape_for(size: Like, *parameters: Like) -> Shape:
 
 
 def drawn(shape: Shape, dtype: Like, draw: Callable[..., Like]) -> Array:
+    result: Array = each_option(_filled, shape, dtype, draw)
+    return result
+
+
+def _filled(shape: Shape, dtype: Like, draw: Callable[..., Like]) -> Array:
     result = np.empty(shape, dtype)
     for index in np.ndindex(result.shape):
         poke(result, index, draw(*index))

@@ -8,7 +8,7 @@ import numpy as np
 from msc.compiler.library.numpy.arguments import as_tuple, deliver, extremes, one_axis, one_of, product
 from msc.compiler.library.numpy.intrinsics import Array, Like, Shape, peek, require
 from msc.compiler.library.numpy.marks import implements
-from msc.compiler.library.numpy.random import bits, counts, distributions
+from msc.compiler.library.numpy.random import bits
 from msc.compiler.library.numpy.random.drawing import Seeded, drawn, finished, shape_for, state_of
 from msc.compiler.library.numpy.random.ziggurat import next_normal
 
@@ -28,7 +28,7 @@ def _standard(generator: Like, draw: Callable[..., Like], size: Like, dtype: Lik
     return deliver(_floats(generator, draw, out.shape if size is None else as_tuple(size), dtype), out)
 
 
-def _scaled(standard: Array, offset: Like, scale: Like, size: Like) -> Like:
+def scaled(standard: Array, offset: Like, scale: Like, size: Like) -> Like:
     standard *= np.asarray(scale, np.float64)
     standard += np.asarray(offset, np.float64)
     return finished(standard, size)
@@ -49,13 +49,13 @@ def uniform(self: Like, low: Like = 0.0, high: Like = 1.0, size: Like = None) ->
     span = np.asarray(high, np.float64) - np.asarray(low, np.float64)
     require(np.all(np.isfinite(span)), OverflowError, "high - low range exceeds valid bounds")
     require(np.all(span >= 0), ValueError, "high - low < 0")
-    return _scaled(_floats(self, bits.next_uniform, shape_for(size, span)), low, span, size)
+    return scaled(_floats(self, bits.next_uniform, shape_for(size, span)), low, span, size)
 
 
 @implements("numpy.random.Generator.normal")
 def normal(self: Like, loc: Like = 0.0, scale: Like = 1.0, size: Like = None) -> Like:
     require(not np.any(np.asarray(scale) < 0), ValueError, "scale < 0")
-    return _scaled(_floats(self, next_normal, shape_for(size, loc, scale)), loc, scale, size)
+    return scaled(_floats(self, next_normal, shape_for(size, loc, scale)), loc, scale, size)
 
 
 @implements("numpy.random.Generator.integers")
@@ -146,23 +146,23 @@ def _slot(table: Array, value: Like) -> int:
     return slot
 
 
-def _weighted(generator: Like, weights: Array, count: int) -> Like:
+def weighted(uniforms: Callable[[int], Array], weights: Array, count: int) -> Like:
     totals = np.cumsum(weights)
-    return np.searchsorted(totals / totals[-1], random(generator, count), "right")
+    return np.searchsorted(totals / totals[-1], uniforms(count), "right")
 
 
-def _distinct_weighted(generator: Like, weights: Array, count: int) -> Array:
+def distinct_weighted(uniforms: Callable[[int], Array], weights: Array, count: int) -> Array:
     require(np.count_nonzero(weights) >= count, ValueError, "Fewer non-zero entries in p than size")
     chosen, found = np.empty(count, np.int64), 0
     while found < count:
-        for candidate in _weighted(generator, weights, count - found):
+        for candidate in weighted(uniforms, weights, count - found):
             if weights[candidate] > 0:
                 chosen[found], weights[candidate] = candidate, 0
                 found += 1
     return chosen
 
 
-def _checked_weights(p: Like, population: int) -> Array:
+def checked_weights(p: Like, population: int) -> Array:
     weights, dtype = np.array(p, np.float64), np.asarray(p).dtype
     require(len(weights) == population, ValueError, "a and p must have same size")
     require(not np.isnan(weights.sum()), ValueError, "Probabilities contain NaN")
@@ -173,59 +173,35 @@ def _checked_weights(p: Like, population: int) -> Array:
     return weights
 
 
-@implements("numpy.random.Generator.choice")
-def choice(
-    self: Like, a: Like, size: Like = None, replace: bool = True, p: Like = None, axis: int = 0, shuffle: bool = True
-) -> Like:
-    population, shape = int(a if np.ndim(a) == 0 else np.shape(a)[axis]), shape_for(size)
+def checked_count(a: Like, population: int, shape: Shape, replace: bool) -> int:
     count = product(shape)
     empty = "a must be a positive integer" if np.ndim(a) == 0 else "a cannot be empty"
     require(population > 0 or count == 0, ValueError, empty + " unless no samples are taken")
     message = "Cannot take a larger sample than population when replace is False"
     require(replace or count <= population, ValueError, message)
+    return count
+
+
+@implements("numpy.random.Generator.choice")
+def choice(
+    self: Like, a: Like, size: Like = None, replace: bool = True, p: Like = None, axis: int = 0, shuffle: bool = True
+) -> Like:
+    population, shape = int(a if np.ndim(a) == 0 else np.shape(a)[axis]), shape_for(size)
+    count = checked_count(a, population, shape, replace)
     if p is None:
         chosen = (
             integers(self, 0, population, count) if replace else _distinct(state_of(self), population, count, shuffle)
         )
     else:
-        chosen = (_weighted if replace else _distinct_weighted)(self, _checked_weights(p, population), count)
+        pick = weighted if replace else distinct_weighted
+        chosen = pick(lambda n: random(self, n), checked_weights(p, population), count)
     places = finished(chosen.reshape(shape), size)
     return places if np.ndim(a) == 0 else np.take(a, places, one_axis(axis, np.ndim(a)))
 
 
-@dataclass(frozen=True)
-class Generator(Seeded):
-    random = random
-    standard_normal = standard_normal
-    uniform = uniform
-    normal = normal
-    integers = integers
-    permutation = permutation
-    permuted = permuted
-    shuffle = shuffle
-    choice = choice
-    standard_exponential = distributions.standard_exponential
-    exponential = distributions.exponential
-    lognormal = distributions.lognormal
-    laplace = distributions.laplace
-    gumbel = distributions.gumbel
-    logistic = distributions.logistic
-    standard_gamma = distributions.standard_gamma
-    gamma = distributions.gamma
-    chisquare = distributions.chisquare
-    beta = distributions.beta
-    standard_cauchy = distributions.standard_cauchy
-    standard_t = distributions.standard_t
-    weibull = distributions.weibull
-    pareto = distributions.pareto
-    rayleigh = distributions.rayleigh
-    triangular = distributions.triangular
-    dirichlet = distributions.dirichlet
-    multivariate_normal = distributions.multivariate_normal
-    poisson = counts.poisson
-    binomial = counts.binomial
-    multinomial = counts.multinomial
-    geometric = counts.geometric
+_MEMBERS = {name: member for name, member in vars(np.random.Generator).items() if callable(member) and name[0] != "_"}
+Generator: Like = dataclass(frozen=True)(type("Generator", (Seeded,), {**_MEMBERS, "__module__": __name__}))
+"""It has NumPy's own methods, so that a call of one is compiled like any other call into NumPy."""
 
 
 @implements("numpy.random.default_rng")
