@@ -156,15 +156,12 @@ def through_a_list(x):
     return layer(x)
 
 
-deep = nn.SequentialCell([nn.Dense(2, 2) for _ in range(5)])
-
-
 def decay_by_name(rate):
     """There are too many for the loops to be unrolled."""
     for p in deep.trainable_params():
         if isinstance(p, Parameter) and "bias" not in p.name:
             p.data = p * rate
-    return deep[4].weight, deep[4].bias
+    return deep[8].weight, deep[8].bias
 
 
 CASES = [
