@@ -47,6 +47,13 @@ def _machine(cx: Interpreter, function: Abstract, arguments: Sequence[Abstract],
     return functions.inline(cx, replace(definition, scope=machines[key]), arguments)
 
 
+def is_resuming_recursion(cx: Interpreter) -> bool:
+    """The levels of a recursive generator share their places to resume at, so one may be analysed where it never is."""
+    forms = (form for (scope, _), form in cx.compilation.machines.items() if scope in cx.compilation.recursive)
+    steps = {step for form in forms for step in form.children.values()}
+    return any(frame.scope in steps for frame in cx.frame.chain())
+
+
 def leaving_none_waiting(cx: Interpreter, call: Callable[[], Abstract]) -> Abstract:
     """An entry's call. CPython would run the `finally` of a generator that is dropped unfinished, and msc can't."""
     if cx.name not in cx.compilation.counts_waiting:

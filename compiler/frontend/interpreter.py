@@ -19,6 +19,7 @@ from msc.compiler.frontend import (
     classes,
     exceptions,
     functions,
+    generators,
     instances,
     iteration,
     kinds,
@@ -152,7 +153,8 @@ class Interpreter:
         raise Unreachable
 
     def reject(self, kind: type[BaseException], message: str, hint: str | None = None) -> NoReturn:
-        self.problems.append(Problem(self.diagnostic(f"{kind.__name__}: {message}", hint), raises=True))
+        if not generators.is_resuming_recursion(self):
+            self.problems.append(Problem(self.diagnostic(f"{kind.__name__}: {message}", hint), raises=True))
         self.throw(kind, message)
 
     def forgive(self, since: int) -> None:

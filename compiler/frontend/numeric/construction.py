@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.frontend.classes import is_other_sequence
-from msc.compiler.frontend.context import Context
+from msc.compiler.frontend.context import Context, Intrinsic
 from msc.compiler.frontend.numeric import layout
 from msc.compiler.frontend.numeric.arguments import (
     convert,
@@ -121,6 +121,25 @@ def _from_items(cx: Context, items: tuple[Abstract, ...], dtype: DType | None) -
     return result
 
 
+def _holds_text(cx: Context, value: Abstract, depth: int = 2) -> bool:
+    """Whether it is a string, or a row or a table of them."""
+    if isinstance(value, Union):
+        return False
+    if cx.type_of(value) not in (list, tuple) or depth == 0:
+        return cx.type_of(value) is str
+    if (items := cx.items(value)) is not None:
+        return bool(items) and all(_holds_text(cx, item, depth - 1) for item in items)
+    found = []
+
+    def note(cx: Context, item: Abstract) -> Abstract:
+        found.append(_holds_text(cx, item, depth - 1))
+        return NONE
+
+    with cx.builder.inside(cx.builder.open()):
+        cx.call(Known(sequences.visit), [value, Known(Intrinsic(note))])
+    return bool(found) and all(found)
+
+
 def _item_arrays(cx: Context, sequence: Abstract) -> list[Array]:
     """What an item may be as an array. Only the types are of use, as the operations are dropped."""
     with cx.builder.inside(cx.builder.open()):
@@ -220,6 +239,8 @@ def array(
     ndmin: Abstract = _ZERO,
 ) -> Abstract:
     wanted, copies = dtype_argument(cx, dtype), known(cx, copy, "`copy`")
+    if wanted and wanted.kind != "b" and _holds_text(cx, object):
+        object = cx.call(Known(sequences.parsed), [object, Known(wanted.numpy)])
     if cx.type_of(object) in (list, tuple) and cx.items(object) is None and copies is not False:
         return cx.call(
             Known(np.array),

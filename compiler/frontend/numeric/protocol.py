@@ -137,7 +137,9 @@ def getattr(cx: Context, a: Abstract, name: str) -> Abstract | None:
         return views.real(cx, a) if name == "real" else views.imag(cx, a)
     if not is_python(a):
         member = _member(np.ndarray, name) or _member(int if dtype_of(cx, a).is_integer else float, name)
-    is_special = is_python(a) and isinstance(member, WrapperDescriptorType)  # the Python library has these
+    is_special = (is_python(a) or is_array(a)) and isinstance(
+        member, WrapperDescriptorType
+    )  # the Python library has these
     if member is None or (lookup(member) is None and not is_special):
         cx.error(f"{cls.__name__}.{name} is not supported")
     return cx.call(Known(member), [a]) if isinstance(member, GetSetDescriptorType) else bound_method(Known(member), a)

@@ -39,6 +39,13 @@ def refuse(class_name: str) -> None:
     raise NotImplementedError(f"can't make an array of numbers from a '{class_name}'")
 
 
+def parsed(texts: Like, dtype: DType) -> Like:
+    """The numbers that NumPy reads from a string, or from nested sequences of them."""
+    if isinstance(texts, list | tuple):
+        return [parsed(text, dtype) for text in texts]
+    return int(texts) if dtype.kind in "iu" else float(texts) if dtype.kind == "f" else complex(texts)
+
+
 def first_as_array(sequence: Like) -> Array:
     return np.asarray(sequence[0])
 

@@ -1,8 +1,10 @@
-"""Special methods of numbers, text and ranges that are called by name. Operators and loops never come here."""
+"""Special methods of numbers, text, ranges and arrays that are called by name. Operators and loops never come here."""
 
 import operator
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from msc.compiler.library.python.marks import replaces
 
@@ -24,11 +26,19 @@ ARITHMETIC = [
 ]
 
 
-@replaces(str.__len__, bytes.__len__, range.__len__)
+def _of_array(name: str) -> Callable[..., Any]:
+    function = getattr(operator, name)
+    return replaces(vars(np.ndarray)[name])(lambda array, /, *others: function(array, *others))
+
+
+OF_ARRAYS = [_of_array(f"__{name}__") for name in f"{_ARITHMETIC} matmul getitem setitem contains".split()]
+
+
+@replaces(str.__len__, bytes.__len__, range.__len__, np.ndarray.__len__)
 def length(value: Any, /) -> int:
     return len(value)
 
 
-@replaces(str.__iter__, bytes.__iter__, range.__iter__)
+@replaces(str.__iter__, bytes.__iter__, range.__iter__, np.ndarray.__iter__)
 def iterator(value: Any, /) -> Any:
     return iter(value)

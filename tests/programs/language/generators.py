@@ -181,7 +181,20 @@ def endings(n):
     return seen
 
 
+def leaves_of(nest):
+    for item in nest:
+        if isinstance(item, list):
+            yield from leaves_of(item)
+        else:
+            yield item
+
+
+def flattened_table(n):
+    return list(leaves_of([[i * j for i in range(n)] for j in range(n)]))
+
+
 CASES = [
+    (flattened_table, 3),
     (endings, 3),
     (resumed, 8),
     (resumed, 0),
