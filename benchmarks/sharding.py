@@ -13,6 +13,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,12 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.contest import THREAD_VARIABLES
+from benchmarks.contest import THREAD_VARIABLES, available_cores
 from benchmarks.sharding_rank import BATCH, NEW_TOKENS, STEPS
 from msc.runtime.manifest import read_manifest
 
 ROOT = Path(__file__).parents[1]
+SAMPLES = ("tensor_parallel", "data_parallel")
 ONE_RANK, THREADS, PROCESSES = "one rank", "two ranks, as threads", "two ranks, under mpiexec"
 APART = "half the batch in each of two processes that never meet"
 
@@ -33,20 +35,18 @@ Figures = list[dict[str, Any]]
 """Those of each process."""
 
 
-def built(folder: Path, *samples: tuple[str, int]) -> list[Path]:
-    """Each sample for its number of ranks, side by side."""
-    artifacts = [folder / f"{name}_{ranks}" for name, ranks in samples]
-    builds = [
-        subprocess.Popen(
-            [sys.executable, "-m", "msc", "build", ROOT / "samples" / f"{name}.py", "-o", artifact],
-            env=os.environ | {"RANKS": str(ranks)},
-            stdout=subprocess.DEVNULL,
-        )
-        for (name, ranks), artifact in zip(samples, artifacts)
-    ]
-    if any([build.wait() for build in builds]):  # noqa: C419 (every one is waited for)
-        raise click.ClickException("a build failed")
-    return artifacts
+def built(folder: Path, samples: Sequence[str]) -> dict[str, tuple[Path, Path]]:
+    """Each sample for one rank and for two. The builds run side by side."""
+
+    def build(sample: str, ranks: int) -> Path:
+        artifact = folder / f"{sample}_{ranks}"
+        command = [sys.executable, "-m", "msc", "build", str(ROOT / "samples" / f"{sample}.py"), "-o", str(artifact)]
+        subprocess.run(command, env=os.environ | {"RANKS": str(ranks)}, stdout=subprocess.DEVNULL, check=True)
+        return artifact
+
+    with ThreadPoolExecutor(available_cores()) as pool:
+        builds = {(sample, ranks): pool.submit(build, sample, ranks) for sample in samples for ranks in (2, 1)}
+    return {sample: (builds[sample, 1].result(), builds[sample, 2].result()) for sample in samples}
 
 
 def run(job: str, artifact: Path, launcher: Sequence[str] = (), threads: int = 1) -> Figures:
@@ -76,38 +76,39 @@ def speeds(title: str, rounds: Sequence[Mapping[str, Figures]], units: int) -> T
 
 
 def weights(whole: Path, split: Path, ways: Mapping[str, Figures]) -> Table:
-    total = sum(each.bytes for each in read_manifest(whole).globals)
-    table = Table("distilgpt2's weights", "MB", "share")
-    rows = [("unsplit, by the manifest", total), ("unsplit, resident", ways[ONE_RANK][0]["resident"])]
-    rows += [(f"rank {rank}, by the manifest", size) for rank, size in enumerate(read_manifest(split).weight_bytes)]
-    rows += [("a process of mpiexec, resident", each["resident"]) for each in ways[PROCESSES]]
-    for label, size in rows:
+    """Each beside the same measure of the unsplit model."""
+    table, total = Table("distilgpt2's weights", "MB", "unsplit", "share"), read_manifest(whole).globals
+    rows = [
+        (f"rank {rank}, by the manifest", size, sum(each.bytes for each in total))
+        for rank, size in enumerate(read_manifest(split).weight_bytes)
+    ]
+    rows += [("resident in a process", each["resident"], ways[ONE_RANK][0]["resident"]) for each in ways[PROCESSES]]
+    for label, size, unsplit in rows:
         if size is not None:
-            table.add_row(label, f"{size / 1e6:.1f}", f"{size / total:.1%}")
+            table.add_row(label, f"{size / 1e6:.1f}", f"{unsplit / 1e6:.1f}", f"{size / unsplit:.1%}")
     return table
 
 
 @click.command(help=__doc__)
 @click.option("--rounds", default=5, show_default=True, help="Of training.", type=click.IntRange(1))
 @click.option("--mpiexec", help="The launcher. By default that of the `mpi` extra, or else the one on the PATH.")
-@click.option("--only", type=click.Choice(["training", "generation"]))
+@click.option("--only", type=click.Choice(SAMPLES), help="One of the two samples.")
 def main(rounds: int, mpiexec: str | None, only: str | None) -> None:
     mpiexec = mpiexec or shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
     if mpiexec is None:
         raise click.ClickException("there is no mpiexec; is the `bench` extra installed?")
     launcher, console = (mpiexec, "-n", "2"), Console()
     with tempfile.TemporaryDirectory() as folder:
-        if only != "generation":
-            whole, split = built(Path(folder), ("data_parallel", 1), ("data_parallel", 2))
+        artifacts = built(Path(folder), [only] if only else SAMPLES)
+        if pair := artifacts.get("data_parallel"):
             results = [
-                one_round("train", whole, split, launcher) | {APART: run("train_half", whole, launcher)}
+                one_round("train", *pair, launcher) | {APART: run("train_half", pair[0], launcher)}
                 for _ in range(rounds)
             ]
             console.print(speeds(f"a step of training on {BATCH} examples", results, STEPS))
-        if only != "training":
-            whole, split = built(Path(folder), ("tensor_parallel", 1), ("tensor_parallel", 2))
-            ways = one_round("generate", whole, split, launcher)
-            console.print(speeds("a token of distilgpt2", [ways], NEW_TOKENS), weights(whole, split, ways))
+        if pair := artifacts.get("tensor_parallel"):
+            ways = one_round("generate", *pair, launcher)
+            console.print(speeds("a token of distilgpt2", [ways], NEW_TOKENS), weights(*pair, ways))
 
 
 if __name__ == "__main__":

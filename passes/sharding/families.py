@@ -61,12 +61,14 @@ class Families:
             self._note(op)
         self._keep_whole([*function.body.params, *function.body.yields])
         self._keep_whole([ref for ref, family in self._of.items() if family.array and len(family.members) > 1])
-        measured = {self._holder(op.operands[0]) for op in function.body.walk() if op.primitive is memory.LENGTH}
+        lengths = (op for op in function.body.walk() if op.primitive is memory.LENGTH)
+        measured = {self._of.get(self.frozen(op.operands[0])) for op in lengths}
         self._keep_whole([ref for ref in self._nullable if self._of.get(ref) in measured])
 
-    def _holder(self, array: Operand) -> Family | None:
+    def frozen(self, array: Operand) -> Operand:
+        """The ref that a tensor was frozen from, or else the array itself."""
         maker = self._makers.get(array) if isinstance(array, Value) else None
-        return self._of.get(maker.operands[0] if maker and maker.primitive is memory.FREEZE else array)
+        return maker.operands[0] if maker and maker.primitive is memory.FREEZE else array
 
     def _enter(self, path: tuple[Block, ...]) -> None:
         for value in path[-1].params:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msc.compiler.builder import as_index
 from msc.compiler.ir import forms
 from msc.compiler.ir.facts import I64_RANGE, Facts
-from msc.compiler.ir.index import Atom, Factor, Form, Index
+from msc.compiler.ir.index import ZERO, Atom, Factor, Form, Index
 from msc.compiler.ir.nodes import Block
 from msc.compiler.ir.types import I64, SIZE
 from msc.compiler.ir.values import Value
@@ -61,7 +61,8 @@ def place_of(access: Access, known: Facts) -> Place:
     for fewer, more in permutations(_atoms(Form.MIN, position, *extents), 2):  # as a slice's end is to its axis
         if set(fewer.args) < set(more.args):
             facts.assume_le(Index.of(more), Index.of(fewer))
-    for least, (index, size) in product(_atoms(Form.MIN, position), sizes):  # the same, once a check has renamed it
-        if all(facts.at_most(size, each) for each in least.args):
-            facts.assume_le(Index.of(index) + 1, Index.of(least))
+    clipped = _atoms(Form.MIN, position)  # the same, where a check has given the end another name
+    for axis, start, (index, size) in product(clipped, (ZERO, *map(Index.of, clipped)), sizes):
+        if size.constant is None and all(facts.at_most(start + size, each) for each in axis.args):
+            facts.assume_le(start + index + 1, Index.of(axis))
     return Place(position, facts, stand_ins)

@@ -99,8 +99,12 @@ class _Propagator:
             self._demands: dict[Operand, list[Layout | None]] = defaultdict(list)
             self._block(self._function.body)
             for tensor, (first, *others) in self._demands.items():
-                if first and all(other == first for other in others) and self._adds_to(first, tensor):
+                if first is None or any(other != first for other in others):
+                    continue
+                if self._adds_to(first, tensor):
                     self._wanted.setdefault(tensor, first)
+                elif (first.length.constant or 0) >= _MIN_SHARED_CONSTANT:
+                    self._propose_frozen(tensor, first.cuts)
             if known == (len(self._stored), len(self._refused), len(self._wanted)):
                 families = ((array, self._families.splittable(ref)) for ref, array in self._globals.items())
                 self._plan.whole_globals = {array for array, each in families if each is None or each in self._refused}
@@ -164,7 +168,7 @@ class _Propagator:
         layout = None if length is None else Layout.of(length, cuts)
         if not op.results:
             self._propose(array, cuts)
-        elif array in held:
+        elif array in held or self._propose_frozen(array, cuts):
             if kept := (layout or held[array]) if cuts else None:
                 held[op.result] = kept
         elif array in self._constants:
@@ -183,6 +187,15 @@ class _Propagator:
         if (layout := Layout.of(length, cuts)) is not None and self._families.sees(family.members, layout.values):
             self._stored[family] = layout
             self._plan.held.update(dict.fromkeys(family.members, layout))
+
+    def _propose_frozen(self, tensor: Operand, cuts: Sequence[Cut]) -> bool:
+        """For a parameter that is only read. Whether it is now split."""
+        ref = self._families.frozen(tensor)
+        if ref in self._globals:
+            self._propose(ref, cuts)
+        if ref in self._plan.held:
+            self._plan.held[tensor] = self._plan.held[ref]
+        return tensor in self._plan.held
 
     # Loop nests
 
@@ -239,7 +252,8 @@ class _Propagator:
                 or not all(cut.axis.crosses(own.axis) for cut in layout.cuts for own in splits.values())
             ):
                 continue
-            is_smaller = hint is not None or estimate(product(op.sizes)) < estimate(layout.length)
+            is_weight = hint is not None or self._families.frozen(array) in self._globals
+            is_smaller = is_weight or estimate(product(op.sizes)) < estimate(layout.length)
             if is_smaller and len(group) == 1 and group[0].op in op.body.ops and nest.is_indirect(group[0]):
                 return Lookup(group[0], layout)
         return None

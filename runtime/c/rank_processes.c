@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "strided.h"
 
 enum { MPI_THREAD_SERIALIZED = 2, TESTS_BEFORE_NAPS = 20000, NAP_MICROSECONDS = 100 };
+enum { START_SECONDS = 60, WATCHES_A_SECOND = 100 };
 
 /* One direction of an alltoallv. Boxes that aren't contiguous in the rank's array go through a packed copy. */
 typedef struct parcels {
@@ -138,6 +140,33 @@ static void leave_world(void) {
     world.mpi.Finalize();
 }
 
+static void *watch_start(void *has_started) {
+    const char *given = getenv("MSC_START_SECONDS");
+    int64_t seconds = given ? atoi(given) : START_SECONDS;
+    for (int64_t watches = 0; !atomic_load((atomic_bool *)has_started); watches++) {
+        if (seconds > 0 && watches == seconds * WATCHES_A_SECOND) {
+            fprintf(stderr,
+                    "msc: another process has not loaded the model in %" PRId64 " s, and may have ended; "
+                    "set MSC_START_SECONDS to wait longer\n",
+                    seconds);
+            _exit(1);
+        }
+        usleep(1000000 / WATCHES_A_SECOND);
+    }
+    return NULL;
+}
+
+/* MPI would wait for ever for a process that has ended without starting it, and that wait can't be called off. */
+static void start_mpi(void) {
+    atomic_bool has_started = false;
+    pthread_t watcher;
+    bool is_watched = !pthread_create(&watcher, NULL, watch_start, &has_started);
+    int provided;
+    world.mpi.Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+    atomic_store(&has_started, true);
+    if (is_watched) pthread_join(watcher, NULL);
+}
+
 /* If the host has started MPI, it is also the host that ends it. */
 static msc_status enter_world(msc_error *error) {
     static const msc_transport transport = {tell_processes, deliver_between_processes};
@@ -150,9 +179,9 @@ static msc_status enter_world(msc_error *error) {
                           "set MSC_MPI_LIBRARY to the path of its libmpi",
                           reason);
     }
-    int was_started, provided;
+    int was_started;
     mpi->Initialized(&was_started);
-    if (!was_started) mpi->Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+    if (!was_started) start_mpi();
     mpi->Comm_size(mpi->world, &world.size);
     mpi->Comm_rank(mpi->world, &world.rank);
     size_t size = (size_t)world.size;

@@ -23,16 +23,17 @@ FOR_OPEN_MPI = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
 }
-LAUNCHED = """
+OWN_RANK = 'int(os.environ.get("PMI_RANK") or os.environ["OMPI_COMM_WORLD_RANK"])'
+LAUNCHED = f"""
 import os, pickle, sys
 sys.path.insert(0, sys.argv[1])
 import msc
 from tests.sharding import jobs
-folder, rank = sys.argv[2], int(os.environ.get("PMI_RANK") or os.environ["OMPI_COMM_WORLD_RANK"])
-with open(f"{folder}/job", "rb") as file:
+folder, rank = sys.argv[2], {OWN_RANK}
+with open(f"{{folder}}/job", "rb") as file:
     name, artifact, arguments = pickle.load(file)
 result = getattr(jobs, name)(msc.load(artifact), rank, *arguments)
-with open(f"{folder}/{rank}", "wb") as file:
+with open(f"{{folder}}/{{rank}}", "wb") as file:
     pickle.dump(result, file)
 """
 

@@ -25,6 +25,7 @@ class Net(nn.Cell):
 net = Net()
 optimizer = nn.SGD(net.trainable_params(), learning_rate=0.1, momentum=0.9)
 split_net = msc.shard(net, (None,), parameter_plan={"up": (1, RANKS), "down": ROWS})
+frozen = nn.SequentialCell(nn.Embedding(41, 16), nn.Dense(16, 64), nn.ReLU(), nn.Dense(64, 16))
 
 
 @msc.export("f64[n, 8]")
@@ -32,6 +33,11 @@ def step(x):
     loss, gradients = msc.value_and_grad(split_net, None, optimizer.parameters)(x)
     optimizer(gradients)
     return loss
+
+
+@msc.export("i64[n]")
+def look_up(ids):
+    return msc.shard(frozen, (None,), parameter_plan={"0.embedding_table": ROWS, "1.weight": ROWS})(ids)
 
 
 @msc.callback("f64[2]")

@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 CONFIG = {"n_head": 4, "layer_norm_epsilon": 1e-5, "eos_token_id": 0}
-WIDTH, WORDS, POSITIONS = 64, 301, 24
+WIDTH, WORDS, POSITIONS = 64, 301, 1024
 
 
 def write_model(folder, layers):

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from msc.runtime.manifest import read_manifest
 from tests.runtime.c_programs import STRICT, run
 from tests.sharding import jobs
 from tests.sharding.jobs import BATCH, X
-from tests.sharding.launching import collectives, compiled, launch, mpiexec, on_processes
+from tests.sharding.launching import OWN_RANK, collectives, compiled, launch, mpiexec, on_processes
 
 pytestmark = pytest.mark.xdist_group("ranks")
 MODEL = Path(__file__).with_name("model.py")
@@ -32,6 +33,17 @@ def test_each_rank_holds_its_share_of_the_parameters_and_their_momenta(artifacts
     for ranks in (2, 4):
         shares = read_manifest(artifacts[ranks]).weight_bytes
         assert len(shares) == ranks and max(shares) < 1.1 * whole / ranks
+
+
+def test_parameters_that_are_only_read_can_be_replaced(artifacts):
+    whole, four, ids = msc.load(artifacts[1]), msc.load(artifacts[4]), np.array([40, 0, 11, -1])
+    before = four.look_up(ids)
+    np.testing.assert_allclose(before, whole.look_up(ids), atol=1e-6)
+    for model in (whole, four):
+        parameters = model.__msc__.parameters
+        parameters.update({name: -parameters[name] for name in parameters if name.startswith("frozen")})
+    np.testing.assert_allclose(four.look_up(ids), whole.look_up(ids), atol=1e-6)
+    assert not np.allclose(four.look_up(ids), before)
 
 
 def test_a_checkpoint_loads_at_another_rank_count(artifacts, tmp_path):
@@ -89,6 +101,14 @@ def test_faults_stop_every_rank_with_the_reason(artifacts):
 def test_the_death_of_a_rank_ends_the_others(artifacts):
     done, results = launch(2, jobs.dies, artifacts[2])
     assert done.returncode != 0 and not results
+
+
+def test_a_process_that_ends_before_loading_is_not_waited_for(artifacts, monkeypatch):
+    monkeypatch.setenv("MSC_START_SECONDS", "1")
+    script = f"import os, sys, msc\nif {OWN_RANK}: sys.exit()\nmsc.load({str(artifacts[2])!r})"
+    done = mpiexec(2, sys.executable, "-c", script)
+    assert done.returncode != 0
+    assert "has not loaded the model in 1 s" in done.stderr or 'without calling "init"' in done.stderr
 
 
 def test_the_wrong_number_of_processes(artifacts):

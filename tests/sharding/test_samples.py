@@ -1,6 +1,7 @@
 """The three samples match their unsplit results on 2 and 4 ranks, with the same bits as threads and as processes."""
 
 import sys
+from unittest import mock
 
 import huggingface_hub
 import numpy as np
@@ -55,18 +56,30 @@ def test_data_parallel(ranks, unsplit_training, tmp_path):
     assert losses[-1] < 0.9 * losses[0]
 
 
-@pytest.mark.parametrize(("ranks", "layers"), [(2, 2), (4, 1)])
-def test_tensor_parallel(ranks, layers, tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", small_gpt2.write_model(tmp_path, layers))
-    compilation = compiled(SAMPLES / "tensor_parallel.py", ranks)
+def tensor_parallel(ranks, layers, folder):
+    hub = small_gpt2.write_model(folder, layers)
+    with mock.patch.object(huggingface_hub, "hf_hub_download", hub):
+        sys.modules.pop("distilgpt2", None)
+        compilation = compiled(SAMPLES / "tensor_parallel.py", ranks)
+        sys.modules.pop("distilgpt2", None)
+    return compilation
+
+
+def test_tensor_parallel_layers_need_only_their_sums(tmp_path):
+    """Two in each layer, one for the embedding, and two to find the best token."""
+    passes = tensor_parallel(2, 3, tmp_path).after_each_pass()
+    module = next(module for name, module in passes if name == "partition")
+    assert collectives(module, "generate") == {"all_reduce": 2 * 3 + 1 + 2}
+
+
+@on_two_and_four
+def test_tensor_parallel(ranks, tmp_path):
+    compilation = tensor_parallel(ranks, 1, tmp_path)
     sample = compilation.model.file.module
-    monkeypatch.delitem(sys.modules, "distilgpt2", raising=False)
-    # Two in each layer, one for the embedding, and two to find the best token.
-    assert collectives(compilation.optimized, "generate") == {"all_reduce": 2 * layers + 1 + 2}
+    assert collectives(compilation.optimized, "generate") == {"all_reduce": 2 + 1 + 2}
     prompt = np.array([5, 300, 151, 150, 77])
     tokens, scores = both_ways(compilation, ranks, tmp_path, ("generate", prompt, 6), ("log_probabilities", prompt))
     np.testing.assert_array_equal(tokens, sample.distilgpt2.generate(prompt, 6))
     np.testing.assert_allclose(scores, sample.distilgpt2.log_probabilities(prompt), atol=1e-4)
-    manifest = read_manifest(tmp_path / "artifact")
-    assert max(manifest.weight_bytes) < 1.2 * sum(each.bytes for each in manifest.globals) / ranks
-    assert max(manifest.weight_bytes) < 1.6 * sum(weight.nbytes for weight in sample.WEIGHTS) / ranks
+    held = np.array(read_manifest(tmp_path / "artifact").weight_bytes) - sample.model.positions.nbytes
+    assert len(held) == ranks and held.max() < 1.3 * sum(weight.nbytes for weight in sample.WEIGHTS) / ranks
