@@ -27,6 +27,7 @@ from msc.passes.promotion import promote_refs
 from msc.passes.quantizing import quantized
 from msc.passes.regrouping import resolve_regroups
 from msc.passes.rewriter import Operands, Rewriter, map_functions
+from msc.passes.sharding.marks import erase_marks
 
 _MIN_ELEMENTS = 1024
 _MIN_GROUP = 16  # elements that share a scale
@@ -44,7 +45,8 @@ class _Stored:
 def narrow_weights(module: Module, options: Options) -> Module:
     if options.weights is None:
         return module
-    shapes = _groupings(fuse_producers(remove_dead_code(promote_refs(resolve_regroups(inline_calls(module))))))
+    inlined = inline_calls(erase_marks(module))
+    shapes = _groupings(fuse_producers(remove_dead_code(promote_refs(resolve_regroups(inlined)))))
     stored = {array: each for array, shape in shapes.items() if (each := _stored(array, shape, options.weights))}
     return map_functions(module, _Decoder(stored).function, [memory.GLOBAL, memory.CONSTANT])
 

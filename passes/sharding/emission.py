@@ -20,7 +20,7 @@ from msc.passes.sharding.callbacks import is_of_callback, on_first_rank
 from msc.passes.sharding.layouts import Axis, Layout, Span, width
 from msc.passes.sharding.moves import Mover, group_of, position_in
 from msc.passes.sharding.parts import from_part, to_part, whole_size
-from msc.passes.sharding.propagation import Lookup, Plan, Step
+from msc.passes.sharding.plans import Lookup, Plan, Step
 from msc.passes.sharding.routes import fetch, neighbourhoods
 
 _CROSSES = "this reads across the axis that is split"

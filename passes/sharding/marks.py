@@ -7,8 +7,8 @@ from msc.compiler.ir.nodes import Block, Module, Op, Operand
 from msc.compiler.ir.scope import Scope
 from msc.compiler.ir.types import Tensor
 from msc.compiler.ir.values import Value
-from msc.compiler.primitives import control, memory
-from msc.compiler.primitives.collectives import MARKS, SPLIT, UNSPLIT, WHOLE_ARGUMENT, WHOLE_SIZE
+from msc.compiler.primitives import memory
+from msc.compiler.primitives.collectives import MARKS, SPLIT, UNSPLIT, WHOLE_SIZE
 from msc.passes.rewriter import Operands, Rewriter, map_functions
 from msc.passes.sharding.layouts import Axis, Cut, Layout
 
@@ -62,9 +62,7 @@ class _Pinner(Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self._unused: dict[Value, tuple[Operand, Scope]] = {}  # thawed refs, each with its tensor
-        self._frozen: dict[Operand, Operand] = {}  # the ref of each frozen tensor
-        self._arguments: dict[Operand, Op] = {}  # those that are only read, each with the mark that measures it
-        self._marked: set[Operand] = set()
+        self._widenings: dict[Operand, Op] = {}  # weights that are stored in fewer bits, each with what decodes it
 
     def region(self, block: Block, scope: Scope, arguments: Operands | None = None) -> Block:
         outside = {value: self.mapping[value] for value in block.uses if value in self.mapping}
@@ -73,32 +71,22 @@ class _Pinner(Rewriter):
         return made
 
     def visit(self, op: Op) -> Operands:
-        if WHOLE_ARGUMENT in op.attributes:
-            if op.operands[0] in self._frozen:
-                self._arguments[self._frozen[op.operands[0]]] = op
-            return []
         for value in op.uses:
             self._unused.pop(value, None)
         if op.primitive is memory.THAW:
             self._unused[op.result] = op.operands[0], self.builder.scope
-        elif op.primitive is memory.FREEZE:
-            self._frozen[op.result] = op.operands[0]
-        elif op.primitive in control.LOOPS and not self._arguments.keys().isdisjoint(op.operands):
-            op = replace(op, operands=tuple(self._first_value(op, each) for each in op.operands))
-        tensor = op.operands[0] if op.primitive is SPLIT else None
+        elif "virtual" in op.attributes:
+            self._widenings[op.result] = op
+        tensor = op.operands[0] if op.primitive is SPLIT and not op.results else None
         if not isinstance(tensor, Value) or not isinstance(tensor.type, Tensor):
             return self.copy(op)
-        self._marked.add(tensor)
+        if (widening := self._widenings.get(tensor)) is not None:  # it is the stored numbers that are split
+            numbers = next(each.operands[0] for each in widening.body.ops if each.primitive is memory.LOAD)
+            self.visit(replace(op, operands=(numbers, *op.operands[1:])))
+            (self.mapping[tensor],) = self.copy(widening)
+            return []
         (self.mapping[tensor],) = self.copy(replace(op, results=(Value(tensor.type),)))
         for ref, source in self._unused.items():
             if source == (tensor, self.builder.scope):
                 self.mapping[ref] = self.builder.thaw(self.mapping[tensor])
         return []
-
-    def _first_value(self, loop: Op, operand: Operand) -> Operand:
-        """A loop that replaces an argument at each step starts from a copy, which can be split like the later ones."""
-        mark = self._arguments.get(operand)
-        if mark is None or not (mark.operands[0] in self._marked or any(op.primitive is SPLIT for op in loop.walk())):
-            return operand
-        tensor, length = self.operand(mark.operands[0]), self.index(mark.index(1))
-        return self.builder.thaw(self.builder.build([length], lambda at: self.builder.load(tensor, at)))

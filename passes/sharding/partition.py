@@ -21,12 +21,14 @@ from msc.passes.options import Options
 from msc.passes.parallelizing import parallelize_loops
 from msc.passes.promotion import promote_refs
 from msc.passes.rewriter import Operands
+from msc.passes.sharding.arguments import copy_arguments
 from msc.passes.sharding.callbacks import is_of_callback
 from msc.passes.sharding.emission import RankWriter
 from msc.passes.sharding.layouts import Axis, Layout
 from msc.passes.sharding.marks import Mesh, disown_marks, erase_marks, pin_marks, requests_in
 from msc.passes.sharding.mesh import all_apart, ranks_in, smallest_mesh
-from msc.passes.sharding.propagation import Plan, plan_layouts
+from msc.passes.sharding.plans import Plan
+from msc.passes.sharding.propagation import plan_layouts
 from msc.passes.sharding.reports import rank_name
 from msc.passes.sharding.scatters import free_scatters
 
@@ -41,7 +43,7 @@ def partition(module: Module, options: Options) -> Module:
     if options.machine.gpu:
         raise ModelError(Diagnostic("`msc.shard` splits work between CPUs, so it can't be built for a GPU", place))
     given = remove_dead_code(promote_refs(inline_calls(module, everything=True)))
-    module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(given))))
+    module = remove_dead_code(fuse_producers(remove_dead_code(pin_marks(copy_arguments(given)))))
     module = free_scatters(parallelize_loops(module, options, only=_makes_no_array))
     shared = [function for function in module.functions.values() if _involves_ranks(function)]
     trial = all_apart(requests_in(module))

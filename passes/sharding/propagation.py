@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
-from msc.compiler.diagnostics import Location
 from msc.compiler.ir.facts import Facts
 from msc.compiler.ir.index import Index, product
 from msc.compiler.ir.nodes import Block, Function, Op, Operand, in_order
@@ -19,47 +17,11 @@ from msc.passes.sharding.choice import elect, meetings_in, votes_in
 from msc.passes.sharding.families import Families, Family, is_stepped_into
 from msc.passes.sharding.layouts import Cut, Layout, estimate
 from msc.passes.sharding.marks import Mesh, cuts_of, part_layout
-from msc.passes.sharding.mesh import Meeting
 from msc.passes.sharding.places import never_negative
+from msc.passes.sharding.plans import Lookup, Plan, Step
 from msc.passes.sharding.restructuring import by_cases, computed_first, with_two_indices
 
 _MIN_SHARED_CONSTANT = 256  # elements; every rank keeps the whole of a smaller one
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """A load at a place that the data choose. Its owner answers, the others give zero, and the answers are added up."""
-
-    access: Access
-    layout: Layout
-
-
-@dataclass(frozen=True)
-class Step:
-    """How one loop nest runs. `made` is the layout of a build's result before any sum over the ranks."""
-
-    nest: Nest
-    splits: Splits
-    made: Layout | None = None
-    shares: dict[Operand, Layout] = field(default_factory=dict)  # constants of which a rank needs only a part
-    lookup: Lookup | None = None
-
-
-@dataclass
-class Plan:
-    """An array that is not `held` in a layout is whole on every rank."""
-
-    held: dict[Operand, Layout] = field(default_factory=dict)
-    steps: dict[Op, Step] = field(default_factory=dict)
-    replaced: dict[Op, Sequence[Op]] = field(default_factory=dict)
-    whole_globals: set[Global] = field(default_factory=set)  # those that this function could not use in parts
-    parts: dict[Op, Layout] = field(default_factory=dict)  # of the results that stay in parts
-    meetings: list[Meeting] = field(default_factory=list)
-    unsplit: list[Location | None] = field(default_factory=list)  # of work on a marked array that every rank has
-
-    @property
-    def differs_by_rank(self) -> bool:
-        return any(step.shares for step in self.steps.values())
 
 
 def plan_layouts(function: Function, mesh: Mesh, globals_: Mapping[Global, Layout] | None = None) -> Plan:
@@ -215,6 +177,7 @@ class _Propagator:
         if replacement is not None:
             self._plan.replaced[op] = replacement
             return self._visit(op)
+        splits = {index: cut for index, cut in splits.items() if not _is_used_within(nest.sums.get(index, op), op)}
         splits = self._allowed_by_writes(nest) if op.primitive is arrays.FORALL else splits
         step = Step(nest, splits, self._result(op, splits) if op.primitive is arrays.BUILD else None, lookup=lookup)
         self._plan.steps[op] = step
@@ -246,11 +209,8 @@ class _Propagator:
         for array, group in nest.by_array.items():
             hint = self._hinted.get(array) if array in self._constants else None
             layout = self._plan.held.get(array) or (hint and Layout.of(hint.length, hint.cuts))
-            if (
-                not layout
-                or not layout.cuts
-                or not all(cut.axis.crosses(own.axis) for cut in layout.cuts for own in splits.values())
-            ):
+            cuts = layout.cuts if layout else ()
+            if not (layout and cuts and all(cut.axis.crosses(own.axis) for cut in cuts for own in splits.values())):
                 continue
             is_weight = hint is not None or self._families.frozen(array) in self._globals
             is_smaller = is_weight or estimate(product(op.sizes)) < estimate(layout.length)
@@ -307,8 +267,7 @@ class _Propagator:
         """A sum over the ranks ends its nest, and what every rank must store is computed in parts first."""
         op, held = nest.op, self._plan.held
         for total in (nest.sums[index] for index in splits if index in nest.sums):
-            is_last = op.primitive is arrays.BUILD and op.body.yields[0] == as_operand(total.result)
-            if total is not op and not is_last:
+            if _is_used_within(total, op):
                 return computed_first(op, as_operand(total.result))
         if op.primitive is not arrays.FORALL or not splits:
             return None
@@ -348,6 +307,11 @@ class _Propagator:
         if final := wanted if scatters else made:
             self._plan.held[build.result] = final
         return made
+
+
+def _is_used_within(total: Op, nest: Op) -> bool:
+    """Whether the nest goes on to compute with a sum, which it can't with one rank's terms."""
+    return total is not nest and (nest.primitive is not arrays.BUILD or nest.body.yields[0] != as_operand(total.result))
 
 
 def _is_check(op: Op) -> bool:

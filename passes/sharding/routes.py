@@ -9,7 +9,7 @@ from msc.passes.analysis.survey import Access
 from msc.passes.sharding.alignment import MAX_WINDOW
 from msc.passes.sharding.layouts import Cut, Layout, Span, estimate
 from msc.passes.sharding.moves import Move
-from msc.passes.sharding.propagation import Step
+from msc.passes.sharding.plans import Step
 
 
 def neighbourhoods(step: Step, reads: Sequence[Access], held: Layout) -> list[list[Access]]:

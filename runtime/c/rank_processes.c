@@ -203,7 +203,7 @@ msc_status msc_processes_open(msc_session *session, msc_error *error) {
     pthread_mutex_unlock(&world.mutex);
     if (status) return status;
     if (world.size != msc_the_model.ranks) {
-        return msc_report(error, MSC_LOAD_FAILED, "RuntimeError",
+        return msc_report(error, MSC_LOAD_FAILED, "ImportError",
                           "this model is split over %d ranks, but was started as %d process%s; "
                           "use `mpiexec -n %d`, or start it plainly for threads",
                           msc_the_model.ranks, world.size, world.size == 1 ? "" : "es", msc_the_model.ranks);

@@ -287,3 +287,15 @@ def element_by_element(shard):
 @case("f64[n]", ranks=1, warnings=1)
 def nothing_to_split(shard):
     return shard(lambda x: x, ((2,),))
+
+
+@case("f64[n, m]", halo_exchange=1, all_gather=1)
+def argument_updated_in_a_loop(shard):
+    def run(u):
+        u[0] = 1
+        for _ in range(len(u)):
+            relax(u)
+        u[-1] += u[1 % len(u)]
+        return u
+
+    return shard(run, (ROWS,))

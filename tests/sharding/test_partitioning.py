@@ -15,12 +15,14 @@ from msc.compiler.primitives.collectives import ranks_of
 from msc.compiler.primitives.table import PRIMITIVES
 from msc.driver import Compilation
 from msc.outcomes import observe
+from msc.passes.sharding.reports import weight_bytes
 from msc.settings import Settings
 from tests.sharding.launching import collectives
 from tests.sharding.programs import CASES
 
 
 def compiled(folder, source, signature, **flags):
+    folder.mkdir(exist_ok=True)
     path = folder / "model.py"
     path.write_text(f"import numpy as np\nimport msc\n{source}\n")
     return Compilation(path, Settings((f"f({signature})",), **flags))
@@ -72,6 +74,21 @@ def test_a_gather_is_reported_with_its_line_and_bytes(tmp_path):
 def test_a_strategy_that_does_not_fit_is_refused(strategy, message, tmp_path):
     with pytest.raises(ModelError, match=message):
         compiled(tmp_path, f"f = msc.shard(lambda x, k: x * k, {strategy})", "f64[n, 3], int").text_of("typed")
+
+
+@pytest.mark.parametrize(("flags", "item_bytes"), [({"quantize": "int8"}, 1), ({"precision": "bf16"}, 2)])
+def test_narrow_weights_are_split_as_they_are_stored(flags, item_bytes, tmp_path):
+    source = """
+TABLE, UP, DOWN = (np.random.default_rng(n).random((n, 8192 // n), np.float32) - 0.5 for n in (128, 64, 128))
+f = lambda ids: msc.shard(lambda table, up, down: np.tanh(table[ids] @ up) @ down, {})(TABLE, UP, DOWN)"""
+    strategies = "((2, 1), (1, 2), (2, 1))", None
+    split, whole = (
+        compiled(tmp_path / name, source.format(each), "i64[n]", **flags) for name, each in zip("ab", strategies)
+    )
+    assert collectives(split.optimized) == {"all_reduce": 2}
+    assert 1 <= max(weight_bytes(split.kernels)) / (3 * 4096 * item_bytes) < 1.15
+    results = (engines.on_vm(each.optimized, each.exports)["f"](np.array([0, 127, 64])) for each in (split, whole))
+    np.testing.assert_allclose(*results, atol=1e-5)
 
 
 def test_a_gpu_is_refused(tmp_path):

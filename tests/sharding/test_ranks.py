@@ -36,7 +36,7 @@ def test_each_rank_holds_its_share_of_the_parameters_and_their_momenta(artifacts
 
 
 def test_parameters_that_are_only_read_can_be_replaced(artifacts):
-    whole, four, ids = msc.load(artifacts[1]), msc.load(artifacts[4]), np.array([40, 0, 11, -1])
+    whole, four, ids = msc.load(artifacts[1]), msc.load(artifacts[4]), np.array([40, 0, 11, 21])
     before = four.look_up(ids)
     np.testing.assert_allclose(before, whole.look_up(ids), atol=1e-6)
     for model in (whole, four):

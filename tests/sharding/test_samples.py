@@ -82,4 +82,5 @@ def test_tensor_parallel(ranks, tmp_path):
     np.testing.assert_array_equal(tokens, sample.distilgpt2.generate(prompt, 6))
     np.testing.assert_allclose(scores, sample.distilgpt2.log_probabilities(prompt), atol=1e-4)
     held = np.array(read_manifest(tmp_path / "artifact").weight_bytes) - sample.model.positions.nbytes
-    assert len(held) == ranks and held.max() < 1.3 * sum(weight.nbytes for weight in sample.WEIGHTS) / ranks
+    whole = sum(weight.nbytes for weight in (*sample.WEIGHTS, sample.model.words))  # so small a table is kept twice
+    assert len(held) == ranks and held.max() < 1.1 * whole / ranks

@@ -8,6 +8,7 @@ from msc.compiler.ir.nodes import Block, Function, Module, Op, Operand
 from msc.compiler.ir.types import RECORD, Ref
 from msc.compiler.ir.values import FALSE, TRUE, Global, Value
 from msc.compiler.primitives import control, externs, memory
+from msc.compiler.primitives.collectives import WHOLE_ARGUMENT
 
 _WORDS = (control.INPUT, control.OUTPUT)
 Holding = Global | None
@@ -59,7 +60,8 @@ def inlinable(module: Module, entry: str, prefix: str) -> Inlinable:
     first, *callees = (_Rehoming(holdings, prefix).function(function) for function in functions)
     inputs = tuple(op.result for op in first.body.ops if op.primitive is control.INPUT)
     outputs = tuple(op.operands[0] for op in first.body.ops if op.primitive is control.OUTPUT)
-    ops = tuple(op for op in first.body.ops if op.primitive not in _WORDS)
+    # A caller may pass the start of a longer buffer, so what the entry knew of its arguments' lengths goes too.
+    ops = tuple(op for op in first.body.ops if op.primitive not in _WORDS and WHOLE_ARGUMENT not in op.attributes)
     body = Block(first.body.params + inputs, ops, outputs)
     return Inlinable(Function(first.name, body, tuple(word.type for word in outputs)), tuple(callees), holdings)
 
