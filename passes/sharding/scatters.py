@@ -3,7 +3,7 @@
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Effect, Function, Module, Op
 from msc.compiler.ir.values import TRUE
-from msc.compiler.primitives import control
+from msc.compiler.primitives import control, memory
 from msc.compiler.primitives.collectives import MARKS
 from msc.passes.analysis.aliasing import Aliasing
 from msc.passes.analysis.positions import split_at
@@ -32,7 +32,7 @@ class _Freer(Rewriter):
     def _keeps_to_rows(self, loop: Op) -> bool:
         body, found = loop.body, list(accesses(loop))
         writers = [op for op in body.ops if op.effects & ~Effect.READ]
-        if body.yields != (TRUE,) or len(writers) != 1 or "summed" not in writers[0].attributes:
+        if body.yields != (TRUE,) or len(writers) != 1 or writers[0].primitive is not memory.STORE:
             return False
         ref, row = writers[0].operands[0], body.params[0]
         if ref not in loop.uses or not self._aliasing.is_only_accessed(ref, loop):

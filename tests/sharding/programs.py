@@ -299,3 +299,13 @@ def argument_updated_in_a_loop(shard):
         return u
 
     return shard(run, (ROWS,))
+
+
+@case("f64[n, 4], i64[n]", all_reduce=2)  # one checks the labels
+def softmax_gradient_by_hand(shard):
+    def run(x, y):
+        p = np.exp(x @ UP[:4, :4])
+        p[np.arange(len(y)), y] -= 1
+        return x.T @ p
+
+    return shard(run, (ROWS, (2,)))

@@ -120,13 +120,16 @@ def test_the_wrong_number_of_processes(artifacts):
 def test_from_c_with_no_link_to_mpi(artifacts, tmp_path):
     folder, program = artifacts[2], tmp_path / "example"
     run("cc", "-std=c99", *STRICT, "example.c", "-L.", "-lmodel", f"-Wl,-rpath,{folder}", "-o", program, cwd=folder)
-    alone, together = run(program).splitlines(), mpiexec(2, program)
-    step = next(line for line in alone if line.startswith("step"))
-    assert together.returncode == 0 and together.stdout.splitlines().count(step) == 2, together.stderr
+    done = mpiexec(2, "sh", "-c", 'exec "$0" > "$0.$$.out"', program)  # a file each, or their lines would be mixed
+    assert done.returncode == 0, done.stderr
+    alone = run(program).splitlines()[:2]
+    assert alone[0].startswith("step: 2.")
+    assert [path.read_text().splitlines()[:2] for path in tmp_path.glob("*.out")] == [alone, alone]
     lost = subprocess.run(
         [program],
         env=os.environ | {"PMI_SIZE": "2", "MSC_MPI_LIBRARY": str(tmp_path / "absent")},
         capture_output=True,
         text=True,
+        timeout=60,
     )
     assert "MPI can't be opened" in lost.stdout + lost.stderr
