@@ -78,7 +78,7 @@ class _Panel:
         self.places: list[tuple[Index, Index]] = []  # the row or column, and the term, of this thread's pieces
         for piece in (tile.number + first for first in range(0, span * tiling.depth // lanes, tiling.threads)):
             if self._along_depth:  # a few neighbours read along the sum; more would collide when they store
-                run = 4 if is_wide else 8
+                run = min(4 if is_wide else 8, tiling.depth // lanes)
                 term = forms.mod(piece, run) + run * forms.floordiv(piece, run * span)
                 self.places.append((forms.mod(forms.floordiv(piece, run), span), term * lanes))
             else:

@@ -98,8 +98,10 @@ class Tiling(ABC):
 
     def run(self, thread: Thread, product: Op, shared: Reg, at: Regs) -> None:
         """Computes the tile at a point of the grid."""
-        if self.threads == 128:
-            thread.device.resident_blocks = 3 if _needs_few_registers(product) else 2
+        if self.rows > 1 and not _needs_few_registers(product):
+            thread.device.resident_blocks = max(1, 256 // self.threads)  # each thread may have all 255 registers
+        elif self.threads == 128:
+            thread.device.resident_blocks = 3
         batch, row, column = map(thread.name, at)
         tile = Tile(self, thread, product, shared, batch, (row * self.rows, column * self.columns))
         self.add_up(tile)

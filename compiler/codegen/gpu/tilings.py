@@ -1,10 +1,12 @@
 """The tiles that suit a product. Where its sizes are not known, there are several, and the launch picks one."""
 
+from dataclasses import replace
+
 from msc.compiler.codegen.gpu.core_tiles import CoreTiling
 from msc.compiler.codegen.gpu.fma_tiles import FmaTiling, fma_tiling
 from msc.compiler.codegen.gpu.row_tiles import row_tiling
 from msc.compiler.codegen.gpu.threads import BAND, BLOCK
-from msc.compiler.codegen.gpu.tiles import QUAD, Factor, Tiling
+from msc.compiler.codegen.gpu.tiles import QUAD, Factor, Tiling, element_type
 from msc.compiler.ir.nodes import Op
 
 FEW_ROWS = 2  # for which reading the right factor once for each beats tiles that are mostly empty
@@ -28,8 +30,11 @@ def _sizes(product: Op) -> list[int]:
     return [size.constant or _LARGE for size in product.sizes]
 
 
-def _shallower(tiling: FmaTiling, depth: int) -> FmaTiling:
-    """Without the teams that would have no terms."""
+def _shallower(tiling: FmaTiling, product: Op) -> FmaTiling:
+    """Without the teams that would have no terms. Numbers that take two registers come half as many at a time."""
+    if element_type(product).bytes > 4:
+        tiling = replace(tiling, depth=tiling.depth // 2)
+    depth = _sizes(product)[3]
     while tiling.depth >= 2 * depth and tiling.slices > 1 and tiling.threads > 64:
         each = tiling.thread_rows, tiling.thread_columns
         tiling = fma_tiling(tiling.rows, tiling.columns, tiling.depth // 2, each, tiling.slices // 2, tiling.min_blocks)
@@ -38,8 +43,8 @@ def _shallower(tiling: FmaTiling, depth: int) -> FmaTiling:
 
 def tilings(product: Op) -> list[Tiling]:
     """Largest first; none if the product is known to have few rows."""
-    _, rows, columns, depth = _sizes(product)
-    known = _ON_TENSOR_CORES if "cores" in product.attributes else [_shallower(each, depth) for each in _ON_FMA_UNITS]
+    _, rows, columns, _ = _sizes(product)
+    known = _ON_TENSOR_CORES if "cores" in product.attributes else [_shallower(each, product) for each in _ON_FMA_UNITS]
     fitting = (each for each in known if not each.min_blocks or (each.rows < 2 * rows and each.columns < 2 * columns))
     return list(fitting) if rows > FEW_ROWS else []
 

@@ -14,6 +14,12 @@ def aligned(a, b):
     return a.reshape(-1, 68, 20) @ b.reshape(-1, 36, 20).transpose(0, 2, 1) + 1
 
 
+def covariance(x):
+    """Factors that are computed as they are fetched leave the largest tile few registers."""
+    x = x - x.mean(axis=1, keepdims=True)
+    return x.transpose(0, 2, 1) @ x
+
+
 def floats(*shape, dtype=np.float32):
     return rng.standard_normal(shape).astype(dtype)
 
@@ -25,4 +31,6 @@ CASES = [
         for dtype in (np.float32, np.float64)
     ),
     *((aligned, floats(batch * 68 * 20), floats(batch * 36 * 20)) for batch in (1, 20, 64, 256)),
+    (aligned, floats(256 * 68 * 20, dtype=np.float64), floats(256 * 36 * 20, dtype=np.float64)),
+    (covariance, floats(256, 9, 65, dtype=np.float64)),
 ]
