@@ -162,7 +162,10 @@ def call_numeric(cx: Interpreter, stand_in: Any, args: Sequence[Abstract], kwarg
         result = call(cx, Known(stand_in), values[: len(args)], dict(zip(kwargs, values[len(args) :])))
         return promotion.follow(cx, values, result, weak=False)
 
-    return split(cx, [*args, *kwargs.values()], run, deep=True)
+    given = [*args, *kwargs.values()]
+    if any(isinstance(value, Union) for value in given):
+        return cx.leniently(lambda: split(cx, given, run, deep=True))
+    return split(cx, given, run, deep=True)
 
 
 def _call_intrinsic(cx: Interpreter, intrinsic: Intrinsic, args: Sequence[Abstract], kwargs: Keywords) -> Abstract:

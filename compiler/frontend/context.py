@@ -36,7 +36,8 @@ class Context(Protocol):
     def type_of(self, value: Abstract) -> type:
         """What `type(value)` is under CPython."""
 
-    def new_list(self, items: Sequence[Abstract]) -> Abstract: ...
+    def new_list(self, items: Sequence[Abstract], label: object = None) -> Abstract:
+        """`label` tells apart the lists that one call makes."""
 
     def capture(self, array: np.ndarray[Any, Any]) -> Array:
         """A build-time array as a view of a global buffer, which the views of one base share."""
@@ -64,6 +65,9 @@ class Context(Protocol):
 
     def need_constant(self, what: str) -> NoReturn:
         """Refuses because `what` isn't known at build time. An enclosing short loop is unrolled first."""
+
+    def leniently(self, run: Callable[[], Abstract]) -> Abstract:
+        """`run()` for one of a value's types. Where it needs a constant it raises, which does if other types work."""
 
     def prefer_constant(self, index: Index) -> None:
         """Unrolls a short enclosing loop that the index may depend on."""

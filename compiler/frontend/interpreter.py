@@ -40,6 +40,7 @@ from msc.compiler.frontend.values import UNBOUND, Abstract, Array, Known, Site, 
 from msc.compiler.frontend.versions import Outlines
 from msc.compiler.ir.index import Index
 from msc.compiler.ir.nodes import Operand
+from msc.compiler.library.python.marks import Unsupported
 
 
 class Interpreter:
@@ -60,6 +61,7 @@ class Interpreter:
         self.store.entries[self.frame.key] = {}
         self.builder.location = location
         self.problems: list[Problem] = []
+        self._is_lenient = False
         self.outlines = Outlines()
         self.surroundings = PLAIN
 
@@ -174,7 +176,20 @@ class Interpreter:
 
     def need_constant(self, what: str) -> NoReturn:
         loops.prefer_unrolled(self, 256)
-        self.error(f"{what} must be known at build time", "use a constant, or a value that depends only on constants")
+        message = f"{what} must be known at build time"
+        diagnostic = self.diagnostic(message, "use a constant, or a value that depends only on constants")
+        may_raise = self._is_lenient and not self.builder.facts.in_parallel_region
+        self.problems.append(Problem(diagnostic, raises=False, of_one_type=may_raise))
+        if may_raise:
+            self.throw(Unsupported, message)
+        raise Unreachable
+
+    def leniently(self, run: Callable[[], Abstract]) -> Abstract:
+        was, self._is_lenient = self._is_lenient, True
+        try:
+            return run()
+        finally:
+            self._is_lenient = was
 
     def prefer_constant(self, index: Index) -> None:
         loops.prefer_unrolled(self, 256, index)
@@ -221,8 +236,8 @@ class Interpreter:
     def type_of(self, value: Abstract) -> type:
         return classes.type_of(value)
 
-    def new_list(self, items: Sequence[Abstract]) -> Abstract:
-        return literals.new_list(self, items)
+    def new_list(self, items: Sequence[Abstract], label: object = None) -> Abstract:
+        return literals.new_list(self, items, label)
 
     def capture(self, array: np.ndarray[Any, Any]) -> Array:
         return self.compilation.constants.array(self, array)

@@ -9,12 +9,13 @@ import numpy as np
 
 from msc.compiler.frontend.context import Context, Intrinsic, UnsplitIntrinsic
 from msc.compiler.frontend.numeric import options
-from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_number, known
+from msc.compiler.frontend.numeric.arguments import dtype_of, index_of, is_array, is_number, known
 from msc.compiler.frontend.numeric.checks import is_trusted
 from msc.compiler.frontend.values import NONE, Abstract, Heap, Known, Scalar, Static, Tuple, Union, is_none, make_tuple
 from msc.compiler.library.numpy import sequences
 
 Call = Callable[..., Abstract]
+Form = tuple[int, str]
 _FLAT = Known((0,))
 
 
@@ -47,8 +48,8 @@ def _run_time_lists(cx: Context, values: Sequence[Abstract]) -> Iterator[Heap]:
         yield from _run_time_lists(cx, _parts(cx, value))
 
 
-def _other_dtypes(cx: Context, sequence: Heap) -> tuple[np.dtype[Any] | None, ...]:
-    """What a list of numbers may count as besides the dtype that holds them all, narrowest first. None is for `[]`."""
+def _possible_items(cx: Context, sequence: Heap) -> list[Abstract]:
+    """One of each type."""
     items: list[Abstract] = []
 
     def note(cx: Context, item: Abstract) -> Abstract:
@@ -57,6 +58,11 @@ def _other_dtypes(cx: Context, sequence: Heap) -> tuple[np.dtype[Any] | None, ..
 
     with cx.builder.inside(cx.builder.open()):  # only the types are wanted, so the operations are dropped
         cx.call(Known(sequences.visit), [sequence, Known(Intrinsic(note))])
+    return items
+
+
+def _other_dtypes(cx: Context, items: Sequence[Abstract]) -> tuple[np.dtype[Any] | None, ...]:
+    """What a list of numbers may count as besides the dtype that holds them all, narrowest first. None is for `[]`."""
     if not all(map(is_number, items)):
         return ()
     dtypes = dict.fromkeys(dtype_of(cx, item).numpy for item in items)
@@ -74,11 +80,51 @@ def _substituted(cx: Context, value: Abstract, sequence: Heap, stand_in: Abstrac
     return cx.new_list(parts) if cx.type_of(value) is list else make_tuple(parts)
 
 
+def _form(cx: Context, item: Abstract) -> Form | None:
+    """What the items of a list must have in common for its rank and dtype to be those of any of them."""
+    if is_number(item):
+        return 0, ""
+    if is_array(item):
+        return 1, f"{known(cx, cx.call(Known(np.ndim), [item]), 'the rank')} {dtype_of(cx, item)}"
+    if issubclass(cls := cx.type_of(item), list | tuple):
+        return 2, cls.__name__
+    return (3, "") if hasattr(cls, "__array__") else None
+
+
+def _in_each_form(cx: Context, sequence: Heap, forms: Sequence[Form], call: Call) -> Abstract:
+    """A column of a table may hold any of the table's types, but mostly has one. `call` gets a list of that."""
+
+    def test(form: Form) -> Intrinsic:
+        return Intrinsic(lambda cx, item: Known(_form(cx, item) == form))
+
+    def chosen(cx: Context, option: Abstract) -> Abstract:
+        if not isinstance(option, Known):
+            return cx.leniently(lambda: call(sequence))
+
+        def keep(cx: Context, item: Abstract) -> Abstract:
+            return cx.call(Known(list.append), [kept, item]) if _form(cx, item) == option.value else NONE
+
+        kept = cx.new_list((), (option.value, sequence.site))
+        cx.call(Known(sequences.visit), [sequence, Known(Intrinsic(keep))])
+        return call(kept)
+
+    case = index_of(cx, cx.call(Known(sequences.first_that_all_pass), [sequence, Known(tuple(map(test, forms)))]))
+    return cx.call(Known(Intrinsic(chosen)), [Union(case, (*map(Known, forms), sequence))])
+
+
 def _in_each_case(cx: Context, lists: Sequence[Heap], values: Sequence[Abstract], call: Call) -> Abstract:
     if not lists:
         return call(*values)
     first, *rest = lists
-    if not (others := _other_dtypes(cx, first)):
+    items = _possible_items(cx, first)
+    if len(forms := dict.fromkeys(_form(cx, item) for item in items)) > 1 and any(forms):
+
+        def with_list(stand_in: Abstract) -> Abstract:
+            again = [stand_in] if stand_in is not first and isinstance(stand_in, Heap) else []
+            return _in_each_case(cx, [*again, *rest], [_substituted(cx, v, first, stand_in) for v in values], call)
+
+        return _in_each_form(cx, first, sorted(filter(None, forms)), with_list)
+    if not (others := _other_dtypes(cx, items)):
         return _in_each_case(cx, rest, values, call)
 
     def chosen(cx: Context, option: Abstract) -> Abstract:

@@ -26,6 +26,13 @@ def first_that_holds(sequence: Like, dtypes: tuple[DType | None, ...]) -> int:
     return 0 if len(dtypes) == 0 or _holds(dtypes[0], sequence) else 1 + first_that_holds(sequence, dtypes[1:])
 
 
+def first_that_all_pass(sequence: Like, tests: tuple[Callable[[Like], bool], ...]) -> int:
+    """The position of that test, or else their count."""
+    if len(tests) == 0 or all(tests[0](item) for item in sequence):
+        return 0
+    return 1 + first_that_all_pass(sequence, tests[1:])
+
+
 def subscript_length(key: Like, ndim: int) -> int:
     if not 0 < len(key) <= ndim:
         if not key or any(item is None or item is ... for item in key):

@@ -65,8 +65,15 @@ def by_special_methods(x):
     return sorted(range(x.__len__()), key=(-x).__getitem__), x.__mul__(2)
 
 
+def columns_of_records(n):
+    records = [{"id": i, "name": f"p{i}", "place": np.full(2, i, np.float32), "mass": i / 2} for i in range(n)]
+    ids, places = ([record[key] for record in records] for key in ("id", "place"))
+    return np.array(ids), np.stack(places), np.zeros(records[-1]["id"])
+
+
 EXACT = [float_sum]
 CASES = [
+    (columns_of_records, 3),
     *[(from_text, text) for text in ("1 2\n3 -4.5", "1.5", "1 x")],
     (by_special_methods, np.arange(3.0)),
     *[(each, np.arange(3.0)) for each in (added_to_a_list, with_instances, moving_window, float_sum)],
