@@ -1,7 +1,7 @@
 """Making arrays: from nothing, from one value, from nested sequences, and from other arrays."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -52,14 +52,19 @@ def as_array(cx: Context, value: Abstract, dtype: DType | None = None) -> Array:
             return as_array(cx, cx.call(Known(cx.type_of(value).__array__), [value]))  # type: ignore[attr-defined]
         if is_other_sequence(cx.type_of(value)):
             return as_array(cx, cx.call(Known(list), [value]), dtype)
-        cx.call(Known(sequences.refuse), [Known(cx.type_of(value).__name__)])
+        _refuse(cx, f"can't make an array of numbers from a '{cx.type_of(value).__name__}'")
     if (data := _constant_data(cx, value)) is not None:
         return _from_constants(cx, data, dtype)
     if (items := cx.items(value)) is not None:
         return _from_items(cx, items, dtype)
     if not isinstance(result := _from_run_time_sequence(cx, value, dtype), Array):
-        cx.error("the items of this list may differ in their number of axes", "call np.array on it first")
+        _refuse(cx, "the items of this list may differ in their number of axes: call np.array on it first")
     return result
+
+
+def _refuse(cx: Context, message: str) -> NoReturn:
+    cx.call(Known(sequences.refuse), [Known(message)])
+    raise AssertionError("the library's refusal ends the path")
 
 
 def as_numeric(cx: Context, value: Abstract) -> Abstract:

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from msc.compiler.frontend.context import Context
-from msc.compiler.frontend.numeric import conversions, python_numbers, reshaping, views
+from msc.compiler.frontend.numeric import conversions, indexing, python_numbers, reshaping, views
 from msc.compiler.frontend.numeric.arguments import convert, dtype_of, is_array, is_number, is_python, scalar
-from msc.compiler.frontend.numeric.boundary import with_list_dtypes
 from msc.compiler.frontend.numeric.catalog import lookup
 from msc.compiler.frontend.numeric.contraction import matmul
 from msc.compiler.frontend.numeric.elements import unfused_product
-from msc.compiler.frontend.numeric.indexing import getitem as _getitem
-from msc.compiler.frontend.numeric.indexing import setitem
+from msc.compiler.frontend.numeric.list_cases import with_index_dtypes, with_list_dtypes
 from msc.compiler.frontend.numeric.ufuncs import SAME_KIND, call_ufunc, loop_dtypes
 from msc.compiler.frontend.values import NONE, NOT_IMPLEMENTED, Abstract, Known, Scalar, bound_method
 from msc.compiler.ir.nodes import Operand
@@ -121,7 +119,15 @@ def cast(cx: Context, value: Scalar, dtype: DType) -> Operand:
 def getitem(cx: Context, a: Abstract, key: Abstract) -> Abstract:
     if is_python(a):
         cx.reject(TypeError, f"'{cx.type_of(a).__name__}' object is not subscriptable")
-    return _getitem(cx, a, key)
+    return with_index_dtypes(cx, key, lambda one: indexing.getitem(cx, a, one))
+
+
+def setitem(cx: Context, a: Abstract, key: Abstract, value: Abstract) -> None:
+    def store(one: Abstract) -> Abstract:
+        indexing.setitem(cx, a, one, value)
+        return NONE
+
+    with_index_dtypes(cx, key, store)
 
 
 def _member(cls: type, name: str) -> Any:

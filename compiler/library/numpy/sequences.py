@@ -26,6 +26,23 @@ def first_that_holds(sequence: Like, dtypes: tuple[DType | None, ...]) -> int:
     return 0 if len(dtypes) == 0 or _holds(dtypes[0], sequence) else 1 + first_that_holds(sequence, dtypes[1:])
 
 
+def first_table(rows: Like, tests: tuple[Callable[[Like], bool], ...]) -> int:
+    """The position of the first test that every cell passes. Their count if none, or the rows aren't of one length."""
+    width = len(rows[0]) if len(rows) > 0 else 0
+    if len(tests) == 0 or (width > 0 and all(len(row) == width and all(map(tests[0], row)) for row in rows)):
+        return 0
+    return 1 + first_table(rows, tests[1:])
+
+
+def to_table(rows: Like, dtype: DType, number: Callable[[Like], Like]) -> Array:
+    """For rows that `first_table` has passed."""
+    table = np.empty((len(rows), len(rows[0])), dtype)
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            table[i, j] = number(cell)
+    return table
+
+
 def first_that_all_pass(sequence: Like, tests: tuple[Callable[[Like], bool], ...]) -> int:
     """The position of that test, or else their count."""
     if len(tests) == 0 or all(tests[0](item) for item in sequence):
@@ -41,9 +58,9 @@ def subscript_length(key: Like, ndim: int) -> int:
     return len(key)
 
 
-def refuse(class_name: str) -> None:
+def refuse(message: str) -> None:
     """From here it stops the build only if the value has no other type that works."""
-    raise NotImplementedError(f"can't make an array of numbers from a '{class_name}'")
+    raise NotImplementedError(message)
 
 
 def parsed(texts: Like, dtype: DType) -> Like:

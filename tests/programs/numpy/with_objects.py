@@ -68,12 +68,20 @@ def by_special_methods(x):
 def columns_of_records(n):
     records = [{"id": i, "name": f"p{i}", "place": np.full(2, i, np.float32), "mass": i / 2} for i in range(n)]
     ids, places = ([record[key] for record in records] for key in ("id", "place"))
-    return np.array(ids), np.stack(places), np.zeros(records[-1]["id"])
+    pairs, table = [(at, at) for at in ids], [[at, n] if at < 3 else [at, 0.5] for at in ids]
+    return (
+        np.arange(9)[ids],
+        np.array(pairs),
+        np.array(table),
+        np.array(ids),
+        np.stack(places),
+        np.zeros(records[-1]["id"]),
+    )
 
 
 EXACT = [float_sum]
 CASES = [
-    (columns_of_records, 3),
+    *[(columns_of_records, n) for n in (3, 4)],
     *[(from_text, text) for text in ("1 2\n3 -4.5", "1.5", "1 x")],
     (by_special_methods, np.arange(3.0)),
     *[(each, np.arange(3.0)) for each in (added_to_a_list, with_instances, moving_window, float_sum)],
