@@ -67,7 +67,8 @@ class Inputs:
 
 def paired(path: Path, artifact: Path | None, tolerance: float | None, settings: Settings, reporter: Reporter) -> Pair:
     def comparison(weights: str | None) -> Comparison:
-        return Comparison(tolerance=NARROW_TOLERANCES.get(weights or "") if tolerance is None else tolerance)
+        loose = NARROW_TOLERANCES.get(weights or "")
+        return Comparison(tolerance=loose if tolerance is None else tolerance, by_largest=loose is not None)
 
     if artifact is None:
         with compiling(path, settings, reporter) as compilation:

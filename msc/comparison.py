@@ -28,11 +28,13 @@ class Comparison:
 
     `exact` asks for NumPy's bits, and for scalars of the very same type. Otherwise a number may be off by `tolerance`
     (by default, what `TOLERANCES` gives its dtype) times the sum of its own size and the typical size in its array,
-    since an element near zero is usually what is left of larger terms that cancelled.
+    since an element near zero is usually what is left of larger terms that cancelled. Rounded weights err alike
+    in every element, however many a ReLU has made zero, so with `by_largest` the largest size counts as typical.
     """
 
     exact: bool = False
     tolerance: float | None = None
+    by_largest: bool = False
 
     def of_outcomes(self, got: Outcome, expected: Outcome) -> list[str]:
         """Every difference, as a sentence. None means that they agree."""
@@ -93,7 +95,8 @@ class Comparison:
         precision = min(part.real.itemsize for part in (got, expected) if part.dtype.kind in "fc")
         tolerance = TOLERANCES[precision] if self.tolerance is None else self.tolerance
         with np.errstate(all="ignore"):
-            return np.asarray(np.isclose(got, expected, tolerance, tolerance * _scale(expected), equal_nan=True))
+            slack = tolerance * _scale(expected, self.by_largest)
+            return np.asarray(np.isclose(got, expected, tolerance, slack, equal_nan=True))
 
 
 def largest_error(got: object, expected: object) -> float:
@@ -115,12 +118,12 @@ def largest_error(got: object, expected: object) -> float:
     return float(error / (size or 1))
 
 
-def _scale(values: np.ndarray) -> float:
+def _scale(values: np.ndarray, by_largest: bool) -> float:
     """The typical size of an element. Past 1 it is the median, so that one huge element can't excuse the others."""
     sizes = np.abs(values[np.isfinite(values)]).astype(np.float64)
     if not sizes.any():
         return 1.0
-    return max(min(float(sizes.max()), 1.0), float(np.median(sizes)))
+    return float(sizes.max()) if by_largest else max(min(float(sizes.max()), 1.0), float(np.median(sizes)))
 
 
 def _promotes(scalar: _Number, into: _Number) -> bool:

@@ -17,7 +17,7 @@ from msc.passes.analysis.narrow import find_narrow
 from msc.passes.options import Options
 from msc.passes.rewriter import Operands, map_functions
 from msc.passes.schedule.packing import Element
-from msc.passes.schedule.products import Product, Products
+from msc.passes.schedule.product_forms import Product, Products
 
 _MIN_SIDE = 16  # of the right factor of a single row
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import msc
+from msc.comparison import Comparison
 from msc.passes.quantizing import quantized
 from msc.stored_ir import load_typed
 from tests.passes.counting import loops
@@ -16,6 +17,7 @@ from tests.passes.counting import loops
 MODEL = """
 import numpy as np
 import msc
+from msc.comparison import Comparison
 
 rng = np.random.default_rng(0)
 WORDS, UP, DOWN = (rng.standard_normal(shape, np.float32) / 8 for shape in [(4099, 256), (256, 70), (256, 70)])
@@ -61,6 +63,7 @@ def test_results_are_those_of_the_rounded_weights(tmp_path, kind):
 def test_a_parameter_stays_wide_and_is_rounded_in_products(compiled, tmp_path, kind):
     source = """
     import msc
+from msc.comparison import Comparison
     W = msc.Parameter(np.random.default_rng(0).standard_normal((40, 24), np.float32), name="w")
     def f(x):
         return x @ W, W + 0
@@ -95,3 +98,9 @@ def test_verify_reports_the_error(tmp_path):
     command = [sys.executable, "-m", "msc", "verify", "model.py", "f", "[1, 2, 3]", "--quantize", "int8", "--json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert 1e-3 < json.loads(done.stdout)["exports"][0]["error"] < 0.05
+
+
+def test_the_error_of_narrow_weights_is_judged_by_the_largest_element():
+    expected, got = np.array([0.0, 0.0, 0.0, 50.0]), np.array([0.5, 0.0, 0.0, 50.0])
+    assert list(Comparison(tolerance=0.2).of_values("result", got, expected))
+    assert not list(Comparison(tolerance=0.2, by_largest=True).of_values("result", got, expected))
