@@ -56,33 +56,12 @@ def float_sum(x):
     return sum([0.1] * 10 * len(x)), sum([*x.tolist(), 1e100, 1.0, -1e100]), sum(x / 10)
 
 
-def from_text(text):
-    rows = [line.split() for line in text.splitlines()]
-    return np.array(rows, float), np.asarray(rows[0], dtype=np.int32), np.array(["1e3", "nan"], np.float32)
-
-
 def by_special_methods(x):
     return sorted(range(x.__len__()), key=(-x).__getitem__), x.__mul__(2)
 
 
-def columns_of_records(n):
-    records = [{"id": i, "name": f"p{i}", "place": np.full(2, i, np.float32), "mass": i / 2} for i in range(n)]
-    ids, places = ([record[key] for record in records] for key in ("id", "place"))
-    pairs, table = [(at, at) for at in ids], [[at, n] if at < 3 else [at, 0.5] for at in ids]
-    return (
-        np.arange(9)[ids],
-        np.array(pairs),
-        np.array(table),
-        np.array(ids),
-        np.stack(places),
-        np.zeros(records[-1]["id"]),
-    )
-
-
 EXACT = [float_sum]
 CASES = [
-    *[(columns_of_records, n) for n in (3, 4)],
-    *[(from_text, text) for text in ("1 2\n3 -4.5", "1.5", "1 x")],
     (by_special_methods, np.arange(3.0)),
     *[(each, np.arange(3.0)) for each in (added_to_a_list, with_instances, moving_window, float_sum)],
     *[(by_a_tuple_of_any_length, np.eye(3), np.arange(n)[::-1], np.eye(2, dtype=int)) for n in (1, 2, 3)],

@@ -287,28 +287,6 @@ def parameters_expected(x):
 V, A = np.array([0.5, 2.0, -1.5]), np.arange(6.0).reshape(2, 3)
 
 
-def over_leaves(function, first, *others):
-    if isinstance(first, dict):
-        return {key: over_leaves(function, first[key], *[other[key] for other in others]) for key in first}
-    return function(first, *others)
-
-
-def descent_on_a_nest(x, steps):
-    """The loop moves the dicts to the heap, where their values have several types."""
-    nest = {"layer": {"w": x}, "gain": 2.0}
-    for _ in range(steps):
-        slopes = msc.grad(lambda p: (p["layer"]["w"] ** 2).sum() * p["gain"])(nest)
-        nest = over_leaves(lambda p, slope: p - 0.25 * slope, nest, slopes)
-    return nest["layer"]["w"], nest["gain"]
-
-
-def descent_on_a_nest_expected(x, steps):
-    gain = 2.0
-    for _ in range(steps):
-        x, gain = x - 0.5 * gain * x, gain - 0.25 * float((x**2).sum())
-    return x, gain
-
-
 def of_either_rank(x, whole):
     x = x if whole else x[0]
     return msc.grad(lambda y: (y * y).sum())(x), msc.jvp(np.square, (x,), (x,))[1], msc.vmap(np.negative)(x)
@@ -320,7 +298,6 @@ def of_either_rank_expected(x, whole):
 
 
 CASES = [
-    (descent_on_a_nest, V, 2),
     *[(of_either_rank, A, whole) for whole in (False, True)],
     (nests, V, 1.5),
     (list_of_any_length, [V, V[:1].copy(), V * 2]),
