@@ -17,7 +17,6 @@ from tests.passes.counting import loops
 MODEL = """
 import numpy as np
 import msc
-from msc.comparison import Comparison
 
 rng = np.random.default_rng(0)
 WORDS, UP, DOWN = (rng.standard_normal(shape, np.float32) / 8 for shape in [(4099, 256), (256, 70), (256, 70)])
@@ -63,7 +62,6 @@ def test_results_are_those_of_the_rounded_weights(tmp_path, kind):
 def test_a_parameter_stays_wide_and_is_rounded_in_products(compiled, tmp_path, kind):
     source = """
     import msc
-from msc.comparison import Comparison
     W = msc.Parameter(np.random.default_rng(0).standard_normal((40, 24), np.float32), name="w")
     def f(x):
         return x @ W, W + 0
