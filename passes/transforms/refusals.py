@@ -7,7 +7,7 @@ from msc.compiler.diagnostics import Diagnostic, ModelError, Note
 from msc.compiler.ir.nodes import Module, Op, Operand, values_of
 from msc.compiler.ir.types import BOOL, DType, Ref
 from msc.compiler.primitives import arrays, memory
-from msc.compiler.primitives.externs import EXTERN
+from msc.compiler.primitives.externs import APPEND, EXTERN
 from msc.compiler.primitives.rules import numbers_of
 from msc.compiler.primitives.scalar_functions import BITCAST, ScalarFunction
 from msc.passes.transforms.activity import MERGING, Activity, is_inexact, merges, reached
@@ -36,7 +36,7 @@ def refuse_underivable(module: Module, activity: Activity) -> Module:
         elif op.primitive is EXTERN and "signature" in op.attributes:
             refuse(op, "this C function")
     for op in _floats_from_bits(activity):
-        refuse(op, "a float that comes back from a callback, or is made of another's bits,")
+        refuse(op, "a float that comes back from a callback or from text, or is made of another's bits,")
     return module
 
 
@@ -74,7 +74,7 @@ def _flow_of_bits(activity: Activity) -> Iterator[tuple[Hashable, Hashable]]:
         elif op.primitive is EXTERN:
             callback = op if name == "begin_callback" else callback
             yield from [(op, callback)] * name.startswith("send_") + [(callback, op)] * name.startswith("receive_")
-            given = given if name.startswith("receive_") else ()
+            given = given if name.startswith(("receive_", "format_", APPEND)) else ()
         elif op.primitive in (memory.ALLOC, memory.LENGTH):
             continue
         yield from ((node, op) for node in nodes(taken))

@@ -33,6 +33,7 @@ REFUSED = {
     "msc.grad(np.dot, (0, 0))(x, x)": "twice",
     "msc.grad(np.sum, None, (2.0,))(x)": "weights[0] must be a parameter",
     "msc.grad(lambda t: ask(t) * t)(x[0])": "callback",
+    "msc.grad(lambda t: float(repr(float(t))) * t)(x[0])": "from text",
     "msc.grad(lambda v: (v.view(np.int64) >> 1).view(np.float64).sum())(x)": "made of another's bits",
     "msc.grad(lambda v: v.view(np.float32).sum())(x)": "a view of f64 as f32",
     "msc.grad(lambda v: np.sign(v + 1j).real.sum())(x)": "`sign` of c128 has no derivative",
