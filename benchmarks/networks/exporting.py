@@ -1,5 +1,6 @@
 """Makes the files that the peers load: ONNX graphs, plain, fused or in 8 bits, and PyTorch's compiled packages."""
 
+import logging
 import shutil
 import warnings
 from collections.abc import Sequence
@@ -57,6 +58,7 @@ def write_blockwise_int8(path: Path, source: Path) -> None:
     """Weights and activations with a scale for each block of 128, which ONNX Runtime advises for language models."""
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
+    logging.getLogger(MatMulNBitsQuantizer.__module__).setLevel(logging.WARNING)
     quantizer = MatMulNBitsQuantizer(str(source), bits=8, block_size=128, is_symmetric=True, accuracy_level=4)
     quantizer.process()
     quantizer.model.save_model_to_file(str(path))

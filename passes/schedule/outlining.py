@@ -13,6 +13,7 @@ from msc.passes.schedule.canonical import canonical_order
 
 _MIN_WORK = 1 << 14
 _MAX_LOOP_DEPTH = 1  # deeper, a loop over one axis is taken to be short
+_HEAVY_STEP = 1 << 11  # unless each step along that axis is this much work
 
 
 def outline_kernels(module: Module) -> Module:
@@ -41,7 +42,8 @@ class _Outliner(Rewriter):
         work = op_work(loop, loop.uses)
         if self.builder.facts.less(self.index(work), _MIN_WORK):
             return False
-        return self.loop_depth <= _MAX_LOOP_DEPTH or any(len(monomial) > 1 for monomial, _ in work.terms)
+        is_wide = any(len(monomial) > 1 or scale >= _HEAVY_STEP for monomial, scale in work.terms)
+        return self.loop_depth <= _MAX_LOOP_DEPTH or is_wide
 
     def _call(self, loop: Op) -> Operands:
         loop, inputs = canonical_order(loop)

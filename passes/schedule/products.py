@@ -112,11 +112,18 @@ class _CpuProducts(Products):
         other = Product.arranged(each.loop, each.found.mirrored())
         if find_narrow(each.found.right.block) is None and find_narrow(each.found.left.block) is not None:
             return other if self.pays(other) else each
+        is_wide = not self.builder.facts.less(self.extents(other)[2], panel_width(self._machine, each.dtype))
+        if is_wide and self._would_gather(each) and not self._would_gather(other):
+            return other
         convolution = find_convolution(each.loop)
         if convolution is None or convolution.found.left.indices == each.found.left.indices:
             return each
-        is_wide = not self.builder.facts.less(self.extents(other)[2], panel_width(self._machine, each.dtype))
         return other if is_wide and self._run(_in_memory_order(other)) is not None else each
+
+    def _would_gather(self, each: Product) -> bool:
+        """Whether both factors must be copied, and the right one in short runs, as for a filter's gradient."""
+        is_short = len(each.columns) > 1 and each.columns[-1][1].constant in range(3, _MIN_RUN)
+        return is_short and not self.has_weights(each) and self._run(_in_memory_order(each)) is None
 
     def _run(self, each: Product) -> Index | None:
         """For how many steps of the sum the left factor is contiguous, if that will do for the kernel."""

@@ -221,3 +221,14 @@ def test_rows_that_change_a_temporary_of_their_own_run_on_threads(compiled):
     """
     (kernel,) = kernels(compiled("f64[m, n]", source).kernels)
     assert counts(kernel.body.walk())["for"] == 1
+
+
+def test_a_batch_of_large_items_runs_on_threads_however_deep_in_loops(compiled):
+    source = """
+    def f(x, n):
+        for i in range(n):
+            for j in range(n):
+                x[:, 1:] *= x[0, 0] + i - j
+                x[0, 0] += x[-1, -1]
+    """
+    assert kernels(compiled("f32[batch, 4096], int", source).kernels)

@@ -10,6 +10,7 @@ from msc.sparse import compressed, entries
 from msc.sparse.entries import Shape, check_factor
 
 _MISFIT = "the arrays of this sparse matrix don't fit its shape"
+_MAX_PARTS = 8
 _MIN_TERMS = 1 << 15  # in each part of a product that scatters
 _TERMS_PER_ELEMENT = 8  # in each part, to repay the clearing and summing of its own copy of the result
 
@@ -64,12 +65,13 @@ def _in_parts(
     """The sum of what `step(at, sums)` adds for each `at`. The parts depend on sizes alone, and run on threads."""
     width = shape[1] if len(shape) > 1 else 1
     affordable = min(terms // max(_TERMS_PER_ELEMENT * shape[0], 1), terms * width // _MIN_TERMS)
-    parts = 8 if affordable >= 8 else 4 if affordable >= 4 else 2 if affordable >= 2 else 1
+    parts = _MAX_PARTS if affordable >= _MAX_PARTS else 4 if affordable >= 4 else 2 if affordable >= 2 else 1
     sums = np.zeros((parts, *shape), dtype)
     if shape[0] > 0:
-        share = np.int64(steps // parts + 1)
+        # The bounds keep this arithmetic in sight of the estimate of work, which decides whether threads are woken.
+        share = np.int64(max(0, min(steps // parts, steps)) + 1)
         for part in range(parts):
-            start = np.minimum(part * share, steps)
+            start = np.minimum(min(part, _MAX_PARTS) * share, steps)
             for at in range(np.minimum(share, steps - start)):
                 step(start + at, sums[part])
     total: Array = sums[0] if parts == 1 else sums.sum(0, dtype)
