@@ -52,12 +52,23 @@ class _CpuProducts(Products):
 
     def visit(self, op: Op) -> Operands:
         if (each := self._product(op)) is None:
-            return self.copy(op)
+            return self._without_lone_row(op)
         _, rows, columns, depth = self.extents(each)
         is_few: Operand = FALSE  # rows that wouldn't repay packing the right factor, as in a step of generation
         if not self.has_weights(each) and rows not in (columns, depth):
             is_few = self.builder.apply("less_equal", rows, _FEW_ROWS if rows.constant is None else 0)
         return self.builder.branch(is_few, lambda: self.plainly().copy(op), lambda: self._in_layers(each))
+
+    def _without_lone_row(self, op: Op) -> Operands:
+        """Where there is at most one row, as after `x[-1]`, no factor mentions it, which hides the product."""
+        if op.primitive is arrays.FORALL and len(op.operands) > 1:
+            (row, *others), count = op.body.params, self.index(op.index(0))
+            rest = replace(op, operands=op.operands[1:], regions=(replace(op.body, params=tuple(others)),))
+            if self.builder.facts.at_most(count, 1) and self._product(rest) is not None:
+                self.bind([row], [ZERO])
+                self.builder.when(self.builder.apply("less", 0, count), lambda: self.visit(rest))
+                return []
+        return self.copy(op)
 
     def _product(self, op: Op) -> Product | None:
         each = (found := Product.of(op)) and _in_memory_order(self._turned(found))

@@ -289,3 +289,12 @@ def test_a_deep_sum_is_packed_in_layers_and_transposed_in_squares(compiled):
     module = compiled("f32[100000, 64], f32[100000, 32]", "def f(a, b):\n    return a.T @ b").kernels
     assert any("squares" in op.attributes for op in module.walk())
     assert not any((math.prod(op.sizes).constant or 0) >= 100000 * 32 for op in buffers(module))
+
+
+def test_the_last_of_any_number_of_rows_still_meets_packed_weights(compiled):
+    source = """
+    W = np.ones((64, 64), np.float32)
+    def f(x):
+        return (x + np.tanh(np.tanh(x @ W) @ W) @ W)[-1] @ W
+    """
+    assert len(loops(compiled("f32[n, 64]", source).kernels, "reduce")) == 0

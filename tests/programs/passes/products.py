@@ -79,7 +79,12 @@ def last_and_third_token(x):
     return _two_layers(x)[:, -1] @ WEIGHTS[2], _two_layers(x + 1)[:, 2] @ WEIGHTS[2]
 
 
+def last_token(x):
+    return _two_layers(x)[-1] @ WEIGHTS[2]
+
+
 CASES = [
+    *((last_token, _random(n, 40) / 9) for n in (0, 1, 5)),
     *((f, _random(2, n, 40) / 9) for f in (first_token, last_and_third_token) for n in (0, 1, 5)),
     *(
         (attention_in_blocks, _random(2, m, 5), _random(2, n, 5), _random(2, n, 17))
