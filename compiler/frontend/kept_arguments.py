@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msc.compiler.diagnostics import Diagnostic
-from msc.compiler.frontend.values import Abstract, Array, Heap, Struct, Tuple, Union
+from msc.compiler.frontend.kinds import leaves_in
+from msc.compiler.frontend.values import Abstract, Array, Heap
 
 if TYPE_CHECKING:
     from msc.compiler.frontend.compilation import Compilation
@@ -24,11 +25,7 @@ def note_store(cx: Interpreter, owner: Heap, value: Abstract) -> None:
 
 
 def _arrays_in(value: Abstract) -> Iterator[Array]:
-    if isinstance(value, Array):
-        yield value
-    elif isinstance(value, Tuple | Struct | Union):
-        for part in value.options if isinstance(value, Union) else value.items:
-            yield from _arrays_in(part)
+    return (leaf for leaf in leaves_in(value) if isinstance(leaf, Array))
 
 
 def warnings(compilation: Compilation) -> Iterator[Diagnostic]:

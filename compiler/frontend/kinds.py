@@ -153,12 +153,17 @@ def parts(value: Abstract) -> tuple[type, tuple[str, ...] | None, tuple[Abstract
     return None
 
 
-def statics_in(value: Abstract) -> Iterator[Static]:
-    if isinstance(value, Static):
-        yield value
-    elif isinstance(value, Tuple | Struct | Union):
+def leaves_in(value: Abstract) -> Iterator[Abstract]:
+    """What a value holds outside the heap: through tuples, structs and each option of a union."""
+    if isinstance(value, Tuple | Struct | Union):
         for item in value.options if isinstance(value, Union) else value.items:
-            yield from statics_in(item)
+            yield from leaves_in(item)
+    else:
+        yield value
+
+
+def statics_in(value: Abstract) -> Iterator[Static]:
+    return (leaf for leaf in leaves_in(value) if isinstance(leaf, Static))
 
 
 def within(kind: Kind) -> Iterator[Kind]:
